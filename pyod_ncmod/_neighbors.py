@@ -1,0 +1,87 @@
+"""Nearest neighbours over the views that two rows share, a bounded block at a time."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+FAR = 1e30  # the distance to a row that may not serve as a neighbour
+_BLOCK_CELLS = 2**19
+
+
+def smallest(distances: Tensor, k: int, own: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each row's ``k`` smallest distances and their columns. Spends ``distances``.
+
+    ``own`` is the column to leave out, or -1. Ties go to the earlier column: otherwise
+    rounding, which depends on the batch, would choose among duplicates.
+    """
+    n_columns = distances.shape[1]
+    nudge = torch.arange(n_columns, device=distances.device, dtype=distances.dtype) * 1e-12
+    known = own >= 0
+    distances[known, own[known]] = 2 * FAR
+    values, indices = distances.add_(nudge).topk(min(k, n_columns - 1), largest=False)
+    return (values - nudge[indices]).clamp_(0, FAR), indices
+
+
+def nearest(
+    rows: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, own: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the squared distances and indices of each row's nearest ``others``.
+
+    ``rows`` and ``others`` are views x rows x columns, and the masks views x rows. Distances
+    are summed over the views that two rows share, and scaled up to all views.
+    """
+    # |a|^2 + |b|^2 - 2ab for every shared view comes out of one matrix product.
+    left = _side_by_side([-2 * rows, _squares(rows), torch.ones_like(rows[..., :1])], has)
+    right = _side_by_side([others, torch.ones_like(others[..., :1]), _squares(others)], others_have)
+    k = min(k, len(right) - 1)
+    values = rows.new_full((len(left), k), FAR)
+    indices = torch.zeros_like(values, dtype=torch.long)
+    is_complete = bool(has.all() and others_have.all())
+    for block in has.any(0).nonzero()[:, 0].split(max(16, _BLOCK_CELLS // len(right))):
+        distances = left[block] @ right.T
+        if not is_complete:
+            shared = has[:, block].T.to(rows.dtype) @ others_have.to(rows.dtype) / len(rows)
+            distances.div_(shared).nan_to_num_(FAR)  # 0 / 0 where no view is shared
+        values[block], indices[block] = smallest(distances, k, own[block])
+    return values, indices
+
+
+def _squares(values: Tensor) -> Tensor:
+    return values.square().sum(-1, keepdim=True)
+
+
+def _side_by_side(pieces: list[Tensor], has: Tensor) -> Tensor:
+    return (torch.cat(pieces, -1) * has[..., None]).transpose(0, 1).flatten(1)
+
+
+def consensus_graph(codes: Tensor, has: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Solve Equation 8: link each row to the ``k`` others nearest in all views together."""
+    return nearest(codes, has, codes, has, k, torch.arange(codes.shape[1], device=codes.device))
+
+
+def per_fold_graphs(codes: Tensor, has: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return a consensus graph for each entry of the leading axis."""
+    graphs = [consensus_graph(*fold, k) for fold in zip(codes, has, strict=True)]
+    return torch.stack([graph[0] for graph in graphs]), torch.stack([graph[1] for graph in graphs])
+
+
+def per_view_graphs(codes: Tensor, has: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return each view's own neighbours, as folds x views x rows x k."""
+    graphs = per_fold_graphs(codes.flatten(0, 1)[:, None], has.flatten(0, 1)[:, None], k)
+    return graphs[0].unflatten(0, has.shape[:2]), graphs[1].unflatten(0, has.shape[:2])
+
+
+def transfer_relations(
+    codes: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, own: Tensor
+) -> Tensor:
+    """Fill in missing codes with the mean code of the nearest rows that have the view."""
+    filled = codes.clone()
+    for view in range(len(codes)):
+        lack = ~has[view]
+        if lack.any():
+            donors = others_have & others_have[view]
+            distances, indices = nearest(codes[:, lack], has[:, lack], others, donors, k, own[lack])
+            found = (distances < FAR)[..., None]
+            filled[view, lack] = (others[view, indices] * found).sum(1) / found.sum(1).clamp(min=1)
+    return filled

@@ -1,0 +1,5 @@
+"""Served as ``pyod.models.ncmod``."""
+
+from pyod_ncmod import NCMOD
+
+__all__ = ["NCMOD"]

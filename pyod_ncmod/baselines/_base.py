@@ -1,0 +1,97 @@
+"""What the rival methods share: scaling, limits, and refusing new rows where they must."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._base import MultiViewDetector
+from .._input import Source
+from .._parameters import check_choice, check_count, check_positive
+from .._scaling import fit_scalers, scale
+from .._views import Array, Views, dense, spread
+
+_MAX_CELLS = 2 * 10**8
+
+
+class Baseline(MultiViewDetector):
+    """Methods see dense views, each with total variance 1 unless ``preprocessing`` is off."""
+
+    _accepts_missing_views = False
+    _max_rows: ClassVar[int | None] = None
+    _counts: ClassVar[tuple[str, ...]] = ()  # parameters that must be positive integers
+    _amounts: ClassVar[tuple[str, ...]] = ()  # parameters that must be positive numbers
+
+    preprocessing: bool
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith(f"{__package__}."):
+            cls.__module__ = __package__  # stored models name the public path
+
+    @abstractmethod
+    def _solve(self, views: list[Array]) -> Array:
+        """Return the scores of the training rows."""
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice(self.preprocessing, "preprocessing", (True, False))
+        for name in self._counts:
+            check_count(getattr(self, name), name)
+        for name in self._amounts:
+            check_positive(getattr(self, name), name)
+
+    def _fit(self, source: Source) -> Array:
+        name, widths = type(self).__name__, source.layout.widths
+        limit = min(self._max_rows or _MAX_CELLS, _MAX_CELLS // sum(widths))
+        if len(source) > limit:
+            raise ValueError(
+                f"{name} takes at most {limit:,} rows of this width, but X has {len(source):,}. "
+                "Fit it on a sample, or use NCMOD."
+            )
+        if len(widths) < 2:
+            raise ValueError(f"{name} compares views, but X has only one. Split its columns.")
+        views = source.take()
+        scalers = fit_scalers(views, self.preprocessing)
+        blocks = scale(scalers, views)[0].blocks
+        spreads = [spread(block) if self.preprocessing else 1.0 for block in blocks]
+        self._model = {"scalers": scalers, "spreads": spreads, "digest": digest(views)}
+        return self._solve(self._scaled(views))
+
+    def _scaled(self, views: Views) -> list[Array]:
+        pairs = zip(
+            scale(self._model["scalers"], views)[0].blocks, self._model["spreads"], strict=True
+        )
+        return [dense(block).astype(np.float64) / size for block, size in pairs]
+
+
+class Transductive(Baseline):
+    """A method that is defined only on the rows that it was fitted on."""
+
+    def decision_function(self, X: Any) -> Array:
+        """Return ``decision_scores_`` if ``X`` is the training data, and refuse other rows."""
+        source = self._read(X)
+        if len(source) != len(self.decision_scores_):
+            raise self._refusal()
+        return self._score(source.take())
+
+    def _score(self, views: Views) -> Array:
+        if digest(views) != self._model["digest"]:
+            raise self._refusal()
+        return self.decision_scores_.copy()
+
+    def _refusal(self) -> ValueError:
+        return ValueError(
+            f"{type(self).__name__} is defined only on its training rows, in their order, and "
+            "cannot score new rows. Fit it on all rows together and read decision_scores_."
+        )
+
+
+def digest(views: Views) -> str:
+    result = hashlib.sha256()
+    for block in views.blocks:
+        result.update(np.ascontiguousarray(dense(block) + 0.0, "<f8").data)
+    return result.hexdigest()

@@ -1,0 +1,102 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import pyod.models
+from pyod.models.base import BaseDetector
+
+from .. import baselines
+from ._protocols import MIXES, PROTOCOLS, make_cases
+from ._report import summarize
+from ._runner import run
+
+_HELP = """Compare outlier detectors on multi-view data with planted outliers.
+With no arguments, compare NCMOD, RCPMOD, LOF, KNN and IForest on scikit-learn's digits."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m pyod_ncmod.benchmark", description=_HELP)
+    parser.add_argument(
+        "detectors",
+        nargs="*",
+        default=["NCMOD", "RCPMOD", "LOF", "KNN", "IForest"],
+        help="such as LOF, SRLSP, 'NCMOD(alpha=2)', 'NCMOD.from_paper()' or package.module:Class",
+    )
+    parser.add_argument("--protocol", choices=PROTOCOLS, default="natural")
+    parser.add_argument("--data", nargs="+", help="names of data sets; NAME:0,2 picks views")
+    parser.add_argument("--folder", help="read NAME.npz from this folder")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
+    parser.add_argument(
+        "--mixes",
+        nargs="+",
+        type=int,
+        choices=MIXES,
+        default=[1, 4, 5],
+        help="outlier shares, from the NCMOD paper's Table 2",
+    )
+    parser.add_argument("--views", type=int, help="cut the columns into this many views")
+    parser.add_argument(
+        "--missing-rate", type=float, default=0.0, help="share of rows that lose a view"
+    )
+    parser.add_argument(
+        "--output",
+        default="benchmark.csv",
+        help="CSV file to write, and to resume from (default: %(default)s)",
+    )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    options = parser.parse_args(arguments)
+    cases = make_cases(
+        options.protocol,
+        options.data,
+        folder=options.folder,
+        seeds=options.seeds,
+        mixes=options.mixes,
+        n_views=options.views,
+        missing_rate=options.missing_rate,
+    )
+    try:
+        detectors = {spec: build(spec) for spec in options.detectors}
+        results = run(detectors, cases, output=options.output, verbose=not options.quiet)
+    except (ValueError, TypeError, OSError) as error:
+        parser.error(str(error))
+    except KeyboardInterrupt:
+        print(
+            f"Interrupted. Run the same command to resume from {options.output}.", file=sys.stderr
+        )
+        return 130
+    print(summarize(results))
+    return int((results["error"] != "").all())
+
+
+def build(spec: str) -> BaseDetector:
+    """Make a detector from ``[module:]Class[.preset][(name=literal, ...)]``."""
+    path, bracket, arguments = spec.partition("(")
+    module, _, name = path.rpartition(":")
+    name, _, preset = name.partition(".")
+    try:
+        call = ast.parse(f"f({arguments if bracket else ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args:
+            raise ValueError("arguments must be written as name=value")
+        params = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        cls = getattr(importlib.import_module(module) if module else _home(name), name)
+        return (getattr(cls, preset) if preset else cls)(**params)
+    except (AttributeError, ImportError, SyntaxError, TypeError, ValueError) as error:
+        raise ValueError(f"Cannot make a detector from {spec!r}: {error}") from error
+
+
+def _home(name: str) -> Any:
+    for package in (importlib.import_module("pyod_ncmod"), baselines):
+        if name in package.__all__:
+            return package
+    for module in pkgutil.iter_modules(pyod.models.__path__):
+        if module.name.replace("_", "") == name.lower():
+            return importlib.import_module(f"pyod.models.{module.name}")
+    raise ValueError("no such name here or in pyod.models; write it as package.module:Class")

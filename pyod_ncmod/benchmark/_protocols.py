@@ -1,0 +1,164 @@
+"""The protocols: which rows, views and outliers make up each case."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._parameters import check_choice, check_count, check_number
+from .._views import Array, Matrix, dense
+from ..datasets import load_views, make_multiview, plant_outliers, remove_views, split_views
+
+# Shares of attribute, class and class-attribute outliers: Table 2 of the NCMOD paper.
+MIXES = {
+    1: (0.02, 0.05, 0.08),
+    2: (0.02, 0.08, 0.05),
+    3: (0.05, 0.02, 0.08),
+    4: (0.05, 0.08, 0.02),
+    5: (0.08, 0.02, 0.05),
+    6: (0.08, 0.05, 0.02),
+}
+
+_Rng: TypeAlias = np.random.RandomState
+_Inliers: TypeAlias = tuple[list[Matrix], Any, list[Matrix] | None]  # views, classes, foreign
+
+
+class Case(NamedTuple):
+    """One data set with known outliers. Make your own to benchmark on your data."""
+
+    data: str
+    """The name under which results are averaged."""
+    setting: str
+    """What tells this case from others of the same data and seed."""
+    seed: int
+    """Also seeds the detectors that have no seed of their own."""
+    views: list[Array]
+    """The views, with NaN rows where one is missing."""
+    kind: Array
+    """Per row: "inlier", "attribute", "class" or "class-attribute"."""
+
+
+def make_cases(
+    protocol: str = "natural",
+    data: Sequence[str] | None = None,
+    *,
+    folder: str | os.PathLike[str] | None = None,
+    seeds: Sequence[int] = (0, 1, 2),
+    mixes: Sequence[int] = (1, 4, 5),
+    n_views: int | None = None,
+    missing_rate: float = 0.0,
+) -> Iterator[Case]:
+    """Generate the cases of a protocol, one at a time.
+
+    Parameters
+    ----------
+    protocol : {"natural", "paper", "partial", "unclustered"}, default="natural"
+        "paper" is NCMOD's: 1,000 rows of two or three classes, with foreign values from the
+        other classes. "natural" takes up to 2,000 rows of half of the classes. "partial" is
+        RCPMOD's: all rows, with uniform noise as foreign values, which "natural" also uses when
+        there are fewer than four classes. "unclustered" is synthetic.
+    data : list of str, default=None
+        Names for :func:`~pyod_ncmod.datasets.load_views`; ``None`` is the digits. A suffix such
+        as "landuse21:1,2" picks views.
+    folder : path, default=None
+        Where the .npz files are.
+    seeds : list of int, default=(0, 1, 2)
+    mixes : list of int, default=(1, 4, 5)
+        Lines of the NCMOD paper's Table 2, from 1 to 6. Each plants 15% outliers.
+    n_views : int, default=None
+        Cut the columns into this many views. ``None`` keeps the data's views, or makes two.
+    missing_rate : float, default=0.0
+        The share of rows that lose a view. Outliers with swapped views stay complete.
+
+    Yields
+    ------
+    Case
+    """
+    check_choice(protocol, "protocol", PROTOCOLS)
+    check_number(missing_rate, "missing_rate", 0, 0.8, "both")
+    for mix in mixes:
+        check_choice(mix, "each of mixes", MIXES)
+    if n_views is not None:
+        check_count(n_views, "n_views", 2)
+    if protocol == "unclustered" and data:
+        raise ValueError("The unclustered protocol makes its own data. Name none.")
+    for name in ["synthetic"] if protocol == "unclustered" else data or ["digits"]:
+        views, y = _load(name, folder, n_views)
+        label = f"{name} {len(views)}v" + (
+            f" {100 * missing_rate:g}% missing" if missing_rate else ""
+        )
+        for seed in seeds:
+            for mix in mixes:
+                rng = np.random.RandomState([seed, mix, len(views), zlib.crc32(name.encode())])
+                inliers, classes, foreign = PROTOCOLS[protocol](views, y, rng)
+                if missing_rate:
+                    inliers = remove_views(inliers, missing_rate, random_state=rng)
+                shares = dict(
+                    zip(("attribute", "class_", "class_attribute"), MIXES[mix], strict=True)
+                )
+                planted = plant_outliers(
+                    inliers, classes, foreign=foreign, random_state=rng, **shares
+                )
+                yield Case(label, f"{protocol} {mix}", seed, planted.views, planted.kind)
+
+
+def _load(name: str, folder: Any, n_views: int | None) -> tuple[list[Matrix], Array]:
+    if name == "synthetic":
+        return [np.empty((0, 20))] * (n_views or 2), np.empty(0)
+    name, _, chosen = name.partition(":")
+    views, y = load_views(name, folder)
+    if chosen:
+        indices = chosen.split(",")
+        for index in indices:
+            check_choice(index, f"each view of {name}", list(map(str, range(len(views)))))
+        views = [views[int(index)] for index in indices]
+    if (n_views or max(len(views), 2)) != len(views):
+        joined = views[0] if len(views) == 1 else np.hstack([dense(view) for view in views])
+        views = split_views(joined, n_views or 2)
+    return views, y
+
+
+def _paper(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    sizes = np.bincount(y)
+    if len(sizes) < 3:
+        raise ValueError("The paper protocol needs three classes or more. Use 'natural'.")
+    count = min(rng.randint(2, 4), len(sizes) - 1)
+    share = min(-(-1000 // count), np.sort(sizes)[-count] if sizes.max() >= 500 else sizes.min())
+    classes = rng.choice(np.flatnonzero(sizes >= share), count, replace=False)
+    rows = [rng.choice(np.flatnonzero(y == label), share, replace=False) for label in classes]
+    return _held_out(views, y, rng.permutation(np.concatenate(rows))[:1000])
+
+
+def _natural(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    n_classes = y.max() + 1
+    if n_classes < 4:
+        return _partial(views, y, rng)
+    classes = rng.permutation(n_classes)[: (n_classes + 1) // 2]
+    return _held_out(views, y, rng.permutation(np.flatnonzero(np.isin(y, classes)))[:2000])
+
+
+def _held_out(views: list[Matrix], y: Array, rows: Array) -> _Inliers:
+    others = np.flatnonzero(~np.isin(y, y[rows]))
+    return [view[rows] for view in views], y[rows], [view[others] for view in views]
+
+
+def _partial(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    rows = rng.permutation(len(y))
+    return [view[rows] for view in views], y[rows], None
+
+
+def _unclustered(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    widths = [view.shape[1] for view in views]
+    return *make_multiview(1000, widths, n_clusters=None, random_state=rng), None
+
+
+PROTOCOLS: dict[str, Callable[[list[Matrix], Array, _Rng], _Inliers]] = {
+    "natural": _natural,
+    "paper": _paper,
+    "partial": _partial,
+    "unclustered": _unclustered,
+}

@@ -1,0 +1,60 @@
+"""The CSV file of finished runs."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_TEXT = ["detector", "data", "setting", "error", "run"]
+METRICS = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]
+COLUMNS = ["detector", "data", "setting", "seed", *METRICS, "error", "run"]
+
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")  # a spreadsheet would run these, so they get a quote
+
+
+class Results:
+    """Runs by their digest. The file is replaced in one step, so an interruption loses none."""
+
+    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        self._path = None if path is None else Path(path).expanduser()
+        self._records: dict[str, dict[str, Any]] = {}
+        if self._path is None:
+            return
+        if self._path.exists() and self._path.stat().st_size:
+            self._records = {record["run"]: record for record in _read(self._path)}
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+
+    def finished(self, run: str) -> dict[str, Any] | None:
+        record = self._records.get(run)
+        return None if record is None or record["error"] else record
+
+    def add(self, record: dict[str, Any]) -> dict[str, Any]:
+        self._records[record["run"]] = record
+        if self._path is not None:
+            table = pd.DataFrame(list(self._records.values()), columns=COLUMNS)
+            table[_TEXT] = table[_TEXT].astype(str).replace(_FORMULA, "'", regex=True)
+            draft = self._path.with_name(f"{self._path.name}.part")
+            table.to_csv(draft, index=False)
+            draft.replace(self._path)
+        return record
+
+
+def _read(path: Path) -> list[dict[str, Any]]:
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
+        if sorted(table.columns) != sorted(COLUMNS):
+            raise ValueError(f"its columns are {list(table.columns)}")
+        table = table[table["run"] != ""]
+        table[_TEXT] = table[_TEXT].replace("^'", "", regex=True)
+        table[METRICS] = table[METRICS].replace("", "nan").astype(float)
+        table["seed"] = table["seed"].astype(int)
+    except ValueError as error:
+        raise ValueError(
+            f"{path} is not a results file as the benchmark wrote it ({error}). It was left "
+            "untouched: restore it, or choose another output."
+        ) from error
+    return table.to_dict("records")

@@ -1,0 +1,168 @@
+"""Fit on a sample of Dask data, and score all of it lazily. Needs the ``dask`` extra."""
+
+from __future__ import annotations
+
+import pickle
+import uuid
+from bisect import bisect_left
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from ._base import MultiViewDetector
+from ._parameters import check_count, make_rng
+from ._views import Array
+
+__all__ = ["decision_function", "fit", "predict"]
+
+_Detector = TypeVar("_Detector", bound=MultiViewDetector)
+
+
+def fit(
+    detector: _Detector,
+    X: Any,
+    *,
+    n_samples: int = 50_000,
+    random_state: int | np.random.RandomState | None = None,
+) -> _Detector:
+    """Fit a detector on rows drawn uniformly from Dask data.
+
+    Parameters
+    ----------
+    detector : detector of this package
+        It is fitted in place.
+    X : Dask array or frame, or a list or dict of them
+        Views may be chunked differently. Their rows are paired by position.
+    n_samples : int, default=50000
+        How many rows to bring into local memory. ``decision_scores_`` and ``threshold_``
+        describe these rows.
+    random_state : int, RandomState or None, default=None
+        Seeds the draw. ``None`` takes the detector's ``random_state``.
+
+    Returns
+    -------
+    detector
+    """
+    check_count(n_samples, "n_samples")
+    data = _Partitioned(X)
+    rng = make_rng(
+        getattr(detector, "random_state", None) if random_state is None else random_state
+    )
+    draw = np.random.default_rng(rng.randint(2**31 - 1))
+    rows = np.sort(draw.choice(data.n_rows, min(n_samples, data.n_rows), replace=False))
+    (sample,) = dask.compute(data.rows(rows))
+    return detector.fit(sample)
+
+
+def decision_function(detector: MultiViewDetector, X: Any) -> da.Array:
+    """Return the scores of Dask data as a lazy array, computed partition by partition.
+
+    The model is one node of the graph, so each worker receives it once, and the scheduler can
+    restore it if a worker dies. Frames, and arrays of unknown length, are first read once to
+    count their rows.
+
+    Parameters
+    ----------
+    detector : fitted detector of this package
+    X : Dask array or frame, or a list or dict of them
+        A view that is missing altogether may be ``None``.
+
+    Returns
+    -------
+    dask.array.Array of shape (n_samples,)
+    """
+    check_is_fitted(detector)
+    data = _Partitioned(X)
+    # A frozen copy: refitting the detector must not change scores that are still lazy.
+    state = pickle.dumps(detector)
+    model = dask.delayed(pickle.loads)(state, dask_key_name=f"detector-{uuid.uuid4().hex}")
+    pieces = [
+        da.from_delayed(dask.delayed(_score)(model, data.rows(rows)), (len(rows),), float)
+        for rows in data.partitions()
+    ]
+    return da.concatenate(pieces) if pieces else da.empty(0)
+
+
+def predict(detector: MultiViewDetector, X: Any) -> da.Array:
+    """Return lazy labels: 1 where :func:`decision_function` exceeds ``threshold_``, else 0."""
+    return (decision_function(detector, X) > detector.threshold_).astype(int)
+
+
+class _Partitioned:
+    """The partitions of each view, from which any rows can be cut in the form of ``X``."""
+
+    def __init__(self, X: Any) -> None:
+        self._is_matrix = not isinstance(X, Mapping | list | tuple)
+        self._keys = list(X) if isinstance(X, Mapping) else None
+        items = [X] if self._is_matrix else list(X.values() if isinstance(X, Mapping) else X)
+        self._views = [None if item is None else _partition(item) for item in items]
+        edges = [view[1] for view in self._views if view is not None]
+        lengths = [int(view[-1]) for view in edges]
+        if len(set(lengths)) != 1:
+            raise ValueError(
+                f"The views have {lengths} rows. Give at least one view, and every view one row "
+                "per sample."
+            )
+        self.n_rows, self._edges = lengths[0], np.unique(edges[0])
+
+    def partitions(self) -> list[range]:
+        return [range(start, stop) for start, stop in pairwise(self._edges)]
+
+    def rows(self, rows: Array | range) -> Any:
+        cuts = [None if view is None else _cut(*view, rows) for view in self._views]
+        if self._is_matrix:
+            return cuts[0]
+        return cuts if self._keys is None else dict(zip(self._keys, cuts, strict=True))
+
+
+def _partition(data: Any) -> tuple[list[Any], Array]:
+    """Return a view's delayed partitions, and the row numbers at their edges."""
+    if not hasattr(data, "to_delayed"):
+        raise TypeError(
+            f"Expected Dask arrays or frames, but got {type(data).__name__}. Wrap it with "
+            "dask.array.from_array, or call the detector itself."
+        )
+    if isinstance(data, da.Array):
+        if np.isnan(data.shape).any():
+            data = data.copy().compute_chunk_sizes()
+        data = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
+        parts, lengths = list(data.to_delayed().ravel()), data.chunks[0]
+    else:
+        parts = data.to_delayed()
+        lengths = dask.compute(*[dask.delayed(len)(part) for part in parts])
+    return parts, np.cumsum([0, *lengths])
+
+
+def _cut(parts: list[Any], edges: Array, rows: Array | range) -> Any:
+    pieces = []
+    first = np.searchsorted(edges, rows[0], "right") - 1
+    for index in range(first, np.searchsorted(edges, rows[-1], "right")):
+        start, stop = edges[index : index + 2]
+        inside = rows[bisect_left(rows, start) : bisect_left(rows, stop)]
+        if len(inside):
+            pieces.append(dask.delayed(_take)(parts[index], inside, start))
+    return dask.delayed(_stack)(pieces)
+
+
+def _take(part: Any, rows: Array | range, start: int) -> Any:
+    positions = np.asarray(rows) - start
+    if isinstance(part, pd.DataFrame | pd.Series):
+        return part.iloc[positions]
+    return part.tocsr()[positions] if sparse.issparse(part) else part[positions]
+
+
+def _stack(pieces: list[Any]) -> Any:
+    if isinstance(pieces[0], pd.DataFrame | pd.Series):
+        return pd.concat(pieces)
+    return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+
+
+def _score(detector: MultiViewDetector, X: Any) -> Array:
+    return detector.decision_function(X)

@@ -1,0 +1,202 @@
+"""Pictures of scores and explanations. Each function takes and returns axes, and shows nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from sklearn.utils.validation import check_is_fitted
+
+from ._explanation import KINDS, Explanation
+from ._input import read
+from ._parameters import check_count
+from ._views import Array, dense, with_holes
+
+__all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot_view_scores"]
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart; shapes differ too.
+_BLUE, _ORANGE, _PURPLE, _GREY = "#0072B2", "#E69F00", "#CC79A7", "#AAAAAA"
+_STYLES = dict(zip(KINDS, [(_BLUE, "^"), (_ORANGE, "D"), (_PURPLE, "s")], strict=True))
+_VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' names
+
+
+def plot_scores(detector: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the distribution of scores, with the threshold.
+
+    Parameters
+    ----------
+    detector : fitted PyOD detector
+    X : views or matrix, default=None
+        Rows to score. ``None`` shows the training rows.
+    ax : Axes, default=None
+    """
+    check_is_fitted(detector, "decision_scores_")
+    scores = detector.decision_scores_ if X is None else detector.decision_function(X)
+    flagged, ax = scores > detector.threshold_, _axes(ax)
+    labels = [f"inliers ({np.sum(~flagged)})", f"outliers ({np.sum(flagged)})"]
+    groups = [scores[~flagged], scores[flagged]]
+    ax.hist(groups, bins=50, stacked=True, color=[_GREY, _BLUE], label=labels)
+    ax.axvline(detector.threshold_, color="black", linestyle="--", label="threshold")
+    ax.set(xlabel="Outlier score", ylabel="Rows")
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_kinds(explanation: Explanation, *, ax: Axes | None = None) -> Axes:
+    """Map oddness within views against disagreement between them, with outliers by kind.
+
+    Rows that have a single view lie at a disagreement of 0.
+
+    Parameters
+    ----------
+    explanation : Explanation
+    ax : Axes, default=None
+    """
+    ax, flagged = _axes(ax), explanation.label == 1
+    x, y = explanation.oddness, np.nan_to_num(explanation.disagreement)
+    ax.scatter(x[~flagged], y[~flagged], s=8, color=_GREY, linewidths=0, label="inlier")
+    for kind, (color, marker) in _STYLES.items():
+        rows = flagged & (explanation.kind == kind)
+        ax.scatter(x[rows], y[rows], 28, color=color, marker=marker, ec="white", lw=0.4, label=kind)
+    for values, set_scale in ((x, ax.set_xscale), (y, ax.set_yscale)):
+        if values.max(initial=0) > 30:  # else one wild row would flatten the rest
+            set_scale("symlog", linthresh=5)
+    ax.set_xlabel("Oddness within a view (robust deviations)")
+    ax.set_ylabel("Disagreement between views (robust deviations)")
+    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1)
+    return ax
+
+
+def plot_view_scores(explanation: Explanation, *, n_rows: int = 15, ax: Axes | None = None) -> Axes:
+    """Draw a heat map of how much each view is at fault in the top outliers.
+
+    Parameters
+    ----------
+    explanation : Explanation
+    n_rows : int, default=15
+    ax : Axes, default=None
+    """
+    top, names = explanation.top(n_rows), explanation.view_names
+    ax = _axes(ax, (4 + 0.8 * len(names), 1.5 + 0.28 * len(top)))
+    limit = max(np.nanquantile(top.view_scores, 0.95), 3)
+    image = ax.imshow(top.view_scores, cmap="Blues", vmin=0, vmax=limit, aspect="auto")
+    for (row, view), value in np.ndenumerate(top.view_scores):
+        text = "missing" if np.isnan(value) else f"{value:.1f}" if value < 1e3 else f"{value:.0e}"
+        color = "white" if value > 0.6 * limit else "black"
+        ax.text(view, row, text, ha="center", va="center", color=color, fontsize="small")
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if max(map(len, names)) > 9 else {}
+    ax.set_xticks(range(len(names)), names, **slant, **_VERBATIM)
+    kinds = np.where(top.label == 1, top.kind, "inlier")
+    ax.set_yticks(range(len(top)), [f"row {r}: {k}" for r, k in zip(top.row, kinds, strict=True)])
+    ax.figure.colorbar(image, ax=ax, label="View score (robust deviations)", extend="both")
+    return ax
+
+
+def plot_neighbors(
+    detector: Any,
+    X: Any,
+    row: int,
+    *,
+    X_train: Any = None,
+    shapes: Sequence[tuple[int, ...] | None] | None = None,
+    n_neighbors: int = 5,
+    axes: Array | None = None,
+) -> Array:
+    """Draw one row beside its nearest training rows in each view.
+
+    Parameters
+    ----------
+    detector : fitted NCMOD or RCPMOD
+    X : views or matrix
+    row : int
+        A position in ``X``.
+    X_train : views or matrix, default=None
+        The training data, in which the neighbours are looked up. ``None`` means ``X``.
+    shapes : list, default=None
+        Per view, the shape in which to draw it as an image, or ``None`` to draw its values.
+    n_neighbors : int, default=5
+    axes : array of Axes of shape (n_views, n_neighbors + 1), default=None
+
+    Returns
+    -------
+    array of Axes
+    """
+    check_is_fitted(detector)
+    layout, name = detector._layout, type(detector).__name__
+    source, training = read(X, layout, name), read(X if X_train is None else X_train, layout, name)
+    shapes = shapes or [None] * len(layout.widths)
+    if len(shapes) != len(layout.widths) or any(
+        shape is not None and np.prod(shape) != width
+        for shape, width in zip(shapes, layout.widths, strict=True)
+    ):
+        raise ValueError(f"shapes={shapes} does not fit views of widths {layout.widths}.")
+    check_count(row, "row", 0)
+    if row >= len(source):
+        raise ValueError(f"row={row} is out of range: X has {len(source)} rows.")
+    if not detector._was_fitted_on(training):
+        raise ValueError("The neighbours are training rows: pass the training data as X_train.")
+
+    subject = source.take(np.array([row]))
+    found = detector.explain(with_holes(subject), n_neighbors=n_neighbors).view_neighbors[0]
+    if axes is None:
+        size = 1.7 * (n_neighbors + 1), 1.5 * len(shapes) + 0.3
+        grid = len(shapes), n_neighbors + 1
+        _, axes = plt.subplots(*grid, figsize=size, squeeze=False, layout="constrained")
+    axes = np.reshape(axes, (len(shapes), n_neighbors + 1))
+    for view, (line, shape) in enumerate(zip(axes, shapes, strict=True)):
+        line[0].set_ylabel(layout.names[view], **_VERBATIM)
+        neighbors = found[view][found[view] >= 0]
+        for ax in line[1 + len(neighbors) :]:
+            ax.set_axis_off()
+        if not subject.present[0, view]:
+            line[0].text(0.5, 0.5, "missing", ha="center", va="center")
+            line[0].set(xticks=[], yticks=[])
+            continue
+        others = dense(training.take(neighbors).blocks[view])
+        titles = [f"row {row}", *(f"training row {neighbor}" for neighbor in neighbors)]
+        values = np.vstack([dense(subject.blocks[view]), others])
+        _draw_rows(line, values, titles, shape, layout.labels[view])
+    return axes
+
+
+def plot_training(detector: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the training loss by epoch. It may step when the neighbour graph is renewed.
+
+    Parameters
+    ----------
+    detector : fitted NCMOD or RCPMOD
+    ax : Axes, default=None
+    """
+    check_is_fitted(detector, "history_")
+    losses, ax = detector.history_["loss"], _axes(ax)
+    ax.plot(range(1, len(losses) + 1), losses, color=_BLUE, marker=".")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Epoch", ylabel="Training loss")
+    return ax
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def _draw_rows(
+    axes: Array, rows: Array, titles: list[str], shape: Any, labels: list[str] | None
+) -> None:
+    low, size = rows.min(), np.ptp(rows) or 1
+    for index, (ax, values, title) in enumerate(zip(axes, rows, titles, strict=False)):
+        ax.set_title(title, fontsize="small", fontweight="normal" if index else "bold")
+        if shape is not None:
+            ax.imshow(((values - low) / size).reshape(shape), cmap="gray_r", vmin=0, vmax=1)
+            ax.set(xticks=[], yticks=[])
+            continue
+        ax.plot(values, color="black" if index else _BLUE, marker="." if len(values) < 30 else "")
+        ax.set_ylim(low - 0.1 * size, low + 1.1 * size)
+        ax.tick_params(labelsize="x-small", labelleft=not index)
+        if labels and len(labels) <= 6:
+            ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right", **_VERBATIM)
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))

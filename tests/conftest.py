@@ -1,0 +1,56 @@
+import matplotlib
+import pytest
+from pyod.models.lof import LOF
+
+from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble
+from pyod_ncmod.datasets import make_multiview, plant_outliers
+
+matplotlib.use("Agg")
+
+
+def ensemble(**params):
+    quick = {"epoch_num": params.pop("epoch_num", None)}
+    return MultiViewEnsemble([NCMOD(**quick), LOF()], **params)
+
+
+FACTORIES = {"NCMOD": NCMOD, "RCPMOD": RCPMOD, "MultiViewEnsemble": ensemble}
+
+
+@pytest.fixture(scope="session", params=FACTORIES)
+def default(request):
+    """Makes each exported detector, seeded, with its default training."""
+    return lambda **params: FACTORIES[request.param](**{"random_state": 0, **params})
+
+
+@pytest.fixture(scope="session")
+def make(default):
+    """The same with short training, for tests that are not about accuracy."""
+    return lambda **params: default(epoch_num=3, **params)
+
+
+@pytest.fixture(scope="session", params=[NCMOD, RCPMOD])
+def neural(request):
+    return lambda **params: request.param(**{"random_state": 0, **params})
+
+
+@pytest.fixture(scope="session")
+def planted():
+    data = plant_outliers(*make_multiview(200, (6, 4), random_state=0), random_state=0)
+    for view in data.views:
+        view.setflags(write=False)
+    return data
+
+
+@pytest.fixture(scope="session")
+def views(planted):
+    return planted.views
+
+
+@pytest.fixture(scope="session")
+def fresh():
+    return make_multiview(30, (6, 4), random_state=1)[0]
+
+
+@pytest.fixture(scope="session")
+def fitted(make, views):
+    return make().fit(views)

@@ -1,0 +1,228 @@
+"""Input as people have it gives the clean result, or an error that names the cause."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from pyod_ncmod import NCMOD, RCPMOD
+from pyod_ncmod.datasets import split_views
+
+NAMES = list("abcdefghij")
+
+CONTAINERS = {
+    "fortran": np.asfortranarray,
+    "big-endian": lambda view: view.astype(">f8"),
+    "long double": lambda view: view.astype(np.longdouble),
+    "objects": lambda view: view.astype(object),
+    "masked": np.ma.masked_invalid,
+    "lists": np.ndarray.tolist,
+    "pandas": pd.DataFrame,
+    "nullable": lambda view: pd.DataFrame(view).convert_dtypes(),
+    "polars": pl.DataFrame,
+    "csr": sparse.csr_matrix,
+    "coo": sparse.coo_array,
+    "tensor": lambda view: torch.tensor(view, requires_grad=True),
+    "sparse tensor": lambda view: torch.tensor(view).to_sparse(),
+}
+
+
+def frame(views):
+    return pd.DataFrame(np.hstack(views), columns=NAMES)
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_containers(make, fitted, views, fresh, name):
+    convert = CONTAINERS[name]
+    detector = make().fit(tuple(map(convert, views)))
+    assert_allclose(detector.decision_scores_, fitted.decision_scores_)
+    scores = fitted.decision_function(convert(np.hstack(fresh)))
+    assert_allclose(scores, fitted.decision_function(fresh))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16, bool])
+def test_dtypes(make, views, dtype):
+    X = [
+        (view * 40 + 100).round().astype(dtype) if dtype is not bool else view > 0 for view in views
+    ]
+    expected = make().fit([view.astype(float) for view in X]).decision_scores_
+    assert_array_equal(make().fit(X).decision_scores_, expected)
+
+
+def test_a_float32_copy_of_a_training_row_is_recognised(neural, views):
+    detector = neural(epoch_num=3).fit(views)
+    scores = detector.decision_function([view.astype(np.float32) for view in views])
+    assert_allclose(scores, detector.decision_scores_, rtol=1e-4)
+
+
+def test_memory_maps_images_columns_and_rows(make, fitted, views, tmp_path):
+    np.save(tmp_path / "X.npy", np.hstack(views))
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    for X in (mapped, list(mapped), [views[0].reshape(-1, 2, 3), views[1]]):
+        assert_allclose(make(views=[6, 4]).fit(X).decision_scores_, fitted.decision_scores_)
+    expected = make().fit([views[0], views[1][:, :1]]).decision_scores_
+    for column in (views[1][:, 0], pd.Series(views[1][:, 0]), pl.Series(views[1][:, 0])):
+        assert_allclose(make().fit([views[0], column]).decision_scores_, expected)
+
+
+def test_input_is_never_modified(make, views):
+    X = [views[0].copy(), sparse.csr_array(views[1])]
+    X[0][:5] = np.nan
+    before = X[0].copy()
+    make().fit(X).predict(X)
+    assert_array_equal(X[0], before)
+    assert_array_equal(X[1].toarray(), views[1])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        [6, 4],
+        [slice(6), slice(6, None)],
+        (range(6), range(-4, 0)),
+        [np.arange(6), [6, 7, 8, 9]],
+        [NAMES[:6], pd.Index(NAMES[6:])],
+        {"image": slice(0, 6), "text": NAMES[6:]},
+    ],
+)
+def test_specs_equal_the_list(make, fitted, views, fresh, spec):
+    detector = make(views=spec).fit(frame(views))
+    assert_allclose(detector.decision_scores_, fitted.decision_scores_)
+    assert_allclose(detector.decision_function(fresh), fitted.decision_function(fresh))
+
+
+def test_equal_blocks_and_the_default_split(views):
+    X = np.hstack(views)
+    assert [view.shape[1] for view in split_views(X, 3)] == [4, 3, 3]
+    assert_array_equal(split_views(X, None)[1], X[:, 5:])
+
+
+def test_dict_keys_are_matched_by_name(make, fitted, views):
+    detector = make().fit({"image": views[0], "text": views[1]})
+    assert detector.view_names_ == ["image", "text"]
+    scores = detector.decision_function({"text": views[1], "image": views[0]})
+    assert_array_equal(scores, fitted.decision_scores_)
+    for X in ({"image": views[0]}, {"image": views[0], "txt": views[1]}):
+        with pytest.raises(ValueError, match=r"had \['image', 'text'\] at fit"):
+            detector.decision_function(X)
+    with pytest.raises(ValueError, match="no names at fit"):
+        fitted.decision_function({"image": views[0], "text": views[1]})
+
+
+def test_uncovered_columns_warn_and_may_hold_text(make, fitted, views):
+    X = frame(views).assign(id="x")
+    with pytest.warns(UserWarning, match=r"No view covers 1 .*'id'"):
+        detector = make(views=[NAMES[:6], NAMES[6:]]).fit(X)
+    assert_allclose(detector.decision_function(X), fitted.decision_scores_)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ([slice(0, 6), slice(6, 11)], "view 1.*out of range"),
+        ({"text": [10]}, "view 'text'.*out of range"),
+        ([slice(0, 6), []], "view 1 is empty"),
+        ([["a"], ["z"]], "view 1.*0 columns named 'z'"),
+        ([[0, 0], [1]], "view 0 names a column twice"),
+        ([[True, False], [1]], "view 0.*neither"),
+        (["a", "b"], "view 0.*goes in a list"),
+        ([6, 5], "widths"),
+        ([], "empty"),
+        (11, "1 to 10"),
+        (2.0, "views must be"),
+    ],
+)
+def test_bad_specs(make, views, spec, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        make(views=spec).fit(frame(views))
+
+
+def with_cell(view, value):
+    view = view.copy()
+    view[7, 1] = value
+    return view
+
+
+DAYS = np.arange(200).astype("datetime64[D]")
+BAD = {
+    "view 1 has 199 rows": lambda a, b: [a, b[1:]],
+    "index of view 1 differs": lambda a, b: [pd.DataFrame(a), pd.DataFrame(b)[::-1]],
+    "view 1 contains NaN in row 7": lambda a, b: [a, with_cell(b, np.nan)],
+    "view 0 contains NaN in row 7": lambda a, b: [sparse.csr_array(with_cell(a, np.nan)), b],
+    "view 1 contains NaN": lambda a, b: [a, np.ma.masked_equal(with_cell(b, -99), -99)],
+    "X contains NaN in row 7": lambda a, b: with_cell(a, np.nan)[:, :2],
+    "view 'b' contains infinity": lambda a, b: {"a": a, "b": with_cell(b, -np.inf)},
+    "view 1: column 'city'": lambda a, b: [a, pd.DataFrame(b).assign(city="Oslo")],
+    "view 1: column 'zip'": lambda a, b: [a, pd.DataFrame({"zip": ["0150"] * 200})],
+    "view 1: column 'day'": lambda a, b: [a, pl.DataFrame({"x": b[:, 0], "day": DAYS})],
+    "view 0: column 'day'": lambda a, b: [pd.Series(DAYS, name="day"), b],
+    "view 1 is not a table.*dates": lambda a, b: [a, DAYS],
+    "view 1 is not a table.*strings": lambda a, b: [a, b.astype(str)],
+    "view 0 is not a table.*Complex": lambda a, b: [a + 1j, b],
+    "X is not a table": lambda a, b: [[1, 2], [3], [4, 5], [6, 7]],
+    "too few rows": lambda a, b: [a[:3], b[:3]],
+    "view 1 is None": lambda a, b: [a, None],
+    "rows or one-column views": lambda a, b: list(a.T),
+    "such as an image": lambda a, b: list(np.ones((50, 8, 8))),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_bad_input(make, views, message):
+    with pytest.raises((ValueError, TypeError), match=f"(?s){message}"):
+        make().fit(BAD[message](*views))
+
+
+def test_a_spec_must_describe_a_list(make, views):
+    with pytest.raises(ValueError, match="already cut"):
+        make(views=[4, 6]).fit(views)
+
+
+def test_integer_labels_that_are_not_positions_are_ambiguous(make, views):
+    with pytest.raises(ValueError, match="position of one column and the label of another"):
+        make(views=[[1, 2], [3, 4]]).fit(pd.DataFrame(views[0], columns=range(1, 7)))
+
+
+def test_columns_must_match_those_at_fit(make, fitted, views):
+    X = frame(views)
+    detector = make(views=[6, 4]).fit(X)
+    for changed, message in [
+        (X[NAMES[::-1]], "view 0 differ"),
+        (X.rename(columns={"j": "z"}), r"view 1.*\['j'\] missing or renamed"),
+        (X.drop(columns="c"), r"9 features.*\['c'\]"),
+        ([X[NAMES[:6]], X[list("hgij")]], "view 1.*reordered"),
+        (views[::-1], "view 0 has 4 columns, but had 6"),
+        ([views[0]], "1 views, but had 2"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            detector.decision_function(changed)
+    numbered = pd.DataFrame(X.to_numpy())
+    with pytest.raises(ValueError, match="reordered"):
+        make().fit(numbered).decision_function(numbered.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("cls", [NCMOD, RCPMOD])
+def test_every_parameter_is_checked(cls, views):
+    for name in cls().get_params():
+        for value in (-1, float("nan"), "nonsense"):
+            with pytest.raises((ValueError, TypeError), match=name):
+                cls().set_params(**{name: value}).fit(np.hstack(views))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"device": "cuda:99"},
+        {"hidden_neuron_list": []},
+        {"score_parts": {"novelty": 0}},
+        {"n_neighbors": 2.5},
+        {"trim": 1.0},
+        {"contamination": 0.7},
+    ],
+)
+def test_parameter_limits(neural, views, params):
+    with pytest.raises((ValueError, TypeError), match=next(iter(params))):
+        neural().set_params(**params).fit(views)

@@ -1,0 +1,105 @@
+"""The printed equations and the authors' recipe, against values worked out on paper."""
+
+from dataclasses import replace
+from math import exp
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+from pyod_ncmod import NCMOD, _losses
+from pyod_ncmod._model import Scorer
+from pyod_ncmod._ncmod_objective import AffinityObjective, RatioObjective
+from pyod_ncmod._neighbors import consensus_graph
+from pyod_ncmod._networks import Autoencoders
+from pyod_ncmod._training import Trainee
+
+# Four rows in two one-column views. Their summed squared distances are
+#   01: 1 + 0    02: 4 + 9    03: 16 + 4    12: 1 + 9    13: 9 + 4    23: 4 + 1
+CODES = torch.tensor([[0.0, 1, 2, 4], [0, 0, 3, 2]])[..., None]
+ALL = torch.ones(2, 4, dtype=torch.bool)
+
+
+def objective(cls):
+    """Networks whose code is their input x, and whose reconstruction is x / 2."""
+    one = torch.ones(1, 2, 1, 1)
+    networks = Autoencoders([one, one / 2], [0 * one] * 2, one[0], "identity", "identity")
+    trainee = Trainee(networks, CODES[None], ALL[None], 0.0, torch.Generator().manual_seed(0))
+    return cls(trainee, 1, alpha=2.0, reconstruction_weight=1.0, bandwidth=1.0, temperature=1.0)
+
+
+def test_equation_8_links_the_rows_nearest_in_all_views():
+    distances, neighbors = consensus_graph(CODES, ALL, 2)
+    assert neighbors.tolist() == [[1, 2], [0, 2], [3, 1], [2, 1]]
+    assert_allclose(distances, [[1, 13], [1, 10], [5, 10], [5, 13]])
+
+
+def test_equation_4():
+    assert_allclose(_losses.affinity(torch.tensor([0.0, 8]), 2), [1, exp(-1)], rtol=1e-6)
+
+
+def test_equation_5_after_pretraining_as_in_algorithm_1():
+    paper, rows = objective(AffinityObjective), torch.arange(4)
+    reconstruction = np.array([0, 1, 13, 20]) / 4
+    paper.update_graphs(0)
+    assert_allclose(paper.loss(rows, 0)[0], reconstruction)
+    paper.update_graphs(1)
+    pull = np.array([exp(-0.5), exp(-0.5), 5 * exp(-2.5), 5 * exp(-2.5)])
+    assert_allclose(paper.loss(rows, 0)[0], reconstruction + 2 * pull, rtol=1e-6)
+
+
+def test_the_authors_pull_uses_the_other_views_neighbours():
+    authors = objective(RatioObjective)
+    authors.update_graphs(1)
+    # View 1 pairs rows 0-1 and 2-3. In view 0, row 2's own neighbour is 1 away and row 3 is 2.
+    assert authors.neighbors[0, 0, :, 0].tolist() == [1, 0, 3, 2]
+    assert_allclose(authors.weights[0, 0, :, 0], [1, 1, 1 / 4, 1])
+    assert authors.weights[0, 1, 0, 0] == 2  # rows 0 and 1 coincide in view 1
+
+
+@pytest.mark.parametrize(
+    ("preset", "params", "expected"),
+    [
+        (NCMOD.from_paper, {}, [14, 11.25, 18.25, 23]),  # Equations 6 and 7
+        (NCMOD.from_paper, {"alpha": 0, "score_parts": ["reconstruction"]}, [0, 0.25, 3.25, 5]),
+        (
+            NCMOD.from_paper,
+            {"reconstruction_weight": 0, "score_parts": ["consensus"]},
+            [14, 11, 15, 18],
+        ),
+        (NCMOD.from_reference, {}, np.sqrt([[1, 13], [1, 10], [5, 10], [5, 13]]).sum(axis=1)),
+    ],
+)
+def test_scores(preset, params, expected):
+    X = list(CODES.numpy())
+    plain = {"hidden_neuron_list": [1], "output_activation_name": "identity", "epoch_num": 2}
+    detector = preset(n_neighbors=2, preprocessing=False, random_state=0, **plain, **params).fit(X)
+    model, one = detector._model, np.ones((1, 2, 1, 1))
+    folds = replace(model.folds, weights=[one, one / 2], biases=[0 * one] * 2)
+    model = replace(model, folds=folds, parts={"extremity": model.parts["extremity"]})
+    detector._scorer = Scorer(model, torch.device("cpu"))
+    assert_allclose(detector.decision_function(X), expected)
+
+
+@pytest.mark.parametrize("preset", [NCMOD.from_paper, NCMOD.from_reference])
+def test_presets_are_ordinary_parameters(preset, views):
+    detector = preset(epoch_num=3, random_state=0)
+    copy = clone(detector)
+    assert copy.get_params() == NCMOD(**detector.get_params()).get_params()
+    assert_allclose(copy.fit(views).decision_scores_, detector.fit(views).decision_scores_)
+
+
+def test_cross_view_contrast():
+    codes = torch.tensor([[[2.0, 0], [0, 3], [1, 1]]])
+    loss = _losses.cross_view_contrast(codes, codes, torch.tensor([[True, True, False]]), 0.5)
+    assert_allclose(loss[0], [np.log(1 + exp(-2))] * 2 + [0], rtol=1e-5)
+
+
+def test_alpha_and_n_neighbors_matter(views):
+    base = NCMOD(epoch_num=3, random_state=0)
+    scores = clone(base).fit(views).decision_scores_
+    for params in ({"alpha": 0}, {"n_neighbors": 3}):
+        assert not np.allclose(clone(base).set_params(**params).fit(views).decision_scores_, scores)
+    assert NCMOD(epoch_num=1).fit([view[:5] for view in views]).n_neighbors_ == 4

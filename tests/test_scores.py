@@ -1,0 +1,240 @@
+"""The promises about scores, for every detector."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import scale
+
+from pyod_ncmod import NCMOD
+from pyod_ncmod.datasets import make_multiview, plant_outliers, split_views
+
+
+def rows_of(views, rows):
+    return [view[rows] for view in views]
+
+
+def documents(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    topics = rng.integers(3, size=n_rows)
+    words = rng.dirichlet(np.full(3000, 0.1), (2, 3))
+    return [rng.poisson(40 * view[topics]).astype(float) for view in words], topics
+
+
+def test_finds_every_kind(default, planted):
+    scores = default().fit(planted.views).decision_scores_
+    for kind in ("attribute", "class", "class-attribute"):
+        rows = np.isin(planted.kind, ["inlier", kind])
+        assert roc_auc_score(planted.is_outlier[rows], scores[rows]) > 0.95
+
+
+def test_training_rows_score_as_at_fit_with_duplicates(make, views):
+    X = rows_of(views, np.r_[:200, :20, :5])
+    detector = make().fit(X)
+    assert_array_equal(detector.decision_function(X), detector.decision_scores_)
+    assert_array_equal(detector.predict(X), detector.labels_)
+    assert_allclose(detector.decision_scores_[200:220], detector.decision_scores_[:20])
+
+
+def test_a_row_scores_the_same_alone(fitted, views, fresh):
+    X = [np.vstack([old[:10], new[:10]]) for old, new in zip(views, fresh, strict=True)]
+    alone = [fitted.decision_function(rows_of(X, [row]))[0] for row in range(20)]
+    assert_allclose(alone, fitted.decision_function(X), rtol=1e-8)
+    assert_allclose(alone[:10], fitted.decision_scores_[:10], rtol=1e-8)
+
+
+def test_ties_in_discrete_data_do_not_depend_on_the_batch(neural):
+    X = np.random.default_rng(0).integers(2, size=(260, 10)).astype(float)
+    X[::3, :5] = np.nan
+    detector = neural(views=2, epoch_num=3).fit(X[:240])
+    alone = [detector.decision_function(X[[row]])[0] for row in range(220, 260)]
+    assert_allclose(alone, detector.decision_function(X)[220:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("source", ["dense", "text"])
+def test_fresh_rows_are_flagged_and_ranked_like_training_rows(neural, source):
+    clean = documents(4000) if source == "text" else make_multiview(4000, noise=0.6, random_state=0)
+    data = plant_outliers(*clean, attribute=0, class_attribute=0, random_state=0)
+    detector = neural().fit(rows_of(data.views, slice(2000)))
+    scores = detector.decision_function(rows_of(data.views, slice(2000, None)))
+    assert np.mean(scores > detector.threshold_) == pytest.approx(0.1, abs=0.03)
+    seen = roc_auc_score(data.is_outlier[:2000], detector.decision_scores_)
+    assert roc_auc_score(data.is_outlier[2000:], scores) == pytest.approx(seen, abs=0.02)
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e-12, 1e12, 1e200])
+def test_the_unit_of_a_view_changes_nothing(neural, views, factor):
+    plain = neural(epoch_num=3).fit(views)
+    scaled = neural(epoch_num=3).fit([views[0] * factor, views[1]])
+    assert_allclose(scaled.decision_scores_, plain.decision_scores_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("load", [load_wine, load_breast_cancer])
+def test_the_units_of_columns_change_nothing(neural, load):
+    X, y = load(return_X_y=True)
+    X = np.hstack(plant_outliers(split_views(X), y, random_state=0).views)
+    raw, standard = (neural(epoch_num=3).fit(table).decision_scores_ for table in (X, scale(X)))
+    assert_allclose(raw, standard, rtol=1e-3)
+
+
+def test_timestamps_keep_their_seconds(neural):
+    rng = np.random.default_rng(0)
+    seconds = rng.uniform(0, 60, 200)
+    reading = seconds + rng.normal(size=200)
+    reading[0] = (seconds[0] + 30) % 60
+    assert neural().fit([1.7e9 + seconds, reading]).labels_[0] == 1
+
+
+def test_a_wild_training_value_does_not_hide_the_others(neural, planted):
+    X = [view.copy() for view in planted.views]
+    X[0][np.argmax(planted.is_outlier)] = 1e12
+    assert roc_auc_score(planted.is_outlier, neural().fit(X).decision_scores_) > 0.95
+
+
+@pytest.mark.parametrize("factor", [1e6, 1e300])
+def test_huge_rows_are_flagged(neural, views, factor):
+    for X in (views, documents(100)[0]):
+        huge = [view[:20] * factor for view in X]
+        assert neural(epoch_num=3).fit(X).predict(huge).all()
+
+
+AWKWARD = {
+    "constant column": lambda a, b: [np.c_[a, np.full(len(a), 7.0)], b],
+    "constant view": lambda a, b: [a, np.ones_like(b)],
+    "zero rows": lambda a, b: [np.r_[a, 0 * a[:9]], np.r_[b, 0 * b[:9]]],
+    "mostly duplicates": lambda a, b: rows_of([a, b], np.r_[:200, np.full(800, 150)]),
+    "last batch of one": lambda a, b: [a[:129], b[:129]],
+    "one column": lambda a, b: a[:, :1],
+    "one view": lambda a, b: [a],
+    "four rows": lambda a, b: [a[:4], b[:4]],
+    "wider than long": lambda a, b: [np.tile(a[:12], 60), b[:12]],
+}
+
+
+@pytest.mark.filterwarnings("ignore:n_neighbors", "ignore:Duplicate values")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_data_gives_finite_scores_that_rank_a_far_row_first(make, views, name):
+    X = AWKWARD[name](*views)
+    detector = make().fit(X)
+    assert np.isfinite(detector.decision_scores_).all()
+    far = [view[:1] + 1e6 for view in X] if isinstance(X, list) else X[:1] + 1e6
+    assert detector.decision_scores_.max() < detector.decision_function(far)[0] < np.inf
+
+
+def test_the_common_row_is_no_outlier(neural, views):
+    detector = neural().fit(AWKWARD["mostly duplicates"](*views))
+    assert not detector.labels_[200:].any()
+    assert detector.labels_.sum() == 100
+
+
+def test_constant_data_has_no_outliers(make):
+    detector = make().fit(np.full((30, 4), 2.5))
+    assert not detector.labels_.any()
+    assert np.isfinite(detector.predict_proba(np.full((2, 4), 2.5), "unify")).all()
+    assert detector.predict(np.full((1, 4), 99.0))[0] == 1
+
+
+def test_seeds_repeat(make, views):
+    def scores(seed):
+        return make(random_state=seed).fit(views).decision_scores_
+
+    assert_array_equal(scores(3), scores(np.random.RandomState(3)))
+    assert not np.array_equal(scores(3), scores(4))
+    assert not np.array_equal(scores(None), scores(None))
+
+
+def test_global_state_is_left_alone(make, views):
+    def snapshot():
+        numpy_state = np.random.get_state()  # noqa: NPY002
+        generators = numpy_state[1].tolist(), numpy_state[2], torch.get_rng_state().tolist()
+        settings = torch.get_num_threads(), torch.get_default_dtype(), torch.is_grad_enabled()
+        return random.getstate(), generators, settings
+
+    before = snapshot()
+    make(random_state=None).fit(views).predict(views)
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_callers_torch_mode_changes_nothing(make, fitted, views, fresh, mode):
+    torch.set_default_dtype(torch.float64)
+    try:
+        with mode():
+            detector = make().fit(views)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert_allclose(detector.decision_function(fresh), fitted.decision_function(fresh))
+
+
+def test_parameters_are_kept_as_given_and_do_not_reach_a_fitted_model(neural, views, fresh):
+    detector = neural(views=[6, 4], hidden_neuron_list=[16, 4], epoch_num=2)
+    before = clone(detector).get_params()
+    scores = detector.fit(views).decision_function(fresh)
+    assert detector.get_params() == before
+    detector.set_params(n_neighbors=2, temperature=9, score_parts=["distance"], views=3)
+    assert_array_equal(detector.decision_function(fresh), scores)
+
+
+def test_threads_may_score_at_once(fitted, fresh):
+    jobs = [fresh, [fresh[0], None], [None, fresh[1]]] * 4
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(fitted.decision_function, jobs))
+    for X, scores in zip(jobs, results, strict=True):
+        assert_allclose(scores, fitted.decision_function(X))
+
+
+def test_a_failed_refit_leaves_nothing_that_scores(make, views):
+    detector = make().fit(views)
+    with pytest.raises(ValueError, match="rows"):
+        detector.fit([views[0], views[1][:5]])
+    with pytest.raises(NotFittedError):
+        detector.decision_function(views)
+    assert not hasattr(detector, "labels_")
+
+
+def test_an_interrupted_fit_leaves_nothing_that_scores(make, views):
+    class Interrupts:
+        def eval(self, scores):
+            raise KeyboardInterrupt
+
+    detector = make(contamination=Interrupts())
+    with pytest.raises(KeyboardInterrupt):
+        detector.fit(views)
+    with pytest.raises(NotFittedError):
+        detector.predict(views)
+
+
+def test_sparse_and_dense_text_score_alike(neural):
+    X, _ = documents(120)
+    detector = neural(epoch_num=3).fit([sparse.csc_matrix(view[:100]) for view in X])
+    expected = neural(epoch_num=3).fit(rows_of(X, slice(100))).decision_function(X)
+    assert_allclose(detector.decision_function([sparse.coo_array(view) for view in X]), expected)
+
+
+def test_training_earns_its_time():
+    data = plant_outliers(*make_multiview(400, random_state=0), random_state=0)
+    trained, untrained = (
+        NCMOD(epoch_num=epochs, score_parts=["alignment"], random_state=0).fit(data.views)
+        for epochs in (None, 0)
+    )
+    assert trained.history_["loss"][-1] < trained.history_["loss"][0]
+    assert roc_auc_score(data.kind == "class", trained.decision_scores_) > 0.9
+    assert roc_auc_score(data.kind == "class", untrained.decision_scores_) < 0.8
+
+
+def test_verbosity(neural, views, capsys):
+    outputs = []
+    for verbose in range(3):
+        neural(epoch_num=2, verbose=verbose).fit(views)
+        outputs.append(capsys.readouterr())
+    assert outputs[0] == ("", "")
+    assert "2/2" in outputs[1].err
+    assert [line[:9] for line in outputs[2].out.splitlines()] == ["Epoch 1/2", "Epoch 2/2"]

@@ -1,0 +1,85 @@
+import pickle
+import pickletools
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import pyod_ncmod
+from pyod_ncmod import _storage
+from pyod_ncmod.datasets import make_multiview
+
+STORED = Path(__file__).with_name("stored")
+
+RESCORE = """
+import pickle, sys, joblib, numpy as np
+folder = sys.argv[1]
+X = np.load(folder + "/X.npy")
+models = [pickle.load(open(folder + "/model.pkl", "rb")), joblib.load(folder + "/model.joblib", "r")]
+np.save(folder + "/scores.npy", [model.decision_function(X) for model in models])
+"""
+
+
+def test_round_trip_into_a_new_process(fitted, views, fresh, tmp_path):
+    X = np.vstack([np.hstack(views), np.hstack(fresh)])
+    X[::7, :6] = np.nan
+    np.save(tmp_path / "X.npy", X)
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(fitted))
+    joblib.dump(fitted, tmp_path / "model.joblib")
+    subprocess.run([sys.executable, "-c", RESCORE, str(tmp_path)], check=True)
+    assert_array_equal(np.load(tmp_path / "scores.npy"), [fitted.decision_function(X)] * 2)
+
+
+def test_pyod_persistence(fitted, fresh, tmp_path):
+    persistence = pytest.importorskip("pyod.utils.persistence")
+    persistence.save(fitted, tmp_path / "model")
+    loaded = persistence.load(tmp_path / "model", trusted=True)
+    assert_array_equal(loaded.predict_proba(fresh), fitted.predict_proba(fresh))
+
+
+def test_no_internal_path_or_tensor_is_stored(fitted):
+    words = [
+        word for _, word, _ in pickletools.genops(pickle.dumps(fitted)) if isinstance(word, str)
+    ]
+    assert "pyod_ncmod" in words
+    assert [word for word in words if word.startswith(("pyod_ncmod.", "torch"))] == []
+
+
+def test_scoring_does_not_change_the_stored_state(neural, views, fresh):
+    detector = neural(epoch_num=1).fit(views)
+    before = joblib.hash(detector)
+    detector.explain([fresh[0], None])
+    assert joblib.hash(detector) == before
+
+
+def test_a_newer_format_is_refused(fitted):
+    state = {**fitted.__getstate__(), "format": _storage.FORMAT + 1}
+    with pytest.raises(ValueError, match="Upgrade pyod_ncmod"):
+        type(fitted)().__setstate__(state)
+
+
+def test_a_model_from_an_absent_gpu_opens_on_the_cpu(neural, views, fresh):
+    detector = neural(epoch_num=1, device="cpu").fit(views).set_params(device="cuda:7")
+    loaded = pickle.loads(pickle.dumps(detector))
+    assert_array_equal(loaded.decision_function(fresh), detector.decision_function(fresh))
+
+
+def test_size_grows_only_by_pyods_per_row_attributes(neural):
+    small, large = (
+        len(pickle.dumps(neural(max_samples=100, epoch_num=1).fit(make_multiview(n_rows)[0])))
+        for n_rows in (200, 2200)
+    )
+    assert large - small < 2000 * 16 + 200
+
+
+@pytest.mark.parametrize("number", range(1, _storage.FORMAT + 1))
+@pytest.mark.parametrize("name", ["NCMOD", "RCPMOD", "MultiViewEnsemble"])
+def test_released_formats_still_give_their_scores(name, number):
+    detector = pickle.loads((STORED / f"{name}-{number}.pkl").read_bytes())
+    with np.load(STORED / f"{name}-{number}.npz") as saved:
+        assert_allclose(detector.decision_function(saved["X"]), saved["scores"], rtol=1e-6)
+    assert detector.get_params().keys() == getattr(pyod_ncmod, name)().get_params().keys()
