@@ -1,0 +1,110 @@
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyod.models.base import BaseDetector
+from pyod.models.lof import LOF
+
+from pyod_ncmod import NCMOD, demo
+from pyod_ncmod.benchmark import Case, make_cases, run, summarize
+from pyod_ncmod.benchmark._command import build, main
+
+
+class FirstColumn(BaseDetector):
+    fits: ClassVar[list[int]] = []
+
+    def __init__(self, contamination=0.1, error=None):
+        super().__init__(contamination)
+        self.error = error
+
+    def fit(self, X, y=None):
+        if self.error:
+            raise self.error("broken\non purpose")
+        self.fits.append(len(X))
+        self.decision_scores_ = X[:, 0]
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0]
+
+
+def case(seed=0, name="toy"):
+    scores = np.c_[[1.0, 2, 3, 4, 9, 2.5]]
+    return Case(name, "1", seed, [scores, scores], np.array(["inlier"] * 4 + ["attribute", "class"]))
+
+
+def test_metrics():
+    (result,) = run([FirstColumn()], [case()], verbose=0).to_dict("records")
+    measures = [result[name] for name in ("auc", "f1", "auc_attribute", "auc_class")]
+    assert measures == [0.75, 0.5, 1, 0.5]
+    assert np.isnan(result["auc_class_attribute"])
+
+
+def test_a_failure_is_recorded_and_the_run_goes_on():
+    results = run({"bad": FirstColumn(error=OSError), "good": FirstColumn()}, [case(0), case(1)])
+    assert results["error"].tolist() == ["OSError: broken on purpose", ""] * 2
+    assert "0.750 ± 0.000" in summarize(results)
+    assert "bad failed 2 time(s)" in summarize(results)
+
+
+def test_an_interrupted_run_resumes_and_names_stay_text(tmp_path):
+    path, detectors = tmp_path / "runs.csv", {"=1+1": FirstColumn(), "NA": FirstColumn()}
+    with pytest.raises(KeyboardInterrupt):
+        run({**detectors, "stop": FirstColumn(error=KeyboardInterrupt)}, [case(name="007")], output=path)
+    FirstColumn.fits.clear()
+    results = run(detectors, [case(name="007")], output=path)
+    assert FirstColumn.fits == []
+    assert results[["detector", "data", "auc"]].values.tolist() == [["=1+1", "007", 0.75], ["NA", "007", 0.75]]
+    assert path.read_text().splitlines()[1].startswith("'=1+1,007,")
+
+
+def test_changed_parameters_run_again_and_lose_nothing(tmp_path):
+    for contamination in (0.1, 0.2, 0.1):
+        run([FirstColumn(contamination)], [case()], output=tmp_path / "runs.csv")
+    assert len(pd.read_csv(tmp_path / "runs.csv")) == 2
+
+
+def test_another_file_is_not_overwritten(tmp_path):
+    (path := tmp_path / "notes.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="not a results file"):
+        run([FirstColumn()], [case()], output=path)
+    assert path.read_text() == "a,b\n1,2\n"
+
+
+@pytest.mark.parametrize("protocol", ["natural", "paper", "partial", "unclustered"])
+def test_protocols(protocol):
+    options = {"seeds": [0, 0, 1], "mixes": [4], "n_views": 3, "missing_rate": 0.3}
+    first, again, other = make_cases(protocol, **options)
+    n_rows = len(first.kind)
+    assert len(first.views) == 3
+    assert np.sum(first.kind == "class") == round(0.08 * n_rows)
+    assert sum(np.isnan(view[:, 0]).sum() for view in first.views) == round(0.3 * n_rows)
+    np.testing.assert_array_equal(first.views[0], again.views[0])
+    assert not np.array_equal(first.kind, other.kind)
+
+
+def test_detector_specs():
+    assert build("NCMOD.from_paper(alpha=2)").get_params() == NCMOD.from_paper(alpha=2).get_params()
+    assert isinstance(build("pyod.models.lof:LOF"), LOF)
+    assert type(build("AutoEncoder")).__name__ == "AutoEncoder"
+    for spec in ("Nonsense", "LOF(5)", "LOF(n_neighbors=len('a'))", "LOF(", "os:getcwd"):
+        with pytest.raises(ValueError, match="Cannot make a detector"):
+            build(spec)
+
+
+def test_command(tmp_path, capsys):
+    arguments = ["LOF", "SCoNE", "--data", "wine", "--mixes", "1", "--output", str(tmp_path / "r.csv")]
+    assert main(arguments) == 0
+    assert pd.read_csv(tmp_path / "r.csv")["detector"].tolist() == ["LOF", "SCoNE"] * 2
+    assert capsys.readouterr().out.startswith("wine 2v")
+    with pytest.raises(SystemExit):
+        main([*arguments, "--folder", str(tmp_path)])
+    assert "wine.npz" in capsys.readouterr().err
+
+
+def test_the_demo_shows_ncmod_ahead(capsys):
+    demo.main()
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()[-3:]]
+    auc = {line[0]: float(line[1]) for line in lines}
+    assert auc["NCMOD"] > max(auc["LOF"], auc["IForest"])
