@@ -61,7 +61,8 @@ class CodeEvidence:
             others, others_have = self._reference_codes
             distances, neighbors = nearest(codes, has, others, others_have, self._k, selves)
             found = distances < FAR
-            parts["distance"] = self._sum_of_k(distances.sqrt(), found).expand_as(lost)
+            share = self._sum_of_k(distances.sqrt(), found) / len(codes)
+            parts["distance"] = share.expand_as(lost)
             per_view = _losses.squared_distance(codes[:, :, None], others[:, neighbors])
             parts["consensus"] = self._sum_of_k(per_view, others_have[:, neighbors] & found)
         return {name: torch.where(has, parts[name], torch.nan) for name in parts if name in names}

@@ -109,7 +109,8 @@ def _neighbors(scorer: Scorer, scaled: Views, own: Array, k: int) -> Array:
     for blocks in zip(*(panel.distances(scaled) for panel in scorer.panels), strict=True):
         distances, indices = smallest(torch.cat(blocks, 1), k, selves)
         lists.append(torch.where(distances < FAR, indices, -1))
-    return torch.stack(lists, 1).cpu().numpy()
+    found = torch.stack(lists, 1).cpu().numpy()
+    return np.pad(found, [(0, 0), (0, 0), (0, k - found.shape[2])], constant_values=-1)
 
 
 def _departures(

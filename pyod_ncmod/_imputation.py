@@ -7,8 +7,6 @@ from sklearn.neighbors import NearestNeighbors
 
 from ._views import Array, Views, by_pattern, dense, spread
 
-_N_DONORS = 5
-
 
 def join(views: Views) -> Array:
     """Put the views side by side, densely."""
@@ -16,7 +14,7 @@ def join(views: Views) -> Array:
 
 
 def join_completed(views: Views, donors: Views) -> Array:
-    """Join the views, giving a missing one its mean among the most similar donors."""
+    """Join the views, taking a missing one from the most similar donor. A mean is too smooth."""
     if views.present.all():
         return join(views)
     blocks = [dense(block).copy() for block in views.blocks]
@@ -30,9 +28,10 @@ def join_completed(views: Views, donors: Views) -> Array:
 
 def _borrow(view: int, rows: Views, donors: Views, pattern: Array) -> Array:
     values = dense(donors.blocks[view])
-    shared = np.flatnonzero(pattern & donors.present.any(axis=0))
+    overlaps = donors.present & pattern
+    shared = np.flatnonzero(overlaps[overlaps.sum(axis=1).argmax()])
     usable = donors.present[:, shared].all(axis=1)
-    if not (len(shared) and usable.any()):
+    if not len(shared):
         return values.mean(axis=0)
 
     def features(views: Views) -> Array:
@@ -42,6 +41,6 @@ def _borrow(view: int, rows: Views, donors: Views, pattern: Array) -> Array:
         )
 
     # A tree breaks ties in the same way whatever the batch.
-    search = NearestNeighbors(n_neighbors=min(_N_DONORS, usable.sum()), algorithm="ball_tree")
+    search = NearestNeighbors(n_neighbors=1, algorithm="ball_tree")
     closest = search.fit(features(donors[usable])).kneighbors(features(rows), return_distance=False)
-    return values[usable][closest].mean(axis=1)
+    return values[usable][closest[:, 0]]

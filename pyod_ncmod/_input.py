@@ -125,15 +125,11 @@ def read(X: Any, layout: Layout, detector: str) -> Source:
     labels = _tables.column_labels(X)
     matrix = X if _tables.is_frame(X) else _tables.as_matrix(X, "X", is_view=False)
     if matrix.shape[1] != layout.n_features:
-        lost = [
-            name
-            for names in layout.labels
-            for name in names or []
-            if name not in (labels or [name])
-        ]
+        known = [name for names in layout.labels for name in names or []]
+        lost = [name for name in known if labels and name not in labels][:5]
         raise ValueError(
             f"X has {matrix.shape[1]} features, but {detector} is expecting {layout.n_features} "
-            f"features as input. Pass the columns seen at fit{f', with {lost[:5]}' if lost else ''}."
+            f"features as input. Pass the columns seen at fit{f', with {lost}' if lost else ''}."
         )
     for view, columns in enumerate(layout.columns):
         _check_names(layout, view, _names(labels, columns))

@@ -80,7 +80,7 @@ class NCMOD(NeuralDetector):
     lr, weight_decay : float, default=0.006 and 0.0
         Of Adam.
     epoch_num : int or None, default=None
-        ``None`` trains for about 54 steps, and at least two epochs a round.
+        ``None`` trains for about 54 steps, and at least three epochs a round.
     n_rounds : int, default=3
         The epochs fall into this many rounds. Neighbours are searched between them.
     batch_size : int, default=128

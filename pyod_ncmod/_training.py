@@ -78,7 +78,7 @@ def train(trainee: Trainee, objective: Objective, schedule: Schedule, steps: int
     n_batches = math.ceil(n_rows / schedule.batch_size)
     n_epochs = schedule.epoch_num
     if n_epochs is None:
-        n_epochs = max(math.ceil(steps / n_batches), 2 * schedule.n_rounds)
+        n_epochs = max(math.ceil(steps / n_batches), 3 * schedule.n_rounds)
     parameters = [*trainee.networks.weights, *trainee.networks.biases]
     optimizer = torch.optim.Adam(
         [parameter.requires_grad_() for parameter in parameters],

@@ -1,3 +1,5 @@
+import os
+
 import matplotlib
 import pytest
 from pyod.models.lof import LOF
@@ -6,6 +8,11 @@ from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble
 from pyod_ncmod.datasets import make_multiview, plant_outliers
 
 matplotlib.use("Agg")
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        os.environ["OMP_NUM_THREADS"] = "1"  # for the workers, which would fight for the cores
 
 
 def ensemble(**params):

@@ -49,7 +49,12 @@ def test_new_rows_are_scored_or_refused(name, views, fresh):
 @each
 def test_degenerate_data_gives_finite_scores(name, views):
     a, b = (view[:30] for view in views)
-    for X in ([a[:4], b[:4]], [a, 0 * b], [a[[0] * 25 + [1, 2]], b[[0] * 25 + [1, 2]]], [0 * a] * 3):
+    for X in (
+        [a[:4], b[:4]],
+        [a, 0 * b],
+        [a[[0] * 25 + [1, 2]], b[[0] * 25 + [1, 2]]],
+        [0 * a] * 3,
+    ):
         assert np.isfinite(make(name).fit(X).decision_scores_).all()
 
 
@@ -62,7 +67,9 @@ def test_the_stated_row_limit_holds(cls):
 
 def two_groups(n_views=2):
     """Two tight groups of ten rows; row 0's last view lies in the wrong group."""
-    view = np.repeat([[5.0, 0], [0, 5]], 10, axis=0) + np.random.default_rng(0).normal(0, 0.1, (20, 2))
+    view = np.repeat([[5.0, 0], [0, 5]], 10, axis=0) + np.random.default_rng(0).normal(
+        0, 0.1, (20, 2)
+    )
     last = view.copy()
     last[0] = view[10:].mean(axis=0)
     return [view] * (n_views - 1) + [last]

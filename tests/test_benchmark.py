@@ -31,7 +31,9 @@ class FirstColumn(BaseDetector):
 
 def case(seed=0, name="toy"):
     scores = np.c_[[1.0, 2, 3, 4, 9, 2.5]]
-    return Case(name, "1", seed, [scores, scores], np.array(["inlier"] * 4 + ["attribute", "class"]))
+    return Case(
+        name, "1", seed, [scores, scores], np.array(["inlier"] * 4 + ["attribute", "class"])
+    )
 
 
 def test_metrics():
@@ -51,11 +53,18 @@ def test_a_failure_is_recorded_and_the_run_goes_on():
 def test_an_interrupted_run_resumes_and_names_stay_text(tmp_path):
     path, detectors = tmp_path / "runs.csv", {"=1+1": FirstColumn(), "NA": FirstColumn()}
     with pytest.raises(KeyboardInterrupt):
-        run({**detectors, "stop": FirstColumn(error=KeyboardInterrupt)}, [case(name="007")], output=path)
+        run(
+            {**detectors, "stop": FirstColumn(error=KeyboardInterrupt)},
+            [case(name="007")],
+            output=path,
+        )
     FirstColumn.fits.clear()
     results = run(detectors, [case(name="007")], output=path)
     assert FirstColumn.fits == []
-    assert results[["detector", "data", "auc"]].values.tolist() == [["=1+1", "007", 0.75], ["NA", "007", 0.75]]
+    assert results[["detector", "data", "auc"]].values.tolist() == [
+        ["=1+1", "007", 0.75],
+        ["NA", "007", 0.75],
+    ]
     assert path.read_text().splitlines()[1].startswith("'=1+1,007,")
 
 
@@ -94,7 +103,16 @@ def test_detector_specs():
 
 
 def test_command(tmp_path, capsys):
-    arguments = ["LOF", "SCoNE", "--data", "wine", "--mixes", "1", "--output", str(tmp_path / "r.csv")]
+    arguments = [
+        "LOF",
+        "SCoNE",
+        "--data",
+        "wine",
+        "--mixes",
+        "1",
+        "--output",
+        str(tmp_path / "r.csv"),
+    ]
     assert main(arguments) == 0
     assert pd.read_csv(tmp_path / "r.csv")["detector"].tolist() == ["LOF", "SCoNE"] * 2
     assert capsys.readouterr().out.startswith("wine 2v")

@@ -34,7 +34,9 @@ def test_arrays_and_frames_equal_local_scores(detector, views):
 
 
 def test_the_sample_keeps_rows_paired(make, fitted, views):
-    assert_allclose(distributed.fit(make(), chunked(views)).decision_scores_, fitted.decision_scores_)
+    assert_allclose(
+        distributed.fit(make(), chunked(views)).decision_scores_, fitted.decision_scores_
+    )
     sampled = distributed.fit(make(), chunked(views), n_samples=50)
     scores = sampled.decision_function(views)
     assert np.isclose(sampled.decision_scores_[:, None], scores).any(axis=1).sum() == 50
@@ -69,7 +71,9 @@ def test_a_cluster_survives_a_killed_worker(detector, views):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with LocalCluster(dashboard_address=None, **options) as cluster, Client(cluster) as client:
         local = distributed.fit(NCMOD(epoch_num=2, random_state=0), chunked(views))
-        assert_allclose(distributed.decision_function(local, chunked(views)), local.decision_scores_)
+        assert_allclose(
+            distributed.decision_function(local, chunked(views)), local.decision_scores_
+        )
         workers = list(client.run(os.getpid).values())
         scores = distributed.decision_function(detector, X).persist()
         next(as_completed(futures_of(scores)))

@@ -126,6 +126,8 @@ def test_pipeline_and_grid_search(make, planted):
 EXPECTED_FAILURES = {
     "check_outliers_train": "PyOD labels rows 0 and 1, not 1 and -1",
     "check_outliers_fit_predict": "PyOD labels rows 0 and 1, not 1 and -1",
+    "check_estimator_sparse_array": "it takes whatever has predict_proba for a classifier",
+    "check_estimator_sparse_matrix": "it takes whatever has predict_proba for a classifier",
     "check_do_not_raise_errors_in_init_or_set_params": "PyOD checks contamination in __init__",
 }
 

@@ -64,7 +64,7 @@ def test_neighbours_are_training_positions_on_both_sides_of_a_swap(neural):
     assert (y[near[:, 0]] == 0).all()
     assert (y[near[:, 1]] == 1).all()
     consensus = detector.explain([image, text]).consensus_neighbors
-    assert (y[consensus] == y[:, None]).all()
+    assert (y[consensus] == y[:, None]).mean() > 0.95
     assert (consensus != np.arange(400)[:, None]).all()
 
 

@@ -74,4 +74,6 @@ def test_neighbours_of_new_rows_need_the_training_data(detector, data, fresh):
 
 
 def test_training(detector):
-    assert_array_equal(plotting.plot_training(detector).lines[0].get_ydata(), detector.history_["loss"])
+    assert_array_equal(
+        plotting.plot_training(detector).lines[0].get_ydata(), detector.history_["loss"]
+    )

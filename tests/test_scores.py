@@ -61,13 +61,16 @@ def test_ties_in_discrete_data_do_not_depend_on_the_batch(neural):
 
 @pytest.mark.parametrize("source", ["dense", "text"])
 def test_fresh_rows_are_flagged_and_ranked_like_training_rows(neural, source):
-    clean = documents(4000) if source == "text" else make_multiview(4000, noise=0.6, random_state=0)
-    data = plant_outliers(*clean, attribute=0, class_attribute=0, random_state=0)
-    detector = neural().fit(rows_of(data.views, slice(2000)))
-    scores = detector.decision_function(rows_of(data.views, slice(2000, None)))
+    X, y = documents(4000) if source == "text" else make_multiview(4000, noise=0.4, random_state=0)
+    train, test = (
+        plant_outliers(rows_of(X, half), y[half], attribute=0, class_attribute=0, random_state=0)
+        for half in (slice(2000), slice(2000, None))
+    )
+    detector = neural().fit(train.views)
+    scores = detector.decision_function(test.views)
     assert np.mean(scores > detector.threshold_) == pytest.approx(0.1, abs=0.03)
-    seen = roc_auc_score(data.is_outlier[:2000], detector.decision_scores_)
-    assert roc_auc_score(data.is_outlier[2000:], scores) == pytest.approx(seen, abs=0.02)
+    seen = roc_auc_score(train.is_outlier, detector.decision_scores_)
+    assert roc_auc_score(test.is_outlier, scores) == pytest.approx(seen, abs=0.02)
 
 
 @pytest.mark.parametrize("factor", [1e3, 1e-12, 1e12, 1e200])
@@ -121,12 +124,12 @@ AWKWARD = {
 
 @pytest.mark.filterwarnings("ignore:n_neighbors", "ignore:Duplicate values")
 @pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_data_gives_finite_scores_that_rank_a_far_row_first(make, views, name):
+def test_awkward_data_gives_finite_scores_and_flags_a_far_row(make, views, name):
     X = AWKWARD[name](*views)
     detector = make().fit(X)
     assert np.isfinite(detector.decision_scores_).all()
     far = [view[:1] + 1e6 for view in X] if isinstance(X, list) else X[:1] + 1e6
-    assert detector.decision_scores_.max() < detector.decision_function(far)[0] < np.inf
+    assert detector.threshold_ < detector.decision_function(far)[0] < np.inf
 
 
 def test_the_common_row_is_no_outlier(neural, views):

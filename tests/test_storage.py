@@ -17,10 +17,10 @@ STORED = Path(__file__).with_name("stored")
 
 RESCORE = """
 import pickle, sys, joblib, numpy as np
-folder = sys.argv[1]
-X = np.load(folder + "/X.npy")
-models = [pickle.load(open(folder + "/model.pkl", "rb")), joblib.load(folder + "/model.joblib", "r")]
-np.save(folder + "/scores.npy", [model.decision_function(X) for model in models])
+path = sys.argv[1] + "/"
+X = np.load(path + "X.npy")
+models = [pickle.load(open(path + "model.pkl", "rb")), joblib.load(path + "model.joblib", "r")]
+np.save(path + "scores.npy", [model.decision_function(X) for model in models])
 """
 
 

@@ -22,8 +22,8 @@ class CC(Transductive):
 
     Parameters
     ----------
-    n_clusters : int, default=5
-        The number of clusters; ideally the number of classes.
+    n_clusters : int, default=20
+        The number of clusters. More clusters than classes work best.
     n_runs : int, default=10
         Runs of k-means per view.
     views, preprocessing, contamination, random_state
@@ -38,7 +38,7 @@ class CC(Transductive):
         contamination: Any = 0.1,
         *,
         views: ViewsSpec = None,
-        n_clusters: int = 5,
+        n_clusters: int = 20,
         n_runs: int = 10,
         preprocessing: bool = True,
         random_state: int | np.random.RandomState | None = None,

@@ -26,8 +26,8 @@ class DMOD(Transductive):
 
     Parameters
     ----------
-    n_clusters : int, default=5
-        The number of clusters; ideally the number of classes.
+    n_clusters : int, default=10
+        The number of clusters; at least the number of classes.
     beta : float, default=0.6
         How strongly the views' assignments are tied.
     gamma : float, default=0.1
@@ -46,7 +46,7 @@ class DMOD(Transductive):
         contamination: Any = 0.1,
         *,
         views: ViewsSpec = None,
-        n_clusters: int = 5,
+        n_clusters: int = 10,
         beta: float = 0.6,
         gamma: float = 0.1,
         max_iter: int = 200,

@@ -22,9 +22,9 @@ class HOAD(Transductive):
 
     Parameters
     ----------
-    n_components : int, default=10
+    n_components : int, default=6
         The number of eigenvectors.
-    coupling : float, default=1.0
+    coupling : float, default=10.0
         The weight of the edges between a row's copies.
     n_neighbors : int, default=20
         Edges per row in each view.
@@ -41,8 +41,8 @@ class HOAD(Transductive):
         contamination: Any = 0.1,
         *,
         views: ViewsSpec = None,
-        n_components: int = 10,
-        coupling: float = 1.0,
+        n_components: int = 6,
+        coupling: float = 10.0,
         n_neighbors: int = 20,
         preprocessing: bool = True,
     ) -> None:

@@ -30,7 +30,9 @@ class LDSR(Transductive):
         The weight of the errors in the score.
     max_iter : int, default=200
         The most rounds.
-    views, preprocessing, contamination
+    preprocessing : bool, default=False
+        The method scales rows itself, and does worse on centred columns.
+    views, contamination
         As for :class:`~pyod_ncmod.NCMOD`.
     """
 
@@ -47,7 +49,7 @@ class LDSR(Transductive):
         beta: float = 1.0,
         error_weight: float = 0.01,
         max_iter: int = 200,
-        preprocessing: bool = True,
+        preprocessing: bool = False,
     ) -> None:
         super().__init__(contamination=contamination)
         self.views = views

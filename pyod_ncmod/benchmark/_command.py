@@ -87,6 +87,8 @@ def build(spec: str) -> BaseDetector:
             raise ValueError("arguments must be written as name=value")
         params = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
         cls = getattr(importlib.import_module(module) if module else _home(name), name)
+        if not issubclass(cls, BaseDetector):
+            raise TypeError("it is not a PyOD detector")
         return (getattr(cls, preset) if preset else cls)(**params)
     except (AttributeError, ImportError, SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot make a detector from {spec!r}: {error}") from error

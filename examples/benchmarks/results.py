@@ -1,0 +1,205 @@
+"""Measure the tables of the manual, and write them to docs/tables.
+
+    python examples/benchmarks/results.py FOLDER                  # all: an hour on two cores
+    python examples/benchmarks/results.py FOLDER paper missing    # some
+
+FOLDER holds the data sets that the manual's results page lists, as .npz files. Finished runs are
+kept in build/runs.csv; delete it to measure them again.
+"""
+
+import argparse
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
+
+from pyod_ncmod import NCMOD, RCPMOD
+from pyod_ncmod.benchmark import make_cases, run
+from pyod_ncmod.benchmark._command import build
+from pyod_ncmod.datasets import load_views
+
+ROOT = Path(__file__).parents[2]
+
+OURS = ["NCMOD", "RCPMOD"]
+PRESETS = ["NCMOD.from_reference()", "NCMOD.from_paper()"]
+RIVALS = ["MUVAD", "SCoNE", "MODGD", "SRLSP", "CC", "AP", "HOAD", "DMOD", "CRMOD", "MODDIS"]
+PYOD = ["LOF", "KNN", "IForest", "OCSVM", "AutoEncoder(verbose=0)"]
+
+PAPER = ["mnist", "reuters", "ttc"]
+NATURAL = ["handwritten", "bdgp", "scene15", "landuse21", "reuters_multilingual"]
+PARTIAL = ["bdgp", "scene15:0,1", "landuse21:1,2"]
+ALL_MIXES, THREE_MIXES = (1, 2, 3, 4, 5, 6), (1, 4, 5)
+
+
+def cases(protocol, data, mixes=THREE_MIXES, **options):
+    folder = None if data is None else FOLDER
+    return make_cases(protocol, data, folder=folder, seeds=[0], mixes=mixes, **options)
+
+
+def measure(specs, cases):
+    """``specs`` lists detectors as the command line takes them, or is a dict that names them."""
+    if isinstance(specs, list):
+        specs = {spec.replace("(verbose=0)", ""): spec for spec in specs}
+    detectors = {name: build(spec) for name, spec in specs.items()}
+    runs = run(detectors, cases, output=ROOT / "build" / "runs.csv")
+    if (failed := runs[runs["error"] != ""]).size:
+        raise SystemExit(failed[["detector", "data", "error"]].to_string())
+    return runs.assign(data=runs["data"].str.replace(r"(:\S+)? \dv", "", regex=True))
+
+
+def pivot(runs, values="auc", columns="data"):
+    return runs.pivot_table(values, "detector", columns, sort=False)
+
+
+def overview(runs, peer="AutoEncoder"):
+    """AUC by data set; then means over data sets, and the fit time against a peer's."""
+    table = pivot(runs)
+    titles = {"auc": "mean", "f1": "F1", "auc_attribute": "attr.", "auc_class": "class"}
+    for measure, title in {**titles, "auc_class_attribute": "both"}.items():
+        table[title] = pivot(runs, measure).mean(axis=1)
+    seconds = pivot(runs, "seconds").mean(axis=1)
+    table["time"] = (seconds / seconds[peer]).map("{:.2f}".format)
+    return table.sort_values("mean", ascending=False)
+
+
+def save(name, table):
+    table = table.rename_axis(index=None, columns=None)
+    table.to_csv(ROOT / "docs" / "tables" / f"{name}.csv", float_format="%.3f", na_rep="n/a")
+    print(f"\n{name}\n{table.round(3).to_string()}", flush=True)
+
+
+def paper_cases(n_views):
+    text = cases("paper", PAPER[1:], n_views=n_views)
+    return chain(cases("paper", ["mnist"], ALL_MIXES, n_views=n_views), text)
+
+
+def paper():
+    for n_views in (2, 3):
+        runs = measure(OURS + RIVALS + PYOD, paper_cases(n_views))
+        save(f"paper-{n_views}-views", overview(runs))
+
+
+def slow():
+    specs, runs = ["NCMOD", *PRESETS, "LDSR", "AutoEncoder(verbose=0)"], []
+    for data, mixes, n_views in (
+        (["mnist"], THREE_MIXES, 2),
+        (["mnist"], [1], 3),
+        (PAPER[1:], [1], 2),
+    ):
+        found = measure(specs, cases("paper", data, mixes, n_views=n_views))
+        runs.append(found.assign(data=found["data"] + f" {n_views}v"))
+    save("slow", overview(pd.concat(runs)).drop(columns=["attr.", "class", "both"]))
+
+
+def natural():
+    runs = measure(OURS + RIVALS + PYOD, cases("natural", NATURAL, (1, 5)))
+    save("natural", overview(runs).rename(columns={"reuters_multilingual": "reuters5"}))
+
+
+def unclustered():
+    runs = measure(OURS + RIVALS + PYOD, cases("unclustered", None))
+    save("unclustered", overview(runs).drop(columns="synthetic"))
+
+
+def ablation():
+    weights = NCMOD._default_parts
+    learnt = {name: weights[name] for name in ("alignment", "reconstruction")}
+    direct = {name: weight for name, weight in weights.items() if name not in learnt}
+    specs = {
+        "default": "NCMOD",
+        "untrained networks": "NCMOD(epoch_num=0)",
+        "no network parts": f"NCMOD(epoch_num=0, score_parts={direct})",
+        "network parts only": f"NCMOD(score_parts={learnt})",
+        "AE only": "NCMOD(alpha=0, score_parts=['reconstruction'])",
+        "NC only": "NCMOD(reconstruction_weight=0, score_parts=['alignment', 'distance'])",
+    }
+    both = chain(cases("paper", PAPER), cases("natural", NATURAL[:4], (1, 5)))
+    table = pivot(measure(specs, both))
+    save("ablation", table.assign(mean=table.mean(axis=1)))
+    specs = {
+        "from_paper()": "NCMOD.from_paper()",
+        "AE only": "NCMOD.from_paper(alpha=0, score_parts=['reconstruction'])",
+        "NC only": "NCMOD.from_paper(reconstruction_weight=0, score_parts=['consensus'])",
+    }
+    runs = measure(specs, cases("paper", ["mnist"]))
+    save(
+        "ablation-printed",
+        runs.groupby("detector", sort=False)[["auc", "f1"]].mean().rename(columns=str.upper),
+    )
+
+
+def sensitivity():
+    for name, values in ("n_neighbors", [2, 4, 8, 16, 32]), ("alpha", [0, 0.1, 0.3, 1, 3, 10]):
+        specs = {str(value): f"NCMOD({name}={value})" for value in values}
+        save(f"ncmod-{name}", pivot(measure(specs, cases("paper", PAPER, (1, 5)))))
+
+
+def missing():
+    specs, runs = [*OURS, "KNN", "LOF", "IForest"], []
+    for rate in (0, 0.15, 0.3, 0.45):
+        found = measure(specs, cases("partial", [*PARTIAL, "handwritten"], [1], missing_rate=rate))
+        names = found["data"].str.split().str[0] + ": " + found["detector"]
+        runs.append(found.assign(detector=names, data=f"{rate:.0%} missing"))
+    save("missing", pivot(pd.concat(runs)))
+
+
+def rcpmod():
+    off = ["contrastive_weight", "alignment_weight", "spreading_weight", "reconstruction_weight"]
+    changes = [f"{name}=0" for name in off] + ["relation_transfer=False"]
+    changes += [f"bank_size={size}" for size in (0, 20)] + [f"n_neighbors={k}" for k in (2, 16)]
+    specs = {"default": "RCPMOD", **{change: f"RCPMOD({change})" for change in changes}}
+    runs = measure(specs, cases("partial", PARTIAL, [4], missing_rate=0.3))
+    table = pivot(runs.assign(data=runs["data"].str.split().str[0]))
+    save("rcpmod", table.assign(mean=table.mean(axis=1)))
+
+
+def explanations():
+    kinds = []
+    for case in chain(
+        paper_cases(2), cases("paper", PAPER, [1], n_views=3), cases("natural", NATURAL, [1])
+    ):
+        rows = case.kind != "inlier"
+        for cls in (NCMOD, RCPMOD):
+            result = cls(random_state=0).fit(case.views).explain([v[rows] for v in case.views])
+            accuracy = balanced_accuracy_score(case.kind[rows], result.kind)
+            kinds.append({"detector": cls.__name__, "data": case.data, "accuracy": accuracy})
+    save("kinds", pivot(pd.DataFrame(kinds), "accuracy").T)
+
+    views, y = load_views("handwritten", FOLDER)
+    blame = []
+    for seed in range(3):
+        rng, X = np.random.default_rng(seed), [view.copy() for view in views[:3]]
+        rows, faulty = (
+            rng.choice(len(y), len(y) // 20, replace=False),
+            rng.integers(3, size=len(y) // 20),
+        )
+        for row, view in zip(rows, faulty, strict=True):
+            X[view][row] = views[view][rng.choice(np.flatnonzero(y != y[row]))]
+        for cls in (NCMOD, RCPMOD):
+            suspects = cls(random_state=seed).fit(X).explain([v[rows] for v in X]).suspect_view
+            blame.append(
+                {
+                    "detector": cls.__name__,
+                    "data": f"seed {seed}",
+                    "right": np.mean(suspects == faulty),
+                }
+            )
+    save("suspects", pivot(pd.DataFrame(blame), "right"))
+
+
+if __name__ == "__main__":
+    every = paper, slow, natural, unclustered, ablation, sensitivity, missing, rcpmod, explanations
+    jobs = {job.__name__: job for job in every}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder")
+    parser.add_argument("jobs", nargs="*", default=list(jobs), help=", ".join(jobs))
+    options = parser.parse_args()
+    if set(options.jobs) - set(jobs):
+        parser.error(f"choose from {list(jobs)}")
+    FOLDER = options.folder
+    for name in options.jobs:
+        jobs[name]()

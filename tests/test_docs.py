@@ -1,0 +1,58 @@
+"""Every snippet of the README, the manual and the docstrings runs."""
+
+import doctest
+import re
+import shlex
+import textwrap
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, datasets
+from pyod_ncmod.benchmark._command import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def snippets(page, language):
+    fenced = rf"```{language}\n((?s:.*?))```"
+    indented = rf"\.\. code-block:: {language}\n((?:\n|   .*\n)+)"
+    blocks = re.findall(fenced if page.suffix == ".md" else indented, page.read_text("utf-8"))
+    return [textwrap.dedent(block) for block in blocks]
+
+
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.rst"))]
+    if snippets(page, "python")
+]
+
+
+def test_the_snippets_are_found():
+    assert {"README.md", "views.rst", "performance.rst"} <= {page.name for page in PAGES}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_snippets(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = "\n".join(snippets(page, "python"))
+    if "ADEngine" in code:
+        pytest.importorskip("pyod.utils.ad_engine")
+    exec(compile(code, page.name, "exec"), {})
+    plt.close("all")
+
+
+def test_the_benchmark_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (command,) = snippets(ROOT / "docs" / "benchmark.rst", "sh")
+    assert main(shlex.split(command)[3:]) == 0
+    assert (tmp_path / "benchmark.csv").exists()
+
+
+@pytest.mark.parametrize("item", [NCMOD, RCPMOD, MultiViewEnsemble, datasets.plant_outliers])
+def test_docstring_examples(item):
+    test = doctest.DocTestParser().get_doctest(item.__doc__, dict(vars(datasets)), "", None, 0)
+    result = doctest.DocTestRunner().run(test)
+    assert result.attempted > 0
+    assert result.failed == 0
