@@ -9,17 +9,15 @@ import torch
 from sklearn.utils import gen_batches
 
 from ._calibration import known_mean, term_names
+from ._company import Company, quarrel_norm
 from ._evidence import BATCH_ROWS, Parts
 from ._explanation import KINDS, Explanation
 from ._input import Layout, Source
 from ._model import Scorer, take
-from ._neighbors import FAR, smallest
 from ._scaling import scale
 from ._views import Array, Views, by_pattern, dense
 
 _EVIDENCE = dict.fromkeys(("novelty", "rarity", "residual", "mismatch", "alignment"), 1.0)
-
-_COMPANY = 8  # neighbours whose standing tells whether a view looks foreign
 
 # A multinomial logistic rule, fitted once on outliers planted in image, text and feature data.
 # Columns: the largest mismatch, then the largest and smallest rarity, residual and bad company,
@@ -37,18 +35,21 @@ def explain(
     scorer: Scorer, source: Source, threshold: float, n_neighbors: int, n_columns: int
 ) -> Explanation:
     model, layout = scorer.model, source.layout
-    pieces, terms = [], []
+    pieces, terms, norm = [], [], quarrel_norm(scorer)
     for _, chunk in source.chunks():
         terms.append(scorer.contributions(chunk))
         for rows in gen_batches(len(chunk), BATCH_ROWS):
             views = chunk[rows]
             scaled, _ = scale(model.scalers, views)
             own, _ = scorer.evidence.recogniser.find(scaled)
-            near = _neighbors(scorer, scaled, own, max(n_neighbors, _COMPANY))
-            bad_company = np.append(~model.trusted, False)[near[:, :-1, :_COMPANY]].mean(axis=2)
-            shown = np.append(model.reference_rows, -1)[near[:, :, :n_neighbors]]
+            company = Company(scorer, scaled, own)
+            signs = _deviations(scorer, views) | {
+                "doubted": company.doubted(),
+                "quarrel": known_mean(norm(company.quarrels())),
+            }
+            shown = np.append(model.reference_rows, -1)[company.neighbors(n_neighbors)]
             pieces.append(
-                _verdicts(_deviations(scorer, views), bad_company, views.present)
+                _verdicts(signs, views.present)
                 | {"view_neighbors": shown[:, :-1], "consensus_neighbors": shown[:, -1]}
                 | _departures(scorer, scaled, own, layout, min(n_columns, max(layout.widths)))
             )
@@ -75,7 +76,7 @@ def _deviations(scorer: Scorer, views: Views) -> Parts:
     return parts
 
 
-def _verdicts(deviations: Parts, bad_company: Array, present: Array) -> dict[str, Array]:
+def _verdicts(deviations: Parts, present: Array) -> dict[str, Array]:
     def mean_of(*names: str) -> Array:
         return known_mean(np.stack([deviations[name] for name in names], axis=-1))
 
@@ -85,14 +86,15 @@ def _verdicts(deviations: Parts, bad_company: Array, present: Array) -> dict[str
 
     count, odd = present.sum(axis=1), mean_of("novelty", "rarity")
     disagreement = extremes(deviations["mismatch"])[0]
-    signs = [deviations["rarity"], deviations["residual"], 4 * bad_company]
+    signs = [deviations["rarity"], deviations["residual"], 4 * deviations["doubted"]]
     features = np.arcsinh([disagreement, *(end for sign in signs for end in extremes(sign))])
     votes = _KIND_RULE[:, :-1] @ features + _KIND_RULE[:, -1:]
     kind = np.array(KINDS)[np.where(count > 1, votes.argmax(axis=0), 0)]
 
     # Two views contradict each other equally; only a third can take sides.
-    outvoted = np.where(count[:, None] > 2, mean_of("residual", "mismatch", "alignment"), -np.inf)
-    view_scores = np.where(present, np.maximum(odd, outvoted), np.nan)
+    outvoted = 0.8 * deviations["quarrel"] + 0.2 * mean_of("mismatch", "alignment")
+    view_scores = np.where(count[:, None] > 2, np.maximum(odd / 2, outvoted), odd)
+    view_scores = np.where(present, view_scores, np.nan)
     is_tie = (count == 2) & (kind == "class")
     return {
         "kind": kind,
@@ -101,16 +103,6 @@ def _verdicts(deviations: Parts, bad_company: Array, present: Array) -> dict[str
         "view_scores": view_scores,
         "suspect_view": np.where(is_tie, -1, np.nanargmax(view_scores, axis=1)),
     }
-
-
-def _neighbors(scorer: Scorer, scaled: Views, own: Array, k: int) -> Array:
-    """Return rows x (each view, then all together) x k reference indices, or -1."""
-    lists, selves = [], torch.as_tensor(own, device=scorer.device)
-    for blocks in zip(*(panel.distances(scaled) for panel in scorer.panels), strict=True):
-        distances, indices = smallest(torch.cat(blocks, 1), k, selves)
-        lists.append(torch.where(distances < FAR, indices, -1))
-    found = torch.stack(lists, 1).cpu().numpy()
-    return np.pad(found, [(0, 0), (0, 0), (0, k - found.shape[2])], constant_values=-1)
 
 
 def _departures(

@@ -136,14 +136,14 @@ class NCMOD(NeuralDetector):
 
     _default_parts = MappingProxyType(
         {
-            "alignment": 0.9,
+            "alignment": 1.2,
             "residual": 0.7,
-            "mismatch": 1.8,
+            "mismatch": 2.6,
             "reconstruction": 0.1,
-            "novelty": 0.5,
-            "remoteness": 0.5,
-            "isolation": 0.4,
-            "extremity": 0.12,
+            "novelty": 0.2,
+            "remoteness": 1.5,
+            "isolation": 0.3,
+            "extremity": 0.7,
         }
     )
     _default_steps = 54

@@ -118,9 +118,7 @@ class RCPMOD(NeuralDetector):
 
     __module__ = "pyod_ncmod"  # stored models name the public path
 
-    _default_parts = MappingProxyType(
-        {"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.25}
-    )
+    _default_parts = MappingProxyType({"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4})
     _default_steps = 100
 
     def __init__(
