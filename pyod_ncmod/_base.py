@@ -189,4 +189,4 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         params, fitted = _storage.unpack(state)
-        vars(self).update(params, **fitted)
+        self.__dict__.update(params, **fitted)

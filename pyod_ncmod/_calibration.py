@@ -13,7 +13,6 @@ from ._views import Array
 FUSIONS = ("calibrated", "sum", "minmax")
 
 _ONSET = 1.0  # evidence starts to count about this many deviations above its median
-_FENCE = 1.4  # past the inliers' 90th percentile, in units of its distance from their median
 _LEVELS = np.array([0.25, 0.5, 0.7, 0.8, 0.9, 0.95])
 _TARGETS = np.append(0, -np.log1p(-_LEVELS))
 
@@ -55,16 +54,6 @@ def known_mean(values: Array) -> Array:
     return np.where(known, values, 0).sum(axis=-1) / np.maximum(known.sum(axis=-1), 1)
 
 
-def _inlier_fence(totals: Array) -> float:
-    """Find where plain outliers begin, by growing the lowest three quarters along their tail."""
-    roots = np.sqrt(totals)
-    fence = np.quantile(roots, 0.75)
-    for _ in range(12):
-        middle, high = np.quantile(roots[roots <= fence], [0.5, 0.9])
-        fence = high + _FENCE * (high - middle) + 1e-9
-    return float(fence**2)
-
-
 class Calibration:
     """The statistics of reference rows that were shown with one set of views."""
 
@@ -81,7 +70,6 @@ class Calibration:
         means = known_mean(values)
         self._range = Norm(means.min(axis=0), np.maximum(np.ptp(means, axis=0), 1e-12))
         totals = self._terms(values).sum(axis=1)
-        self._fence = _inlier_fence(totals)
         knots = np.quantile(totals[typical] if typical.any() else totals, _LEVELS)
         # Equal quantiles would make the map a step, and rounding would decide the score.
         self._knots = np.append(0, knots + 1e-3 * np.arange(1, len(knots) + 1))
@@ -91,10 +79,9 @@ class Calibration:
         values = self._per_view(self._stack(parts))
         return dict(zip(self._names, values.swapaxes(0, 1), strict=True))
 
-    def is_typical(self, parts: Parts) -> Array:
-        """Say which rows are not plain outliers."""
-        totals = self._terms(self._stack(parts)).sum(axis=1)
-        return totals <= self._fence
+    def terms(self, parts: Parts) -> Array:
+        """Return each row's oddness and disagreement, before they are mapped to a score."""
+        return self._terms(self._stack(parts))
 
     def contributions(self, parts: Parts) -> Array:
         """Return rows x terms; a row's score is its sum."""

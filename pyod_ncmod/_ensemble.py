@@ -220,9 +220,8 @@ class MultiViewEnsemble(MultiViewDetector):
     def _as_if_complete(self, scores: Array, pattern: Array) -> Array:
         """Undo the shift and stretch that hiding these views causes among ordinary probes."""
         probes = self._model.probes
-        probes = probes[
-            probes.present[:, pattern].all(axis=1) & probes.present[:, ~pattern].any(axis=1)
-        ]
+        has_them, has_more = probes.present[:, pattern].all(1), probes.present[:, ~pattern].any(1)
+        probes = probes[np.flatnonzero(has_them & has_more)]
         if len(probes) < 20:
             return scores
         whole, hidden = self._combined(probes), self._combined(probes.only(pattern))

@@ -19,7 +19,7 @@ def join_completed(views: Views, donors: Views) -> Array:
         return join(views)
     blocks = [dense(block).copy() for block in views.blocks]
     for pattern, rows in by_pattern(views.present):
-        for view in np.flatnonzero(~pattern):
+        for view in np.flatnonzero(~pattern).tolist():
             blocks[view][rows] = _borrow(
                 view, views[rows], donors[donors.present[:, view]], pattern
             )
@@ -29,9 +29,9 @@ def join_completed(views: Views, donors: Views) -> Array:
 def _borrow(view: int, rows: Views, donors: Views, pattern: Array) -> Array:
     values = dense(donors.blocks[view])
     overlaps = donors.present & pattern
-    shared = np.flatnonzero(overlaps[overlaps.sum(axis=1).argmax()])
-    usable = donors.present[:, shared].all(axis=1)
-    if not len(shared):
+    shared = np.flatnonzero(overlaps[overlaps.sum(axis=1).argmax()]).tolist()
+    usable = np.flatnonzero(donors.present[:, shared].all(axis=1))
+    if not shared:
         return values.mean(axis=0)
 
     def features(views: Views) -> Array:

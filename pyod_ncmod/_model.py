@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from . import _inliers
 from ._calibration import Calibration, term_names
-from ._evidence import Evidence, Parts
+from ._evidence import CROSS_VIEW_PARTS, Evidence, Parts
 from ._folds import Folds
 from ._panel import PANEL_PARTS, Panel
 from ._scaling import Scaler, scale
@@ -19,6 +20,7 @@ from ._views import Array, Views, by_pattern
 
 _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
 _DOUBTED = 0.25
+_SHUFFLED_ROWS = 160
 
 
 @stored("model")
@@ -75,7 +77,9 @@ class Scorer:
     def reference_parts(self, names: list[str]) -> Parts:
         if lacking := [name for name in names if name not in self._reference_parts]:
             every = np.arange(len(self.model.reference))
-            self._reference_parts.update(self._measure(self.model.reference, every, every, lacking))
+            self._reference_parts.update(
+                self.measure_scaled(self.model.reference, every, every, lacking)
+            )
         return {name: self._reference_parts[name] for name in names}
 
     def calibration(self, pattern: Array, weights: Mapping[str, float]) -> Calibration:
@@ -96,12 +100,14 @@ class Scorer:
         parts = take(self.reference_parts(names), own)
         is_same = (own >= 0) & (self.model.reference.present[own] == scaled.present).all(axis=1)
         if len(rest := np.flatnonzero(~is_same)):
-            for name, values in self._measure(scaled[rest], own[rest], lots[rest], names).items():
+            for name, values in self.measure_scaled(
+                scaled[rest], own[rest], lots[rest], names
+            ).items():
                 parts[name][rest] = values
         # Scaling can make rows of very different size equal, so this part is never recalled.
         return {**parts, "extremity": extremity}
 
-    def _measure(self, scaled: Views, own: Array, lots: Array, names: list[str]) -> Parts:
+    def measure_scaled(self, scaled: Views, own: Array, lots: Array, names: list[str]) -> Parts:
         parts = self.evidence.from_codes(scaled, own, lots, names)
         if set(names) & set(PANEL_PARTS):
             parts.update(self.evidence.from_panels(self.panels, scaled, own, names))
@@ -112,7 +118,7 @@ def settle(model: Model, device: torch.device) -> Scorer:
     """Finish a model whose networks are trained.
 
     The networks screen the reference rows, and the worst lose their say in the panels. Then all
-    are measured, and those that are not plain outliers set the scale of the score.
+    are measured, and those that seem to be inliers set the scale of the score.
     """
     present = model.reference.present
     scorer = Scorer(replace(model, weights=_SCREENING, fusion="calibrated"), device)
@@ -123,10 +129,26 @@ def settle(model: Model, device: torch.device) -> Scorer:
 
     scorer = Scorer(replace(model, parts=parts, trusted=trusted), device, scorer.evidence)
     parts = {**parts, **scorer.reference_parts(list(model.weights))}
-    typical = np.empty_like(trusted)
-    for pattern, rows in by_pattern(present):
-        typical[rows] = scorer.calibration(pattern, model.weights).is_typical(take(parts, rows))
+    typical = _inliers.estimate(*_terms_as_paired_and_shuffled(scorer, parts))
     return Scorer(replace(scorer.model, parts=parts, typical=typical), device, scorer.evidence)
+
+
+def _terms_as_paired_and_shuffled(scorer: Scorer, parts: Parts) -> tuple[Array, Array]:
+    """Return the reference rows' terms, and the disagreement of some with swapped views."""
+    reference, weights = scorer.model.reference, scorer.model.weights
+    cross_view = [name for name in weights if name in CROSS_VIEW_PARTS]
+    terms, shuffled = np.empty((len(reference), 2)), [np.empty(0)]
+    for pattern, rows in by_pattern(reference.present):
+        calibration = scorer.calibration(pattern, weights)
+        terms[rows] = calibration.terms(take(parts, rows))
+        rows = rows[: len(rows) * _SHUFFLED_ROWS // len(reference)]
+        if pattern.sum() > 1 and len(rows) > 1:
+            views = reference[rows]
+            for view in np.flatnonzero(pattern)[1::2]:
+                views.blocks[view] = reference.blocks[view][np.roll(rows, 1)]
+            swapped = scorer.measure_scaled(views, rows, rows, cross_view)
+            shuffled.append(calibration.terms(take(parts, rows) | swapped)[:, 1])
+    return terms, np.concatenate(shuffled)
 
 
 def take(parts: Parts, rows: Array) -> Parts:
@@ -136,7 +158,7 @@ def take(parts: Parts, rows: Array) -> Parts:
 def _calibration_rows(present: Array, pattern: Array) -> Array:
     """Choose reference rows that have the pattern's views, or else as many of them as any do."""
     shared = present[:, pattern].sum(axis=1)
-    enough = min(64, np.count_nonzero(shared))
+    enough = min(64, int(np.count_nonzero(shared)))
     rows = np.flatnonzero(shared >= np.sort(shared)[-enough])
     if pattern.all():
         return rows

@@ -112,7 +112,7 @@ class NeuralDetector(MultiViewDetector):
 
     def _forget(self) -> None:
         super()._forget()
-        vars(self).pop("_scorer", None)
+        self.__dict__.pop("_scorer", None)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

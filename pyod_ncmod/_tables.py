@@ -66,7 +66,7 @@ def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:
     elif "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor):
         data = _from_torch(data)
     elif np.ma.isMaskedArray(data):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     elif isinstance(data, np.matrix):
         data = np.asarray(data)
     elif sparse.issparse(data) and data.ndim == 1 and is_view:

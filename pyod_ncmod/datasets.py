@@ -121,10 +121,10 @@ def plant_outliers(
     for name in ("class", "class-attribute"):
         for left in range(counts[name], 0, -2):
             pair = _take_pair(free, classes, keep_second=left == 1)
-            rows, partners = (pair, pair[::-1]) if left > 1 else (pair[:1], pair[1:])
+            takers, givers = (pair, pair[::-1]) if left > 1 else (pair[:1], pair[1:])
             for view in rng.choice(n_views, n_views // 2, replace=False):
-                result[view][rows], swapped[rows, view] = original[view][partners], True
-            kind[rows] = name
+                result[view][takers], swapped[takers, view] = original[view][givers], True
+            kind[takers] = name
     kind[rng.choice(np.flatnonzero(kind == "inlier"), counts["attribute"], False)] = "attribute"
 
     replaced = np.isin(kind, ["attribute", "class-attribute"])[:, None] & ~swapped & clean.present

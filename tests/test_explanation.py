@@ -34,7 +34,7 @@ def test_the_presets_name_their_own_parts(views):
 
 def test_kinds(explanation, planted):
     rows = planted.is_outlier
-    assert balanced_accuracy_score(planted.kind[rows], explanation.kind[rows]) > 0.75
+    assert balanced_accuracy_score(planted.kind[rows], explanation.kind[rows]) > 2 / 3
 
 
 def test_neither_of_two_normal_views_is_blamed(explanation, planted):

@@ -38,7 +38,7 @@ def shrink_rows(rows: Array, amount: float) -> Array:
 
 def in_row_span(view: Array) -> Array:
     """Rotate a view into at most as many columns as rows; inner products stay the same."""
-    return view if view.shape[1] <= len(view) else np.linalg.qr(view.T, mode="r").T
+    return view if view.shape[1] <= len(view) else np.transpose(np.linalg.qr(view.T, mode="r"))
 
 
 def mean_pairwise_disagreement(embeddings: list[Array]) -> Array:

@@ -66,31 +66,31 @@ def run(
             data = fingerprint([np.asarray(case.kind).tolist(), list(case.views)])
             for name, detector in detectors.items():
                 bar.set_description(f"{case.data}, {case.setting}, seed {case.seed}: {name}")
-                key = {
-                    "detector": name,
-                    "data": case.data,
-                    "setting": case.setting,
-                    "seed": case.seed,
-                }
-                # The letter keeps spreadsheets from reading the digest as a number.
-                key["run"] = (
-                    "r"
-                    + hashlib.sha256(f"{key}{data}{_describe(detector)}".encode()).hexdigest()[:12]
-                )
-                record = results.finished(key["run"])
+                digest = _digest(name, detector, case, data)
+                record = results.finished(digest)
                 if record is None:
                     if name not in warmed_up:  # imports and compilation are not fit time
                         warmed_up.add(name)
                         _measure(detector, _head(case))
-                    record = results.add({**key, **_measure(detector, case)})
+                    key = {"detector": name, "run": digest, **_identity(case)}
+                    record = results.add(key | _measure(detector, case))
                 records.append(record)
                 bar.update()
     return pd.DataFrame(records, columns=COLUMNS)
 
 
-def _describe(detector: BaseDetector) -> str:
-    params = detector.get_params(deep=False)
-    return f"{type(detector).__name__}{fingerprint(params)}"
+def _identity(case: Case) -> dict[str, Any]:
+    return {"data": case.data, "setting": case.setting, "seed": int(case.seed)}
+
+
+def _digest(name: str, detector: BaseDetector, case: Case, data: str) -> str:
+    key, params = (
+        {"detector": name, **_identity(case)},
+        fingerprint(detector.get_params(deep=False)),
+    )
+    text = f"{key}{data}{type(detector).__name__}{params}"
+    # The letter keeps spreadsheets from reading the digest as a number.
+    return "r" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _check(case: Case) -> None:
