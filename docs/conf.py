@@ -19,8 +19,9 @@ html_css_files = ["tables.css"]
 
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+autodoc_default_options = {"exclude-members": "set_predict_request, set_predict_proba_request"}
 napoleon_use_ivar = True
-napoleon_use_rtype = False
+napoleon_use_param = napoleon_use_rtype = False
 
 plot_formats = [("png", 110)]
 plot_html_show_formats = plot_html_show_source_link = False

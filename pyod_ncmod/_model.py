@@ -77,9 +77,8 @@ class Scorer:
     def reference_parts(self, names: list[str]) -> Parts:
         if lacking := [name for name in names if name not in self._reference_parts]:
             every = np.arange(len(self.model.reference))
-            self._reference_parts.update(
-                self.measure_scaled(self.model.reference, every, every, lacking)
-            )
+            measured = self.measure_scaled(self.model.reference, every, every, lacking)
+            self._reference_parts.update(measured)
         return {name: self._reference_parts[name] for name in names}
 
     def calibration(self, pattern: Array, weights: Mapping[str, float]) -> Calibration:
@@ -100,9 +99,8 @@ class Scorer:
         parts = take(self.reference_parts(names), own)
         is_same = (own >= 0) & (self.model.reference.present[own] == scaled.present).all(axis=1)
         if len(rest := np.flatnonzero(~is_same)):
-            for name, values in self.measure_scaled(
-                scaled[rest], own[rest], lots[rest], names
-            ).items():
+            measured = self.measure_scaled(scaled[rest], own[rest], lots[rest], names)
+            for name, values in measured.items():
                 parts[name][rest] = values
         # Scaling can make rows of very different size equal, so this part is never recalled.
         return {**parts, "extremity": extremity}

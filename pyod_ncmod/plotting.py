@@ -61,7 +61,7 @@ def plot_kinds(explanation: Explanation, *, ax: Axes | None = None) -> Axes:
     ax.scatter(x[~flagged], y[~flagged], s=8, color=_GREY, linewidths=0, label="inlier")
     for kind, (color, marker) in _STYLES.items():
         rows = flagged & (explanation.kind == kind)
-        ax.scatter(x[rows], y[rows], 28, color=color, marker=marker, ec="white", lw=0.4, label=kind)
+        ax.scatter(x[rows], y[rows], 40, color=color, marker=marker, ec="white", lw=0.4, label=kind)
     for values, set_scale in ((x, ax.set_xscale), (y, ax.set_yscale)):
         if values.max(initial=0) > 30:  # else one wild row would flatten the rest
             set_scale("symlog", linthresh=5)

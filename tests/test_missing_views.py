@@ -69,3 +69,14 @@ def test_errors(make, fitted, views):
         fitted.decision_function([None, b])
     with pytest.raises(ValueError, match="X has no view"):
         fitted.decision_function([None, None])
+
+
+@pytest.mark.parametrize("share", [0, 0.05])
+def test_planted_outliers_do_not_shift_incomplete_inliers(neural, share):
+    views, y = make_multiview(1500, noise=0.5, random_state=1)
+    data = plant_outliers(
+        views, y, attribute=share, class_=share, class_attribute=share, random_state=0
+    )
+    detector, inliers = neural(contamination=0.15).fit(data.views), ~data.is_outlier
+    rate = detector.predict(remove_views(data.views, 1, random_state=0))[inliers].mean()
+    assert rate == pytest.approx(detector.labels_[inliers].mean(), abs=0.03)

@@ -1,6 +1,6 @@
 """Measure the tables of the manual, and write them to docs/tables.
 
-    python examples/benchmarks/results.py FOLDER                  # all: an hour on two cores
+    python examples/benchmarks/results.py FOLDER                  # all: about an hour
     python examples/benchmarks/results.py FOLDER paper missing    # some
 
 FOLDER holds the data sets that the manual's results page lists, as .npz files. Finished runs are
@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.preprocessing import scale
 
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod.benchmark import make_cases, run
+from pyod_ncmod.benchmark import Case, make_cases, run
 from pyod_ncmod.benchmark._command import build
 from pyod_ncmod.datasets import load_views
 
@@ -31,6 +32,13 @@ PAPER = ["mnist", "reuters", "ttc"]
 NATURAL = ["handwritten", "bdgp", "scene15", "landuse21", "reuters_multilingual"]
 PARTIAL = ["bdgp", "scene15:0,1", "landuse21:1,2"]
 ALL_MIXES, THREE_MIXES = (1, 2, 3, 4, 5, 6), (1, 4, 5)
+
+# The means of lines M1 to M6 of the NCMOD paper's Tables 3 and 5, by the number of views.
+IN_PAPER = ["OCSVM", "HOAD", "DMOD", "CRMOD", "MUVAD", "MODDIS", "NCMOD"]
+PUBLISHED = {
+    2: [0.634, 0.502, 0.290, 0.320, 0.868, 0.678, 0.890],
+    3: [0.644, 0.500, 0.310, 0.324, 0.848, 0.684, 0.877],
+}
 
 
 def cases(protocol, data, mixes=THREE_MIXES, **options):
@@ -66,7 +74,7 @@ def overview(runs, peer="AutoEncoder"):
 
 def save(name, table):
     table = table.rename_axis(index=None, columns=None)
-    table.to_csv(ROOT / "docs" / "tables" / f"{name}.csv", float_format="%.3f", na_rep="n/a")
+    table.to_csv(ROOT / "docs" / "tables" / f"{name}.csv", float_format="%.3f", na_rep="")
     print(f"\n{name}\n{table.round(3).to_string()}", flush=True)
 
 
@@ -78,7 +86,9 @@ def paper_cases(n_views):
 def paper():
     for n_views in (2, 3):
         runs = measure(OURS + RIVALS + PYOD, paper_cases(n_views))
-        save(f"paper-{n_views}-views", overview(runs))
+        table = overview(runs)
+        table.insert(0, "published", pd.Series(PUBLISHED[n_views], IN_PAPER))
+        save(f"paper-{n_views}-views", table)
 
 
 def slow():
@@ -101,6 +111,18 @@ def natural():
 def unclustered():
     runs = measure(OURS + RIVALS + PYOD, cases("unclustered", None))
     save("unclustered", overview(runs).drop(columns="synthetic"))
+
+
+def tables():
+    plain = []
+    for path in sorted(Path(FOLDER, "odds").glob("*.npz")):
+        (X,), y = load_views(path.stem, path.parent)
+        kind = np.where(y == 1, "attribute", "inlier")
+        plain.append(
+            Case(path.stem, "", 0, np.array_split(scale(X.astype(float)), 2, axis=1), kind)
+        )
+    table = pivot(measure([*OURS, "IForest", "KNN", "LOF"], plain))
+    save("tables", table.assign(mean=table.mean(axis=1)).T)
 
 
 def ablation():
@@ -190,8 +212,8 @@ def explanations():
 
 
 if __name__ == "__main__":
-    every = paper, slow, natural, unclustered, ablation, sensitivity, missing, rcpmod, explanations
-    jobs = {job.__name__: job for job in every}
+    accuracy = paper, slow, natural, unclustered, tables, missing
+    jobs = {job.__name__: job for job in (*accuracy, ablation, sensitivity, rcpmod, explanations)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

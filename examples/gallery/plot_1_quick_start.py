@@ -16,5 +16,5 @@ print(f"AUC: {roc_auc_score(data.is_outlier, detector.decision_scores_):.3f}")
 plotting.plot_scores(detector)
 
 # %%
-# The loss steps when the consensus graph comes into play.
+# The training loss, by epoch.
 plotting.plot_training(detector)

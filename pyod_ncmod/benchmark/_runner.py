@@ -84,10 +84,8 @@ def _identity(case: Case) -> dict[str, Any]:
 
 
 def _digest(name: str, detector: BaseDetector, case: Case, data: str) -> str:
-    key, params = (
-        {"detector": name, **_identity(case)},
-        fingerprint(detector.get_params(deep=False)),
-    )
+    key = {"detector": name, **_identity(case)}
+    params = fingerprint(detector.get_params(deep=False))
     text = f"{key}{data}{type(detector).__name__}{params}"
     # The letter keeps spreadsheets from reading the digest as a number.
     return "r" + hashlib.sha256(text.encode()).hexdigest()[:12]
