@@ -19,7 +19,7 @@ def close_figures():
 
 @pytest.fixture(scope="module")
 def data(views):
-    text = pd.DataFrame(views[1], columns=[NAME, "b", "c", "d"])
+    text = pd.DataFrame(views[1], columns=[NAME, "b", "c", "d"], copy=True)
     text[:3] = np.nan
     return {"image": views[0], NAME: text}
 

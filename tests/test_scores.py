@@ -62,8 +62,11 @@ def test_ties_in_discrete_data_do_not_depend_on_the_batch(neural):
 @pytest.mark.parametrize("source", ["dense", "text"])
 def test_fresh_rows_are_flagged_and_ranked_like_training_rows(neural, source):
     X, y = documents(4000) if source == "text" else make_multiview(4000, noise=0.4, random_state=0)
+    noise = 0 if source == "text" else 0.05  # uniform noise would make the text dense
     train, test = (
-        plant_outliers(rows_of(X, half), y[half], attribute=0, class_attribute=0, random_state=0)
+        plant_outliers(
+            rows_of(X, half), y[half], attribute=noise, class_attribute=noise, random_state=0
+        )
         for half in (slice(2000), slice(2000, None))
     )
     detector = neural().fit(train.views)
