@@ -188,7 +188,9 @@ class MultiViewEnsemble(MultiViewDetector):
 
     def _inputs(self, views: Views, donors: Views) -> list[Any]:
         joined = join_completed(views, donors)
-        apart = joined if self._layout.automatic else with_holes(views)
+        apart: Any = joined if self._layout.automatic else with_holes(views)
+        if self._layout.keys:
+            apart = dict(zip(self._layout.keys, apart, strict=True))
         return [apart if isinstance(m, MultiViewDetector) else joined for m in self.estimators_]
 
     def _training_scores(self) -> Array:

@@ -147,6 +147,8 @@ def _holds_views(X: Any, layout: Layout | None) -> bool:
     if _tables.rank(X[0]) == 0 or isinstance(X[0], list | tuple):
         return False
     # Only 1-D arrays: these may be rows, or views of one column.
+    if layout and 1 < len(X) < layout.n_features and [len(x) for x in X] == layout.widths:
+        raise ValueError("X looks like one row of each view. Keep two dimensions, as in view[:1].")
     if layout is None:
         as_rows, as_views = len(X) >= MIN_ROWS, len(X[0]) > len(X)
     else:

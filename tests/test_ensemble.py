@@ -49,6 +49,12 @@ def test_members_are_cloned_and_keep_their_own_views(views):
     assert not hasattr(member, "labels_")
 
 
+def test_members_learn_the_names_of_the_views(views):
+    X = {"image": views[0], "text": views[1]}
+    ensemble = MultiViewEnsemble([NCMOD(epoch_num=1), LOF()]).fit(X)
+    assert ensemble.estimators_[0].explain(X).view_names == ["image", "text"]
+
+
 def test_the_default_flags_fresh_rows_at_the_training_rate():
     X = np.hstack(make_multiview(4000, random_state=0)[0])
     ensemble = MultiViewEnsemble(views=[20, 10], random_state=0).fit(X[:2000])

@@ -196,6 +196,7 @@ def test_columns_must_match_those_at_fit(make, fitted, views):
         ([X[NAMES[:6]], X[list("hgij")]], "view 1.*reordered"),
         (views[::-1], "view 0 has 4 columns, but had 6"),
         ([views[0]], "1 views, but had 2"),
+        ([view[0] for view in views], "one row of each view"),
     ]:
         with pytest.raises(ValueError, match=message):
             detector.decision_function(changed)

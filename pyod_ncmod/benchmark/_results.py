@@ -30,7 +30,7 @@ class Results:
 
     def finished(self, run: str) -> dict[str, Any] | None:
         record = self._records.get(run)
-        return None if record is None or record["error"] else record
+        return None if record is None or pd.isna(record.get("auc")) else record
 
     def add(self, record: dict[str, Any]) -> dict[str, Any]:
         self._records[record["run"]] = record

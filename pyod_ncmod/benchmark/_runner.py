@@ -67,14 +67,14 @@ def run(
             for name, detector in detectors.items():
                 bar.set_description(f"{case.data}, {case.setting}, seed {case.seed}: {name}")
                 digest = _digest(name, detector, case, data)
+                key = {"detector": name, "run": digest, **_identity(case)}
                 record = results.finished(digest)
                 if record is None:
                     if name not in warmed_up:  # imports and compilation are not fit time
                         warmed_up.add(name)
                         _measure(detector, _head(case))
-                    key = {"detector": name, "run": digest, **_identity(case)}
                     record = results.add(key | _measure(detector, case))
-                records.append(record)
+                records.append(record | key)
                 bar.update()
     return pd.DataFrame(records, columns=COLUMNS)
 
