@@ -61,14 +61,12 @@ def pivot(runs, values="auc", columns="data"):
     return runs.pivot_table(values, "detector", columns, sort=False)
 
 
-def overview(runs, peer="AutoEncoder"):
-    """AUC by data set; then means over data sets, and the fit time against a peer's."""
+def overview(runs):
+    """AUC by data set, then means over data sets."""
     table = pivot(runs)
     titles = {"auc": "mean", "f1": "F1", "auc_attribute": "attr.", "auc_class": "class"}
-    for measure, title in {**titles, "auc_class_attribute": "both"}.items():
-        table[title] = pivot(runs, measure).mean(axis=1)
-    seconds = pivot(runs, "seconds").mean(axis=1)
-    table["time"] = (seconds / seconds[peer]).map("{:.2f}".format)
+    for column, title in {**titles, "auc_class_attribute": "both"}.items():
+        table[title] = pivot(runs, column).mean(axis=1)
     return table.sort_values("mean", ascending=False)
 
 
@@ -84,15 +82,19 @@ def paper_cases(n_views):
 
 
 def paper():
+    times = {}
     for n_views in (2, 3):
         runs = measure(OURS + RIVALS + PYOD, paper_cases(n_views))
         table = overview(runs)
         table.insert(0, "published", pd.Series(PUBLISHED[n_views], IN_PAPER))
         save(f"paper-{n_views}-views", table)
+        seconds = pivot(runs, "seconds")
+        times |= (seconds.loc[OURS] / seconds.loc["AutoEncoder"]).add_suffix(f" {n_views}v")
+    save("fit-time", pd.DataFrame(times).map("{:.2f}".format))
 
 
 def slow():
-    specs, runs = ["NCMOD", *PRESETS, "LDSR", "AutoEncoder(verbose=0)"], []
+    specs, runs = ["NCMOD", *PRESETS, "LDSR"], []
     for data, mixes, n_views in (
         (["mnist"], THREE_MIXES, 2),
         (["mnist"], [1], 3),
