@@ -133,7 +133,7 @@ def _check_memory(
     _device.check_memory(
         detector.n_folds
         * (len(widths) * networks + 8 * width * sum(widths) * (width < max(widths)))
-        + 8 * n_rows * sum(panel + 3 * min(panel, columns) for columns in widths)
+        + 8 * n_rows * sum(panel + 4 * min(panel, columns) for columns in widths)
         + 40 * source.cells_per_row * n_rows,
         device,
         "Lower max_samples, n_components or hidden_neuron_list, or use fewer views.",

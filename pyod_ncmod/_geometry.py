@@ -34,14 +34,15 @@ class Frame:
             self.rows = precise(dense(rows), device)
         else:
             self._transposed = rows.T.tocsr() if sparse.issparse(rows) else precise(rows, device).T
-            gram = self._inner_products(rows)
+            self._gram = gram = self._inner_products(rows)
             jitter = torch.finfo(gram.dtype).eps ** 0.5 * (1 + gram.diagonal().max())
             gram.diagonal().add_(jitter)  # duplicate rows make it singular
             self.rows = torch.linalg.cholesky(gram)
         self._squares = self.rows.square().sum(1)
 
     def own_distances(self) -> Tensor:
-        return self._distances(self.rows @ self.rows.T, self._squares)
+        inner = self._gram.clone() if self._is_wide else self.rows @ self.rows.T
+        return self._distances(inner, self._squares)
 
     def locate(self, block: Matrix) -> Located:
         block = block.astype(np.float64) / self._spread

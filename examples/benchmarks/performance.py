@@ -113,7 +113,7 @@ def latency(_):
 
 def timed_scoring(cls, path, n_rows):
     X = np.load(path, mmap_mode="r")
-    detector = cls().fit(X[:10_000])
+    detector = cls().fit(X[:1000])
     tracemalloc.start()  # sees NumPy's arrays, but not the mapped pages that the system may drop
     start = time.perf_counter()
     scores = detector.decision_function(X[:n_rows])
@@ -121,7 +121,7 @@ def timed_scoring(cls, path, n_rows):
 
 
 def mapped(_):
-    """Score 100,000 and 1,000,000 memory-mapped rows."""
+    """Score 100,000 and 1,000,000 memory-mapped rows, with a model fitted on 1,000."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.npy"
         np.save(path, np.hstack(dense_views(1_000_000)))
