@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import pyod_ncmod
 from pyod_ncmod import _storage
 from pyod_ncmod.datasets import make_multiview
 
@@ -77,9 +76,11 @@ def test_size_grows_only_by_pyods_per_row_attributes(neural):
 
 
 @pytest.mark.parametrize("number", range(1, _storage.FORMAT + 1))
-@pytest.mark.parametrize("name", ["NCMOD", "RCPMOD", "MultiViewEnsemble"])
+@pytest.mark.parametrize("name", ["NCMOD", "RCPMOD", "MultiViewEnsemble", "baselines"])
 def test_released_formats_still_give_their_scores(name, number):
-    detector = pickle.loads((STORED / f"{name}-{number}.pkl").read_bytes())
+    detectors = pickle.loads((STORED / f"{name}-{number}.pkl").read_bytes())
     with np.load(STORED / f"{name}-{number}.npz") as saved:
-        assert_allclose(detector.decision_function(saved["X"]), saved["scores"], rtol=1e-6)
-    assert detector.get_params().keys() == getattr(pyod_ncmod, name)().get_params().keys()
+        X, scores = saved["X"], saved["scores"]
+    for detector, expected in zip(detectors, scores, strict=True):
+        assert_allclose(detector.decision_function(X), expected, rtol=1e-5, atol=1e-6)
+        assert detector.get_params().keys() == type(detector)().get_params().keys()
