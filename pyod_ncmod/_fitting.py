@@ -35,7 +35,7 @@ def fit(detector: NeuralDetector, source: Source) -> tuple[Scorer, list[float]]:
     sample = source.take(rows)
     scalers = fit_scalers(sample, detector.preprocessing)
     reference, extremity = scale(scalers, sample)
-    if detector.score_parts is None:
+    if "extremity" in weights:
         # A row of counts is mostly far from the centre because it is long, not because it is odd.
         weights["extremity"] *= float(np.mean([0.3 if s.kind == "counts" else 1 for s in scalers]))
     folds, losses = _train(detector, reference, int(rng.randint(2**31 - 1)), device)
