@@ -21,6 +21,7 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"exclude-members": "set_predict_request, set_predict_proba_request"}
 napoleon_use_ivar = True
+strip_signature_backslash = True  # else attributes lose their trailing underscore
 napoleon_use_param = napoleon_use_rtype = False
 
 plot_formats = [("png", 110)]
