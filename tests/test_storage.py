@@ -8,6 +8,8 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from stored.write import answers, as_given
 
 from pyod_ncmod import _storage
 from pyod_ncmod.datasets import make_multiview
@@ -75,12 +77,33 @@ def test_size_grows_only_by_pyods_per_row_attributes(neural):
     assert large - small < 2000 * 16 + 200
 
 
-@pytest.mark.parametrize("number", range(1, _storage.FORMAT + 1))
-@pytest.mark.parametrize("name", ["NCMOD", "RCPMOD", "MultiViewEnsemble", "baselines"])
-def test_released_formats_still_give_their_scores(name, number):
+def load(name, number):
     detectors = pickle.loads((STORED / f"{name}-{number}.pkl").read_bytes())
     with np.load(STORED / f"{name}-{number}.npz") as saved:
-        X, scores = saved["X"], saved["scores"]
-    for detector, expected in zip(detectors, scores, strict=True):
-        assert_allclose(detector.decision_function(X), expected, rtol=1e-5, atol=1e-6)
-        assert detector.get_params().keys() == type(detector)().get_params().keys()
+        return detectors, dict(saved)
+
+
+@pytest.mark.parametrize("name", ["NCMOD", "RCPMOD", "MultiViewEnsemble", "baselines"])
+def test_small_models_of_format_1_still_give_their_scores(name):
+    detectors, saved = load(name, 1)
+    for detector, expected in zip(detectors, saved["scores"], strict=True):
+        assert_allclose(detector.decision_function(saved["X"]), expected, rtol=1e-5, atol=1e-6)
+        # A clone reads every parameter, and so fails on one that the file does not supply.
+        assert repr(clone(detector)) == repr(detector)
+
+
+def check_answers(name, number):
+    detectors, saved = load(name, number)
+    X = as_given(name, saved.pop("X"))
+    found = [answers(detector, X) for detector in detectors]
+    for key, expected in saved.items():
+        index, field = key.split(".", 1)
+        if expected.dtype.kind == "f":
+            assert_allclose(found[int(index)][field], expected, 1e-5, 1e-6, err_msg=key)
+        else:
+            assert_array_equal(found[int(index)][field], expected, err_msg=key)
+
+
+@pytest.mark.parametrize("name", ["capped", "long", "frames", "sparse", "ensemble"])
+def test_released_formats_still_give_their_scores_and_explanations(name):
+    check_answers(name, 1)

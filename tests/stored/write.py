@@ -1,37 +1,85 @@
-"""Write the fixtures of a new format. Those of a released format must never be written again."""
+"""Write the fixtures of a new format: ``python tests/stored/write.py NUMBER``.
 
+Those of a released format must never be written again. Each file holds fitted detectors, and its
+``.npz`` twin some training rows and new rows, with all that the detectors said about them.
+"""
+
+import dataclasses
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, baselines
-from pyod_ncmod._evidence import PARTS
-from pyod_ncmod._storage import FORMAT
-from pyod_ncmod.datasets import make_multiview, remove_views
+from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble
+from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
+
+TINY = {"n_components": 3, "hidden_neuron_list": [4, 2], "n_folds": 2, "epoch_num": 4}
+TINY |= {"device": "cpu", "random_state": 0}
+UNUSUAL_PARTS = ["contrastive", "consensus", "distance", "rarity"]
+N_NEW = 24
 
 
-def write(name, detectors, X):
-    """Fit on the first 60 rows, and keep the scores of all."""
-    path = Path(__file__).with_name(f"{name}-{FORMAT}.pkl")
+def planted(n_rows, widths, missing):
+    views, y = make_multiview(n_rows + N_NEW, widths, noise=0.3, random_state=0)
+    views = remove_views(views, missing, random_state=0)
+    return np.hstack(plant_outliers(views, y, random_state=0).views)
+
+
+def counts(n_rows):
+    rng = np.random.default_rng(0)
+    words = rng.dirichlet(np.full(400, 0.1), (2, 3))[:, rng.integers(3, size=n_rows + N_NEW)]
+    return np.hstack(rng.poisson(20 * words)).astype(float)
+
+
+def cases():
+    """Yield a name, the detectors and their rows. The last ``N_NEW`` rows are not trained on."""
+    yield "capped", [NCMOD(views=[2, 1], **TINY)], planted(4200, (2, 1), 0)
+    detectors = [NCMOD(views=[2, 1], score_parts=UNUSUAL_PARTS, **TINY), RCPMOD(views=[2, 1], **TINY)]
+    yield "long", detectors, planted(2100, (2, 1), 0.2)
+    named = {"views": {"left": ["c0", "c1"], "middle": ["c2"], "right": ["c3", "c4"]}, **TINY}
+    presets = [NCMOD.from_paper, NCMOD.from_reference, RCPMOD.from_reference]
+    yield "frames", [make(**named) for make in (NCMOD, RCPMOD, *presets)], planted(300, (2, 1, 2), 0.3)
+    yield "sparse", [NCMOD(views=2, **TINY), RCPMOD(views=2, **TINY)], counts(100)
+    members = [NCMOD(**TINY), RCPMOD(**TINY)]
+    ensemble = MultiViewEnsemble(members, views=[2, 1], method="maximization", random_state=0)
+    yield "ensemble", [ensemble], planted(300, (2, 1), 0.2)
+
+
+def as_given(name, X):
+    """Put the rows of a case into the container that the case is about."""
+    if name == "frames":
+        return pd.DataFrame(X).add_prefix("c")
+    return sparse.csr_array(X) if name == "sparse" else X
+
+
+def answers(detector, X):
+    """Return the scores, and every field of the explanation, as arrays that need no pickle."""
+    result = {"decision_function": detector.decision_function(X)}
+    if not isinstance(detector, MultiViewEnsemble):
+        fields = dataclasses.asdict(detector.explain(X, n_neighbors=3, n_columns=2))
+        result |= {f"parts.{name}": values for name, values in fields.pop("parts").items()}
+        result |= fields | {"columns": fields["columns"].astype(str)}
+    return result
+
+
+def write(name, detectors, X, number):
+    path = Path(__file__).with_name(f"{name}-{number}.pkl")
+    for detector in detectors:
+        detector.fit(as_given(name, X[:-N_NEW]))
     with path.open("xb") as file:
-        pickle.dump([detector.fit(X[:60]) for detector in detectors], file, protocol=4)
-    scores = [detector.decision_function(X) for detector in detectors]
-    np.savez_compressed(path.with_suffix(".npz"), X=X, scores=scores)
+        pickle.dump(detectors, file, protocol=4)
+    X = X[-2 * N_NEW :]
+    saved = {
+        f"{index}.{field}": values
+        for index, detector in enumerate(detectors)
+        for field, values in answers(detector, as_given(name, X)).items()
+    }
+    np.savez_compressed(path.with_suffix(".npz"), X=X, **saved)
 
 
 if __name__ == "__main__":
-    views, _ = make_multiview(70, (3, 2, 260), random_state=0)
-    views[2] = (views[2] > np.quantile(views[2], 0.95)) * 1.0  # sparse counts
-    X = np.hstack(remove_views(views, 0.2, random_state=0))
-    tiny = {"n_components": 3, "hidden_neuron_list": [4, 2], "n_folds": 2, "epoch_num": 4}
-    tiny |= {"device": "cpu", "random_state": 0}
-    named = {"views": {"a": range(3), "b": range(3, 5), "c": range(5, 265)}, **tiny}
-    write(
-        "NCMOD", [NCMOD(**named), NCMOD(score_parts=PARTS, **named), NCMOD.from_paper(**named)], X
-    )
-    write("RCPMOD", [RCPMOD(**named), RCPMOD.from_reference(**named)], X)
-    members = [NCMOD(**tiny), RCPMOD(**tiny)]
-    X = np.hstack(remove_views(views[:2], 0.2, random_state=0))
-    write("MultiViewEnsemble", [MultiViewEnsemble(members, views=[3, 2], random_state=0)], X)
-    write("baselines", [getattr(baselines, name)() for name in baselines.__all__], views[0][:60])
+    for case in cases():
+        write(*case, int(sys.argv[1]))
