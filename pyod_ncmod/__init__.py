@@ -1,10 +1,10 @@
 """Multi-view outlier detection for PyOD."""
 
-from ._ensemble import MultiViewEnsemble
-from ._explanation import Explanation
-from ._ncmod import NCMOD
-from ._pyod import register as _register
-from ._rcpmod import RCPMOD
+from ._estimators.ensemble import MultiViewEnsemble
+from ._estimators.ncmod import NCMOD
+from ._estimators.rcpmod import RCPMOD
+from ._explain.explanation import Explanation
+from ._pyod.registration import register as _register
 
 __all__ = ["NCMOD", "RCPMOD", "Explanation", "MultiViewEnsemble"]
 __version__ = "0.1.0"

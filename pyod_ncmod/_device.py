@@ -7,7 +7,7 @@ import psutil
 import torch
 from scipy import sparse
 
-from ._views import Array, Matrix
+from ._data.views import Array, Matrix
 
 
 def choose(device: str | torch.device | None, *, required: bool = True) -> torch.device:

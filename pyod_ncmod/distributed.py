@@ -16,9 +16,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import MultiViewDetector
+from ._data.views import Array
+from ._estimators.base import MultiViewDetector
 from ._parameters import check_count, make_rng
-from ._views import Array
 
 __all__ = ["decision_function", "fit", "predict"]
 

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from ._explanation import KINDS, Explanation
-from ._input import read
+from ._data.reading import read
+from ._data.views import Array, dense, with_holes
+from ._explain.explanation import KINDS, Explanation
 from ._parameters import check_count
-from ._views import Array, dense, with_holes
 
 __all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot_view_scores"]
 

@@ -9,12 +9,13 @@ import torch
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from pyod_ncmod import NCMOD, _losses
-from pyod_ncmod._model import Scorer
-from pyod_ncmod._ncmod_objective import AffinityObjective, RatioObjective
-from pyod_ncmod._neighbors import consensus_graph
-from pyod_ncmod._networks import Autoencoders
-from pyod_ncmod._training import Trainee
+from pyod_ncmod import NCMOD
+from pyod_ncmod._nn import losses
+from pyod_ncmod._nn.ncmod_objective import AffinityObjective, RatioObjective
+from pyod_ncmod._nn.networks import Autoencoders
+from pyod_ncmod._nn.training import Trainee
+from pyod_ncmod._scoring.model import Scorer
+from pyod_ncmod._stats.neighbors import consensus_graph
 
 # Four rows in two one-column views. Their summed squared distances are
 #   01: 1 + 0    02: 4 + 9    03: 16 + 4    12: 1 + 9    13: 9 + 4    23: 4 + 1
@@ -37,7 +38,7 @@ def test_equation_8_links_the_rows_nearest_in_all_views():
 
 
 def test_equation_4():
-    assert_allclose(_losses.affinity(torch.tensor([0.0, 8]), 2), [1, exp(-1)], rtol=1e-6)
+    assert_allclose(losses.affinity(torch.tensor([0.0, 8]), 2), [1, exp(-1)], rtol=1e-6)
 
 
 def test_equation_5_after_pretraining_as_in_algorithm_1():
@@ -93,7 +94,7 @@ def test_presets_are_ordinary_parameters(preset, views):
 
 def test_cross_view_contrast():
     codes = torch.tensor([[[2.0, 0], [0, 3], [1, 1]]])
-    loss = _losses.cross_view_contrast(codes, codes, torch.tensor([[True, True, False]]), 0.5)
+    loss = losses.cross_view_contrast(codes, codes, torch.tensor([[True, True, False]]), 0.5)
     assert_allclose(loss[0], [np.log(1 + exp(-2))] * 2 + [0], rtol=1e-5)
 
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
-from pyod_ncmod._geometry import Frame
-from pyod_ncmod._panel import Panel
-from pyod_ncmod._views import Views
+from pyod_ncmod._data.views import Views
+from pyod_ncmod._evidence.subsamples import Panel
+from pyod_ncmod._stats.row_space import Frame
 
 CPU = torch.device("cpu")
 

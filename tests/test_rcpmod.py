@@ -8,9 +8,10 @@ import torch
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from pyod_ncmod import RCPMOD, _losses
-from pyod_ncmod._neighbors import transfer_relations
-from pyod_ncmod._rcpmod_objective import MemoryBank
+from pyod_ncmod import RCPMOD
+from pyod_ncmod._nn import losses
+from pyod_ncmod._nn.rcpmod_objective import MemoryBank
+from pyod_ncmod._stats.neighbors import transfer_relations
 from pyod_ncmod.datasets import remove_views
 
 AGREE = torch.tensor([[[2.0, 0], [0, 1]], [[1, 0], [0, 3]]])  # views x rows x code
@@ -19,48 +20,48 @@ ALL = torch.ones(2, 2, dtype=torch.bool)
 
 
 def test_reconstruction():
-    assert _losses.squared_distance(torch.tensor([1.0, 2]), torch.tensor([4.0, 6])) == 25
+    assert losses.squared_distance(torch.tensor([1.0, 2]), torch.tensor([4.0, 6])) == 25
 
 
 def test_contrast():
     # The positive has cosine 1, and the other row has cosine 0 in both views.
-    assert_allclose(_losses.outlier_aware_contrast(AGREE, ALL, 0.5), log(1 + 2 / e**2), rtol=1e-5)
+    assert_allclose(losses.outlier_aware_contrast(AGREE, ALL, 0.5), log(1 + 2 / e**2), rtol=1e-5)
     # Now the positive has cosine 0, and one negative has cosine 1.
-    assert_allclose(_losses.outlier_aware_contrast(SWAPPED, ALL, 0.5), log(2 + e**2), rtol=1e-5)
+    assert_allclose(losses.outlier_aware_contrast(SWAPPED, ALL, 0.5), log(2 + e**2), rtol=1e-5)
 
 
 def test_the_bank_adds_negatives():
     bank = torch.tensor([[[1.0, 0]], [[-1, 0]]]), ALL[:, :1]
-    loss = _losses.outlier_aware_contrast(AGREE, ALL, 0.5, bank)
+    loss = losses.outlier_aware_contrast(AGREE, ALL, 0.5, bank)
     assert_allclose(loss[0], [log(2 + 2 / e**2 + 1 / e**4), log(1 + 4 / e**2)], rtol=1e-5)
 
 
 def test_an_incomplete_row_is_neither_anchor_nor_negative():
     has = torch.tensor([[True, True], [True, False]])
-    assert_allclose(_losses.outlier_aware_contrast(AGREE, has, 0.5), 0, atol=1e-6)
+    assert_allclose(losses.outlier_aware_contrast(AGREE, has, 0.5), 0, atol=1e-6)
 
 
 def test_neighbour_alignment_averages_over_ranks():
-    loss = _losses.neighbor_alignment(torch.stack([AGREE, SWAPPED]), ALL, 0.5)
+    loss = losses.neighbor_alignment(torch.stack([AGREE, SWAPPED]), ALL, 0.5)
     assert_allclose(loss, (log(1 + 2 / e**2) + log(2 + e**2)) / 2, rtol=1e-5)
 
 
 def test_koleo():
     codes = torch.tensor([[[5.0, 0], [0, 1], [-3, 4]]])
-    loss = _losses.koleo(codes, torch.ones(1, 3, dtype=torch.bool))
+    loss = losses.koleo(codes, torch.ones(1, 3, dtype=torch.bool))
     assert_allclose(loss[0], -np.log(np.sqrt([2, 0.4, 0.4])), rtol=1e-5)
 
 
 def test_triplet():
     anchor, square, opposite = torch.tensor([[1.0, 0], [0, 1], [-1, 0]])
-    assert _losses.rank_triplet(anchor, square, opposite) == 0
-    assert _losses.rank_triplet(anchor, opposite, square) == pytest.approx(2 - sqrt(2))
+    assert losses.rank_triplet(anchor, square, opposite) == 0
+    assert losses.rank_triplet(anchor, opposite, square) == pytest.approx(2 - sqrt(2))
 
 
 def test_the_schedule_matches_the_reference_recipe():
     preset = RCPMOD.from_reference()
     weights = [
-        preset.spreading_weight * _losses.spreading_schedule(epoch / preset.epoch_num)
+        preset.spreading_weight * losses.spreading_schedule(epoch / preset.epoch_num)
         for epoch in (0, 100, 200)
     ]
     assert_allclose(weights, [0, 0.02, 0.02 + 0.18 * 100 / 400], atol=1e-3)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.cluster import affinity_propagation
 
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from .._parameters import make_rng
-from .._specs import ViewsSpec
-from .._views import Array
 from ._algebra import gaussian_similarity
 from ._base import Transductive
 

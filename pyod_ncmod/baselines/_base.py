@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import MultiViewDetector
-from .._input import Source
+from .._data.reading import Source
+from .._data.views import Array, Views, dense, spread
+from .._estimators.base import MultiViewDetector
 from .._parameters import check_choice, check_count, check_positive
-from .._scaling import fit_scalers, scale
-from .._views import Array, Views, dense, spread
+from .._preprocessing.scaling import fit_scalers, scale
 
 _MAX_CELLS = 2 * 10**8
 

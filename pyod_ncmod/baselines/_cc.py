@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from .._parameters import make_rng
-from .._specs import ViewsSpec
-from .._views import Array
 from ._algebra import in_row_span, mean_pairwise_disagreement
 from ._base import Transductive
 

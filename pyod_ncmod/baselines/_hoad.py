@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from .._specs import ViewsSpec
-from .._views import Array
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from ._algebra import gaussian_similarity, mean_pairwise_disagreement, top_mask
 from ._base import Transductive
 

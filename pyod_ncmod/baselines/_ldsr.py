@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg
 from sklearn.preprocessing import normalize
 
-from .._specs import ViewsSpec
-from .._views import Array
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from ._algebra import in_row_span, shrink_rows
 from ._base import Transductive
 

@@ -11,9 +11,9 @@ from scipy.stats import truncnorm
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
+from .._data.specs import ViewsSpec
+from .._data.views import Array, Views
 from .._parameters import make_rng
-from .._specs import ViewsSpec
-from .._views import Array, Views
 from ._base import Baseline
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._specs import ViewsSpec
-from .._views import Array
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from ._algebra import gaussian_similarity, top_mask
 from ._base import Transductive
 

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
+from .._data.specs import ViewsSpec
+from .._data.views import Array, Views
 from .._parameters import check_count, make_rng
-from .._specs import ViewsSpec
-from .._views import Array, Views
 from ._base import Baseline
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from .._specs import ViewsSpec
-from .._views import Array
+from .._data.specs import ViewsSpec
+from .._data.views import Array
 from ._base import Transductive
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._data.views import Array, Matrix, dense
 from .._parameters import check_choice, check_count, check_number
-from .._views import Array, Matrix, dense
 from ..datasets import load_views, make_multiview, plant_outliers, remove_views, split_views
 
 # Shares of attribute, class and class-attribute outliers: Table 2 of the NCMOD paper.

@@ -16,10 +16,10 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from tqdm.auto import tqdm
 
-from .._base import MultiViewDetector
-from .._explanation import KINDS
-from .._input import read_training
-from .._views import Array, dense, spread
+from .._data.reading import read_training
+from .._data.views import Array, dense, spread
+from .._estimators.base import MultiViewDetector
+from .._explain.explanation import KINDS
 from ._protocols import Case
 from ._results import COLUMNS, Results
 

@@ -37,11 +37,18 @@ def counts(n_rows):
 def cases():
     """Yield a name, the detectors and their rows. The last ``N_NEW`` rows are not trained on."""
     yield "capped", [NCMOD(views=[2, 1], **TINY)], planted(4200, (2, 1), 0)
-    detectors = [NCMOD(views=[2, 1], score_parts=UNUSUAL_PARTS, **TINY), RCPMOD(views=[2, 1], **TINY)]
+    detectors = [
+        NCMOD(views=[2, 1], score_parts=UNUSUAL_PARTS, **TINY),
+        RCPMOD(views=[2, 1], **TINY),
+    ]
     yield "long", detectors, planted(2100, (2, 1), 0.2)
     named = {"views": {"left": ["c0", "c1"], "middle": ["c2"], "right": ["c3", "c4"]}, **TINY}
     presets = [NCMOD.from_paper, NCMOD.from_reference, RCPMOD.from_reference]
-    yield "frames", [make(**named) for make in (NCMOD, RCPMOD, *presets)], planted(300, (2, 1, 2), 0.3)
+    yield (
+        "frames",
+        [make(**named) for make in (NCMOD, RCPMOD, *presets)],
+        planted(300, (2, 1, 2), 0.3),
+    )
     yield "sparse", [NCMOD(views=2, **TINY), RCPMOD(views=2, **TINY)], counts(100)
     members = [NCMOD(**TINY), RCPMOD(**TINY)]
     ensemble = MultiViewEnsemble(members, views=[2, 1], method="maximization", random_state=0)

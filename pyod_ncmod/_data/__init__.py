@@ -1,0 +1,1 @@
+"""Turn any ``X`` into checked views, a chunk at a time."""

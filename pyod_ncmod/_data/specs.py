@@ -1,0 +1,116 @@
+"""Turn the ``views`` parameter into column indices."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .views import Array
+
+ViewsSpec: TypeAlias = int | Sequence[Any] | Mapping[Any, Any] | None
+
+
+def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[Array]:
+    """Return each view's column indices in a matrix whose columns may have ``labels``."""
+    if spec is None:
+        spec = min(2, n_features)
+    if _is_integer(spec):
+        return _equal_blocks(spec, n_features)
+    if not isinstance(spec, Mapping | list | tuple | np.ndarray):
+        raise TypeError(
+            f"views must be None, a number of views, or a list or dict with one entry per view; "
+            f"got {spec!r}."
+        )
+    if len(spec) == 0:
+        raise ValueError("views is empty. Give at least one view, or None to split the columns.")
+    if not isinstance(spec, Mapping) and all(map(_is_integer, spec)):
+        columns = _blocks_of_widths(list(spec), n_features)
+    else:
+        entries = spec.items() if isinstance(spec, Mapping) else enumerate(spec)
+        columns = [_columns(entry, f"view {name!r}", n_features, labels) for name, entry in entries]
+    unused = np.setdiff1d(np.arange(n_features), np.concatenate(columns))
+    if len(unused):
+        shown = [labels[index] if labels else int(index) for index in unused[:5]]
+        warnings.warn(
+            f"No view covers {len(unused)} of the {n_features} columns, starting with {shown}, "
+            "so they are ignored. Add them to a view, or drop them.",
+            stacklevel=2,
+        )
+    return columns
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _equal_blocks(count: Any, n_features: int) -> list[Array]:
+    if not 1 <= count <= n_features:
+        raise ValueError(
+            f"views={count} cannot be cut from {n_features} feature(s). "
+            f"Ask for 1 to {n_features} views."
+        )
+    return list(np.array_split(np.arange(n_features), count))
+
+
+def _blocks_of_widths(widths: list[int], n_features: int) -> list[Array]:
+    if min(widths) < 1 or sum(widths) > n_features:
+        raise ValueError(
+            f"views={widths} is read as the views' widths, which must be positive and fit in the "
+            f"{n_features} columns of X. To name columns, give each view its own list."
+        )
+    return list(np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1]))
+
+
+def _columns(entry: Any, view: str, n_features: int, labels: list[Any] | None) -> Array:
+    if isinstance(entry, slice):
+        bounds = [bound for bound in (entry.start, entry.stop) if bound is not None]
+        if not all(_is_integer(bound) and abs(bound) <= n_features for bound in bounds):
+            raise ValueError(
+                f"{view}: {entry} is out of range. Use whole numbers within the {n_features} "
+                "columns of X, or a list of names."
+            )
+        columns = np.arange(n_features)[entry]
+    elif np.ndim(entry) == 1:
+        columns = np.array([_column(item, view, n_features, labels) for item in entry], int)
+    else:
+        raise TypeError(
+            f"{view}: expected a slice, a range, or a list of column indices or names; got "
+            f"{entry!r}. A single column goes in a list too."
+        )
+    if len(columns) == 0:
+        raise ValueError(f"{view} is empty: {entry!r} selects no column. Give it at least one.")
+    if len(np.unique(columns)) < len(columns):
+        raise ValueError(f"{view} names a column twice. List each of its columns once.")
+    return columns
+
+
+def _column(item: Any, view: str, n_features: int, labels: list[Any] | None) -> int:
+    if _is_integer(item):
+        if not -n_features <= item < n_features:
+            raise ValueError(
+                f"{view}: column {item} is out of range. X has {n_features} columns, so use "
+                f"indices from 0 to {n_features - 1}."
+            )
+        if labels and labels[item] != item and item in labels:
+            raise ValueError(
+                f"{view}: {item} is both the position of one column and the label of another. "
+                "Give the columns text names, or pass X.to_numpy() to select by position."
+            )
+        return int(item) % n_features
+    if not isinstance(item, str):
+        raise TypeError(f"{view}: {item!r} is neither a column index nor a column name.")
+    if labels is None:
+        raise ValueError(
+            f"{view} names the column {item!r}, but X has no column names. Pass a data frame, or "
+            "use indices, as you must inside ensembles and pipelines that drop the names."
+        )
+    if labels.count(item) != 1:
+        raise ValueError(
+            f"{view}: X has {labels.count(item)} columns named {item!r}. Use a name that occurs "
+            f"once; the first are {labels[:8]}."
+        )
+    return labels.index(item)

@@ -1,0 +1,100 @@
+"""Rows in several views, and the matrix operations that dense and sparse views share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from .._storage import stored
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
+
+
+@stored("views")
+@dataclass(frozen=True)
+class Views:
+    """One block per view. Where ``present`` (rows x views) is false, the row is all zero."""
+
+    blocks: list[Matrix]
+    present: Array
+
+    def __len__(self) -> int:
+        return len(self.present)
+
+    def __getitem__(self, rows: Array | slice) -> Views:
+        return Views([block[rows] for block in self.blocks], self.present[rows])
+
+    def only(self, pattern: Array) -> Views:
+        """Hide the views that ``pattern`` leaves out."""
+        blocks = [block * bool(keep) for block, keep in zip(self.blocks, pattern, strict=True)]
+        return Views(blocks, self.present & pattern)
+
+    def observed(self, view: int) -> Matrix:
+        """Return one view without the rows that lack it."""
+        has = self.present[:, view]
+        return self.blocks[view] if has.all() else self.blocks[view][has]
+
+
+def by_pattern(present: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield each distinct set of present views, with the indices of the rows that have it."""
+    if (present == present[0]).all():
+        yield present[0], np.arange(len(present))
+        return
+    patterns, group = np.unique(present, axis=0, return_inverse=True)
+    for index, pattern in enumerate(patterns):
+        yield pattern, np.flatnonzero(group.ravel() == index)
+
+
+def sample_rows(present: Array, limit: int | None, rng: np.random.RandomState) -> Array:
+    """Draw rows in random order, adding a few where a rare view or link would be left out."""
+    order = rng.permutation(len(present))
+    rare = [order[has[order]][:2] for has in (*present.T, present.sum(axis=1) > 1)]
+    return np.concatenate([order[:limit], np.setdiff1d(np.concatenate(rare), order[:limit])])
+
+
+def with_holes(views: Views) -> list[Matrix]:
+    """Return the views as users give them, with NaN rows where a view is missing."""
+    return [
+        block if has.all() else np.where(has[:, None], dense(block), np.nan)
+        for block, has in zip(views.blocks, views.present.T, strict=True)
+    ]
+
+
+def dense(block: Matrix) -> Array:
+    return block.toarray() if sparse.issparse(block) else block
+
+
+def cells(block: Matrix) -> Array:
+    """Return the values that a block stores."""
+    return block.data if sparse.issparse(block) else block
+
+
+def map_cells(block: Matrix, function: Callable[[Array], Array]) -> Matrix:
+    """Apply a function that leaves zero at zero."""
+    if sparse.issparse(block):
+        return sparse.csr_array((function(block.data), block.indices, block.indptr), block.shape)
+    return function(block)
+
+
+def scale_rows(block: Matrix, factors: Array) -> Matrix:
+    if sparse.issparse(block):
+        return map_cells(block, lambda data: data * np.repeat(factors, np.diff(block.indptr)))
+    return block * factors[:, None]
+
+
+def squared_lengths(block: Matrix) -> Array:
+    return row_norms(block.astype(np.float64, copy=False), squared=True)
+
+
+def spread(block: Matrix) -> float:
+    """Return the root of a view's total variance, or 1 for a constant view."""
+    block = block.astype(np.float64)
+    power = squared_lengths(block).mean()
+    variance = power - np.square(block.mean(axis=0)).sum()
+    return float(np.sqrt(variance)) if variance > 1e-12 * power else 1.0

@@ -1,0 +1,1 @@
+"""The detectors: their parameters, and the stages put together."""

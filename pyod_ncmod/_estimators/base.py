@@ -1,0 +1,193 @@
+"""What all detectors here share: input, thresholding, and stored state."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from pyod.models.base import BaseDetector
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from typing_extensions import Self
+
+from .. import _storage
+from .._data import reading
+from .._data.specs import ViewsSpec
+from .._data.views import Array, Views
+from .._parameters import check_number
+from .._pyod.judge import ScoreJudge
+
+
+class MultiViewDetector(BaseDetector, BaseEstimator):
+    """A subclass supplies ``_fit`` and ``_score``, and keeps what it learns in ``_model``."""
+
+    _accepts_missing_views: ClassVar[bool] = True
+
+    contamination: Any
+    views: ViewsSpec
+    decision_scores_: Array
+    _layout: reading.Layout
+    _model: Any
+
+    @abstractmethod
+    def _fit(self, source: reading.Source) -> Array:
+        """Learn from checked input, and return the scores of its rows."""
+
+    @abstractmethod
+    def _score(self, views: Views) -> Array:
+        """Score one chunk of rows."""
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.contamination, Real) or not hasattr(self.contamination, "eval"):
+            check_number(self.contamination, "contamination", 0, 0.5, "right")
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the detector, and score and label the training rows.
+
+        Parameters
+        ----------
+        X : list, tuple or dict of views, or one matrix
+            Arrays, data frames, sparse matrices or tensors with one row per sample.
+        y : ignored
+            Accepted for pipelines.
+
+        Returns
+        -------
+        self
+        """
+        self._forget()
+        try:
+            self._check_parameters()
+            source = reading.read_training(X, self.views)
+            self._check_presence(source)
+            self._layout, self.n_features_in_ = source.layout, source.layout.n_features
+            self.view_names_ = source.layout.names
+            self.decision_scores_ = self._fit(source)
+            self._set_threshold()
+        except BaseException:
+            self._forget()
+            raise
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Score rows; higher is more outlying.
+
+        Parameters
+        ----------
+        X : list, tuple or dict of views, or one matrix
+            Either form, whichever was used in ``fit``. A missing view may be ``None``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._score_all(self._read(X))
+
+    def predict(self, X: Any, return_confidence: bool = False) -> Any:
+        """Label rows: 1 where the score exceeds ``threshold_``, else 0.
+
+        With ``return_confidence``, also return :meth:`predict_confidence`.
+        """
+        return self._judge(X, ScoreJudge.predict, return_confidence)
+
+    def predict_proba(self, X: Any, method: str = "linear", return_confidence: bool = False) -> Any:
+        """Return inlier and outlier probabilities, by PyOD's "linear" or "unify" method."""
+        return self._judge(X, ScoreJudge.predict_proba, method, return_confidence)
+
+    def predict_confidence(self, X: Any) -> Array:
+        """Return PyOD's estimate of how stable each row's label is."""
+        return self._judge(X, ScoreJudge.predict_confidence)
+
+    def predict_with_rejection(self, X: Any, T: int = 32, *args: Any, **kwargs: Any) -> Any:
+        """Label rows, with -2 where the label is uncertain. The arguments are PyOD's."""
+        result = self._judge(X, ScoreJudge.predict_with_rejection, T, *args, **kwargs)
+        self.rejection_threshold_ = 1 - 2 * np.exp(-T)
+        return result
+
+    def compute_rejection_stats(self, *args: Any, **kwargs: Any) -> Any:
+        """Return the expected rejection rate and its bounds. The arguments are PyOD's."""
+        check_is_fitted(self)
+        return ScoreJudge(self, self._share).compute_rejection_stats(*args, **kwargs)
+
+    def _judge(self, X: Any, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        scores = self.decision_function(X)
+        return method(ScoreJudge(self, self._share), scores, *args, **kwargs)
+
+    def _read(self, X: Any) -> reading.Source:
+        check_is_fitted(self)
+        return reading.read(X, self._layout, type(self).__name__)
+
+    def _score_all(self, source: reading.Source) -> Array:
+        scores = np.empty(len(source))
+        for rows, views in source.chunks():
+            self._refuse_missing_views(views.present)
+            scores[rows] = self._score(views)
+        return scores
+
+    def _refuse_missing_views(self, present: Array) -> None:
+        if not (self._accepts_missing_views or present.all()):
+            raise ValueError(
+                f"{type(self).__name__} needs every view in every row, but some are missing "
+                "(NaN). Drop those rows, or use NCMOD or RCPMOD."
+            )
+
+    def _check_presence(self, source: reading.Source) -> None:
+        present = source.present
+        self._refuse_missing_views(present)
+        for title, count in zip(source.layout.titles, present.sum(axis=0), strict=True):
+            if count < 2:
+                raise ValueError(
+                    f"{title} is missing (NaN) in all but {count} rows, so nothing can be learnt "
+                    "about it. Leave it out."
+                )
+        if present.shape[1] > 1 and present.sum(axis=1).max() < 2:
+            raise ValueError(
+                "No row has two views, so nothing links them. Add rows with at least two views, "
+                "or fit one detector per view."
+            )
+
+    def _set_threshold(self) -> None:
+        scores = self.decision_scores_
+        if isinstance(self.contamination, Real):
+            self._share = float(self.contamination)
+            self.threshold_ = float(np.quantile(scores, 1 - self._share))
+        else:
+            # A PyThresh object fits in place and works on its own scale: a copy says how many
+            # rows to flag, and the threshold goes on ours.
+            flagged = int(np.sum(copy.deepcopy(self.contamination).eval(scores.copy())))
+            self._share = max(flagged, 1) / len(scores)
+            self.threshold_ = float(np.sort(scores)[max(len(scores) - flagged - 1, 0)])
+        self.labels_ = (scores > self.threshold_).astype(int)
+        self._classes, self._mu, self._sigma = 2, float(scores.mean()), float(scores.std())
+
+    def _fitted_state(self) -> dict[str, Any]:
+        ours = ("_layout", "_model", "_share", "_classes", "_mu", "_sigma")
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name in ours or (name.endswith("_") and not name.startswith("_"))
+        }
+
+    def _forget(self) -> None:
+        for name in self._fitted_state():
+            delattr(self, name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_sigma")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _storage.pack(self.get_params(deep=False), self._fitted_state())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        params, fitted = _storage.unpack(state)
+        self.__dict__.update(params, **fitted)

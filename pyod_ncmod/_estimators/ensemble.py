@@ -1,0 +1,247 @@
+"""An ensemble of multi-view and ordinary PyOD detectors."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from combo.models import score_comb
+from pyod.models.base import BaseDetector
+from pyod.models.iforest import IForest
+from pyod.models.lof import LOF
+from sklearn.base import clone
+
+from .._data.reading import Source
+from .._data.specs import ViewsSpec
+from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
+from .._parameters import check_choice, check_count, check_number, make_rng
+from .._preprocessing.imputation import join, join_completed
+from .._storage import stored
+from .base import MultiViewDetector
+from .ncmod import NCMOD
+
+_METHODS = ("average", "maximization", "median", "aom", "moa")
+_SAMPLE_ROWS = 1000
+_MAX_CELLS = 10**9
+
+
+@stored("ensemble")
+@dataclass(frozen=True)
+class _Model:
+    method: str
+    weights: Array
+    n_buckets: int
+    seed: int
+    means: Array  # of each member's training scores
+    deviations: Array
+    digests: Array  # of the distinct training rows, sorted
+    digest_rows: Array  # where each of them first occurs
+    donors: Views  # lend their views to incomplete rows
+    probes: Views  # show what lacking a view does to a score
+
+
+class MultiViewEnsemble(MultiViewDetector):
+    """Combine multi-view detectors with ordinary PyOD detectors, through combo.
+
+    Multi-view members get the views, and the others get them side by side as one dense matrix,
+    with missing views borrowed from similar rows. Scores are standardised with training
+    statistics, so a row scores the same alone and in a batch.
+
+    Parameters
+    ----------
+    base_estimators : list of PyOD detectors, default=None
+        The members, which are cloned. ``None`` is ``[NCMOD(), IForest(), LOF()]``.
+    views : int, list or dict, default=None
+        Where the views lie in a single matrix, as for :class:`NCMOD`. With ``None``, a single
+        matrix reaches every member whole.
+    method : {"average", "maximization", "median", "aom", "moa"}, default="average"
+        The function of ``combo.models.score_comb`` that joins the scores.
+    weights : list of float, default=None
+        A weight per member, for ``method="average"``.
+    n_buckets : int, default=None
+        For "aom" and "moa": the number of groups, which must divide the number of members.
+        ``None`` takes the smallest such number above 1.
+    contamination : float in (0, 0.5] or PyThresh object, default=0.1
+        The share of training rows to label as outliers.
+    random_state : int, RandomState or None, default=None
+        Seeds the buckets, and every member that has no seed of its own.
+
+    Attributes
+    ----------
+    estimators_ : list of PyOD detectors
+        The fitted members.
+    decision_scores_ : ndarray of shape (n_samples,)
+        Scores of the training rows; higher is more outlying.
+    threshold_ : float
+        The score above which a row is an outlier.
+    labels_ : ndarray of shape (n_samples,)
+        1 for training rows above the threshold, else 0.
+
+    Examples
+    --------
+    >>> from pyod.models.lof import LOF
+    >>> from pyod_ncmod import NCMOD, MultiViewEnsemble
+    >>> from pyod_ncmod.datasets import make_multiview
+    >>> views, _ = make_multiview(200, random_state=0)
+    >>> ensemble = MultiViewEnsemble([NCMOD(), LOF()], weights=[2, 1], random_state=0)
+    >>> int(ensemble.fit(views).labels_.sum())
+    20
+    """
+
+    __module__ = "pyod_ncmod"  # stored models name the public path
+
+    _model: _Model
+
+    def __init__(
+        self,
+        base_estimators: Sequence[BaseDetector] | None = None,
+        *,
+        views: ViewsSpec = None,
+        method: str = "average",
+        weights: Sequence[float] | None = None,
+        n_buckets: int | None = None,
+        contamination: Any = 0.1,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        super().__init__(contamination=contamination)
+        self.base_estimators = base_estimators
+        self.views = views
+        self.method = method
+        self.weights = weights
+        self.n_buckets = n_buckets
+        self.random_state = random_state
+
+    def _members(self) -> Sequence[BaseDetector]:
+        return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        members = self._members()
+        if not (
+            isinstance(members, list | tuple)
+            and members
+            and all(isinstance(member, BaseDetector) for member in members)
+        ):
+            raise TypeError("base_estimators must be a list of PyOD detectors, as in [LOF()].")
+        for member in members:
+            if isinstance(member, MultiViewDetector):
+                member._check_parameters()
+        check_choice(self.method, "method", _METHODS)
+        if self.weights is not None:
+            if self.method != "average" or np.shape(self.weights) != (len(members),):
+                raise ValueError(f"weights needs method='average' and {len(members)} numbers.")
+            for weight in self.weights:
+                check_number(weight, "each of weights")
+            if not any(self.weights):
+                raise ValueError("weights are all zero. Make at least one positive.")
+        if self.method in ("aom", "moa"):
+            check_count(self._n_buckets(), "n_buckets", 2)
+            if len(members) % self._n_buckets():
+                raise ValueError(f"n_buckets must divide the number of members, {len(members)}.")
+
+    def _n_buckets(self) -> int:
+        count = len(self._members())
+        divisors = [divisor for divisor in range(2, count) if count % divisor == 0]
+        return min(divisors, default=count) if self.n_buckets is None else self.n_buckets
+
+    def _fit(self, source: Source) -> Array:
+        if len(source) * sum(source.layout.widths) > _MAX_CELLS:
+            raise ValueError(
+                f"MultiViewEnsemble joins the views densely, up to {_MAX_CELLS:,} cells. Fit it "
+                "on fewer rows or columns, or use NCMOD alone."
+            )
+        rng, views = make_rng(self.random_state), source.take()
+        rows = sample_rows(views.present, 2 * _SAMPLE_ROWS, rng)
+        # A probe must not borrow from itself.
+        lends = sample_rows(views.present[rows], len(rows) // 2, rng)
+        donors, probes = views[rows[lends]], views[np.delete(rows, lends)]
+        self.estimators_ = [_seeded_clone(member, rng) for member in self._members()]
+        for member, X in zip(self.estimators_, self._inputs(views, donors), strict=True):
+            member.fit(X)
+        scores = self._training_scores()
+        digests, digest_rows = np.unique(_digests(views), return_index=True)
+        self._model = _Model(
+            method=self.method,
+            weights=np.array(
+                [self.weights if self.weights is not None else [1] * scores.shape[1]], float
+            ),
+            n_buckets=self._n_buckets(),
+            seed=int(rng.randint(2**31 - 1)),
+            means=scores.mean(axis=0),
+            deviations=np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1),
+            digests=digests,
+            digest_rows=digest_rows,
+            donors=donors,
+            probes=probes,
+        )
+        return self._score_all(source)
+
+    def _score(self, views: Views) -> Array:
+        scores = self._combined(views)
+        for pattern, rows in by_pattern(views.present):
+            if not pattern.all():
+                scores[rows] = self._as_if_complete(scores[rows], pattern)
+        return scores
+
+    def _inputs(self, views: Views, donors: Views) -> list[Any]:
+        joined = join_completed(views, donors)
+        apart: Any = joined if self._layout.automatic else with_holes(views)
+        if self._layout.keys:
+            apart = dict(zip(self._layout.keys, apart, strict=True))
+        return [apart if isinstance(m, MultiViewDetector) else joined for m in self.estimators_]
+
+    def _training_scores(self) -> Array:
+        return self._finite([member.decision_scores_ for member in self.estimators_])
+
+    def _finite(self, scores: list[Array]) -> Array:
+        for member, values in zip(self.estimators_, scores, strict=True):
+            if not np.isfinite(values).all():
+                name = type(member).__name__
+                raise ValueError(f"{name} gave NaN or infinite scores on this data. Remove it.")
+        return np.column_stack(scores)
+
+    def _combined(self, views: Views) -> Array:
+        model, digests = self._model, _digests(views)
+        place = np.searchsorted(model.digests, digests).clip(max=len(model.digests) - 1)
+        # Asked again about a training row, LOF and KNN would count it as its own neighbour.
+        rows, is_new = model.digest_rows[place], model.digests[place] != digests
+        scores = np.column_stack([member.decision_scores_[rows] for member in self.estimators_])
+        scores = scores.astype(float)
+        if is_new.any():
+            pairs = zip(self.estimators_, self._inputs(views[is_new], model.donors), strict=True)
+            scores[is_new] = self._finite([member.decision_function(X) for member, X in pairs])
+        scores = (scores - model.means) / model.deviations
+        combine = getattr(score_comb, model.method)
+        if model.method in ("aom", "moa"):
+            return combine(scores, model.n_buckets, random_state=model.seed)
+        return combine(scores, model.weights) if model.method == "average" else combine(scores)
+
+    def _as_if_complete(self, scores: Array, pattern: Array) -> Array:
+        """Undo the shift and stretch that hiding these views causes among ordinary probes."""
+        probes = self._model.probes
+        has_them, has_more = probes.present[:, pattern].all(1), probes.present[:, ~pattern].any(1)
+        probes = probes[np.flatnonzero(has_them & has_more)]
+        if len(probes) < 20:
+            return scores
+        whole, hidden = self._combined(probes), self._combined(probes.only(pattern))
+        middle = np.median(whole)
+        is_ordinary = whole <= middle + 6 * np.median(np.abs(whole - middle))
+        (low, high), (source_low, source_high) = (
+            np.quantile(values[is_ordinary], [0.5, 0.9]) for values in (whole, hidden)
+        )
+        return low + (scores - source_low) * (high - low + 1e-3) / (source_high - source_low + 1e-3)
+
+
+def _seeded_clone(member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
+    member, seed = clone(member), int(rng.randint(2**31 - 1))
+    if member.get_params().get("random_state", 0) is None:
+        member.set_params(random_state=seed)
+    return member
+
+
+def _digests(views: Views) -> Array:
+    rows = np.ascontiguousarray(np.hstack([join(views) + 0.0, views.present]), "<f8")  # -0.0 is 0.0
+    return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in rows), "<u8")

@@ -1,0 +1,244 @@
+"""The NCMOD detector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from typing_extensions import Self
+
+from .._data.specs import ViewsSpec
+from .._parameters import check_choice, check_number, check_positive
+from .._preprocessing.scaling import Preprocessing
+from .neural import NeuralDetector, ScoreParts
+
+if TYPE_CHECKING:
+    import torch
+
+    from .._nn.training import Objective, Trainee
+
+# The paper prints no architecture or schedule, so both presets take the released program's.
+_RELEASED = {
+    "preprocessing": "minmax",
+    "n_components": None,
+    "hidden_neuron_list": (128, 32),
+    "hidden_activation_name": "tanh",
+    "output_activation_name": "sigmoid",
+    "dropout_rate": 0.0,
+    "lr": 1e-4,
+    "weight_decay": 1e-6,
+    "epoch_num": 160,
+    "n_rounds": 10,
+    "batch_size": 20,
+    "trim": 0.0,
+    "n_folds": 1,
+    "score_fusion": "sum",
+}
+
+
+class NCMOD(NeuralDetector):
+    """Find rows that are odd in themselves, or whose views disagree.
+
+    An autoencoder per view learns codes that agree along a consensus neighbour graph. A row's
+    score combines how well it can be reconstructed, from itself and from its other views, with
+    how well it fits among its neighbours. Rows may lack views.
+
+    Parameters
+    ----------
+    contamination : float in (0, 0.5] or PyThresh object, default=0.1
+        The share of training rows to label as outliers. It does not affect the scores.
+    views : int, list or dict, default=None
+        Where the views lie in a single matrix: a slice, range or list of column indices or
+        names per view; a dict from view name to one of those; a list of widths; or a number of
+        equal blocks. ``None`` cuts a single matrix into its left and right halves.
+    n_neighbors : int, default=8
+        Neighbours per row in the consensus graph (k).
+    alpha : float, default=1.0
+        The weight of the consensus loss.
+    consensus_loss : {"contrastive", "affinity", "ratio"}, default="contrastive"
+        "affinity" is the paper's Equation 5, and "ratio" the authors' program.
+    bandwidth : float, default=1.0
+        Of the "affinity" loss (delta).
+    temperature : float, default=0.5
+        Of the "contrastive" loss.
+    reconstruction_weight : float, default=1.0
+        The weight of the reconstruction loss.
+    preprocessing : bool or "minmax", default=True
+        ``True`` frees each view from its units. ``False`` keeps the ratios between a view's
+        columns. "minmax" maps each view as a whole onto [0, 1].
+    n_components : int or None, default=64
+        The networks read each view centred, and compressed by SVD to at most this many
+        columns. With ``None`` they read it as it is.
+    hidden_neuron_list : list of int, default=(128, 32)
+        The encoder's layers, ending with the code. The decoder mirrors them.
+    hidden_activation_name, output_activation_name : str, default="relu" and "identity"
+        Also "tanh", "sigmoid", "elu", "gelu", "leaky_relu" or "softplus".
+    dropout_rate : float, default=0.1
+        The share of inputs that training sets to zero.
+    lr, weight_decay : float, default=0.006 and 0.0
+        Of Adam.
+    epoch_num : int or None, default=None
+        ``None`` trains for about 54 steps, and at least three epochs a round.
+    n_rounds : int, default=3
+        The epochs fall into this many rounds. Neighbours are searched between them.
+    batch_size : int, default=128
+    trim : float, default=0.15
+        The share of each batch, those rows with the highest loss, that is left out of it.
+    n_folds : int, default=3
+        Each training row is scored by networks that were trained on the other folds. With 1,
+        training rows score lower than new ones.
+    max_samples : int or None, default=4096
+        The model learns from, and stores, this many random rows. ``None`` takes all.
+    score_parts : list of str, dict of weights, or None, default=None
+        The evidence that makes up the score; :doc:`/methods` lists the parts and defaults.
+    score_fusion : {"calibrated", "sum", "minmax"}, default="calibrated"
+        How the parts are joined. Only "calibrated" treats incomplete rows fairly.
+    device : str, torch.device or None, default=None
+        "cpu", "cuda" or "mps". ``None`` takes a GPU if there is one.
+    random_state : int, RandomState or None, default=None
+    verbose : {0, 1, 2}, default=0
+        1 draws a progress bar, and 2 prints a line per epoch.
+
+    Attributes
+    ----------
+    decision_scores_ : ndarray of shape (n_samples,)
+        Scores of the training rows; higher is more outlying.
+    threshold_ : float
+        The score above which a row is an outlier.
+    labels_ : ndarray of shape (n_samples,)
+        1 for training rows above the threshold, else 0.
+    history_ : dict
+        ``history_["loss"]`` lists the training loss by epoch.
+    n_neighbors_ : int
+        ``n_neighbors``, or fewer if there were too few rows.
+    n_features_in_ : int
+    view_names_ : list of str
+
+    References
+    ----------
+    Cheng, Wang and Liu, "Neighborhood Consensus Networks for Unsupervised Multi-view Outlier
+    Detection", AAAI 2021.
+
+    Examples
+    --------
+    >>> from pyod_ncmod import NCMOD
+    >>> from pyod_ncmod.datasets import make_multiview
+    >>> (image, text), y = make_multiview(300, random_state=0)
+    >>> text[0] = text[y != y[0]][0]  # a text that belongs to another kind of image
+    >>> detector = NCMOD(random_state=0).fit([image, text])
+    >>> int(detector.decision_scores_.argmax())
+    0
+    """
+
+    __module__ = "pyod_ncmod"  # stored models name the public path
+
+    _default_parts = MappingProxyType(
+        {
+            "alignment": 1.2,
+            "residual": 0.7,
+            "mismatch": 2.6,
+            "reconstruction": 0.1,
+            "novelty": 0.2,
+            "remoteness": 1.5,
+            "isolation": 0.3,
+            "extremity": 0.7,
+        }
+    )
+    _default_steps = 54
+
+    def __init__(
+        self,
+        contamination: Any = 0.1,
+        *,
+        views: ViewsSpec = None,
+        n_neighbors: int = 8,
+        alpha: float = 1.0,
+        consensus_loss: str = "contrastive",
+        bandwidth: float = 1.0,
+        temperature: float = 0.5,
+        reconstruction_weight: float = 1.0,
+        preprocessing: Preprocessing = True,
+        n_components: int | None = 64,
+        hidden_neuron_list: Sequence[int] = (128, 32),
+        hidden_activation_name: str = "relu",
+        output_activation_name: str = "identity",
+        dropout_rate: float = 0.1,
+        lr: float = 6e-3,
+        weight_decay: float = 0.0,
+        epoch_num: int | None = None,
+        n_rounds: int = 3,
+        batch_size: int = 128,
+        trim: float = 0.15,
+        n_folds: int = 3,
+        max_samples: int | None = 4096,
+        score_parts: ScoreParts = None,
+        score_fusion: str = "calibrated",
+        device: str | torch.device | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(contamination=contamination)
+        self.views = views
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.consensus_loss = consensus_loss
+        self.bandwidth = bandwidth
+        self.temperature = temperature
+        self.reconstruction_weight = reconstruction_weight
+        self.preprocessing = preprocessing
+        self.n_components = n_components
+        self.hidden_neuron_list = hidden_neuron_list
+        self.hidden_activation_name = hidden_activation_name
+        self.output_activation_name = output_activation_name
+        self.dropout_rate = dropout_rate
+        self.lr = lr
+        self.weight_decay = weight_decay
+        self.epoch_num = epoch_num
+        self.n_rounds = n_rounds
+        self.batch_size = batch_size
+        self.trim = trim
+        self.n_folds = n_folds
+        self.max_samples = max_samples
+        self.score_parts = score_parts
+        self.score_fusion = score_fusion
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_paper(cls, **params: Any) -> Self:
+        """Return Equations 4 to 8 and Algorithm 1 as printed; ``params`` override the preset.
+
+        The paper's ablations are ``alpha=0, score_parts=["reconstruction"]`` (AE) and
+        ``reconstruction_weight=0, score_parts=["consensus"]`` (NC).
+        """
+        preset = {"consensus_loss": "affinity", "score_parts": ("reconstruction", "consensus")}
+        return cls(**{**_RELEASED, **preset, **params})
+
+    @classmethod
+    def from_reference(cls, **params: Any) -> Self:
+        """Return the recipe of the authors' released program; ``params`` override the preset."""
+        preset = {"consensus_loss": "ratio", "score_parts": ("distance",)}
+        return cls(**{**_RELEASED, **preset, **params})
+
+    def _check_parameters(self) -> None:
+        from .._nn.ncmod_objective import OBJECTIVES
+
+        super()._check_parameters()
+        check_number(self.alpha, "alpha")
+        check_positive(self.bandwidth, "bandwidth")
+        check_choice(self.consensus_loss, "consensus_loss", OBJECTIVES)
+
+    def _objective(self, trainee: Trainee) -> Objective:
+        from .._nn.ncmod_objective import OBJECTIVES
+
+        return OBJECTIVES[self.consensus_loss](
+            trainee,
+            n_neighbors=self.n_neighbors,
+            alpha=self.alpha,
+            reconstruction_weight=self.reconstruction_weight,
+            bandwidth=self.bandwidth,
+            temperature=self.temperature,
+        )

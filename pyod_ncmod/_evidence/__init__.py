@@ -1,0 +1,1 @@
+"""One module per family of score parts, and their registry."""

@@ -1,0 +1,1 @@
+"""Say why a row scores as it does."""

@@ -1,0 +1,116 @@
+"""The one training loop. A detector supplies the objective."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from .networks import Autoencoders
+
+
+@dataclass(frozen=True)
+class Trainee:
+    """The networks, with the rows that each fold learns from."""
+
+    networks: Autoencoders
+    inputs: Tensor  # folds x views x rows x columns
+    has: Tensor  # folds x views x rows
+    dropout_rate: float
+    generator: torch.Generator
+
+    def uniform(self, *shape: int) -> Tensor:
+        values = torch.rand(shape, generator=self.generator, dtype=torch.float32)
+        return values.to(self.inputs.device)
+
+    def integers(self, high: int, *shape: int) -> Tensor:
+        return torch.randint(high, shape, generator=self.generator).to(self.inputs.device)
+
+    def pick(self, table: Tensor, rows: Tensor) -> Tensor:
+        """Index the row axis of a folds x views x rows table, alike or per fold and view."""
+        n_folds, n_views, n_rows = table.shape[:3]
+        starts = torch.arange(n_folds * n_views, device=rows.device) * n_rows
+        flat = starts.view(n_folds, n_views, 1) + rows
+        return table.flatten(0, 2).index_select(0, flat.flatten()).unflatten(0, flat.shape)
+
+    def encode(self, rows: Tensor) -> Tensor:
+        """Encode some rows for a training step, with input dropout."""
+        inputs = self.pick(self.inputs, rows)
+        if self.dropout_rate:
+            kept = self.uniform(*inputs.shape[-2:]) >= self.dropout_rate
+            inputs = inputs * (kept.to(inputs.dtype) / (1 - self.dropout_rate))
+        return self.networks.encode(inputs)
+
+    @torch.no_grad()
+    def all_codes(self) -> Tensor:
+        return self.networks.encode(self.inputs)
+
+
+class Objective(Protocol):
+    def update_graphs(self, round_: int) -> None:
+        """Search neighbours again while the networks are fixed."""
+
+    def loss(self, rows: Tensor, progress: float) -> Tensor:
+        """Return the loss of each row of a batch, as folds x rows."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epoch_num: int | None
+    n_rounds: int
+    batch_size: int
+    lr: float
+    weight_decay: float
+    trim: float
+    verbose: int
+
+
+def train(trainee: Trainee, objective: Objective, schedule: Schedule, steps: int) -> list[float]:
+    """Alternate between graphs and networks, and return each epoch's mean loss.
+
+    Without an ``epoch_num``, there are as many epochs as give about ``steps`` steps.
+    """
+    n_rows = trainee.inputs.shape[2]
+    n_batches = math.ceil(n_rows / schedule.batch_size)
+    n_epochs = schedule.epoch_num
+    if n_epochs is None:
+        n_epochs = max(math.ceil(steps / n_batches), 3 * schedule.n_rounds)
+    parameters = [*trainee.networks.weights, *trainee.networks.biases]
+    optimizer = torch.optim.Adam(
+        [parameter.requires_grad_() for parameter in parameters],
+        lr=float(schedule.lr),
+        weight_decay=float(schedule.weight_decay),
+        fused=True,
+    )
+    history: list[float] = []
+    current_round = -1
+    with tqdm(range(n_epochs), desc="Training", unit="epoch", disable=schedule.verbose != 1) as bar:
+        for epoch in bar:
+            round_ = epoch * min(schedule.n_rounds, n_epochs) // n_epochs
+            if round_ != current_round:
+                objective.update_graphs(current_round := round_)
+            order = torch.randperm(n_rows, generator=trainee.generator).to(trainee.inputs.device)
+            losses = []
+            for rows in order.tensor_split(n_batches):  # even batches: none has a single row
+                loss = _trimmed_mean(objective.loss(rows, (epoch + 1) / n_epochs), schedule.trim)
+                optimizer.zero_grad()
+                loss.sum().backward()
+                optimizer.step()
+                losses.append(loss.detach())
+            history.append(torch.stack(losses).mean().item())
+            if not math.isfinite(history[-1]):
+                raise ValueError("Training diverged. Lower lr, or set preprocessing=True.")
+            bar.set_postfix(loss=history[-1], refresh=False)
+            if schedule.verbose == 2:
+                print(f"Epoch {epoch + 1}/{n_epochs}, loss={history[-1]:.4f}")
+    return history
+
+
+def _trimmed_mean(losses: Tensor, trim: float) -> Tensor:
+    """Leave out the worst rows of a batch, so that the networks do not learn the outliers."""
+    kept = math.ceil((1 - trim) * losses.shape[-1])
+    return losses.topk(kept, largest=False, sorted=False).values.mean(-1)

@@ -1,0 +1,1 @@
+"""Scale and compress views, with statistics that are frozen at ``fit``."""

@@ -1,0 +1,126 @@
+"""Free each view from its units, with statistics that are frozen at ``fit``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .._data.views import Array, Matrix, Views, dense, map_cells, scale_rows, squared_lengths
+from .._storage import stored
+
+Preprocessing: TypeAlias = bool | Literal["minmax"]
+
+_LARGEST = 1e15  # squares of scaled values must stay finite in float32
+
+
+@stored("scaler")
+@dataclass(frozen=True)
+class Scaler:
+    """Shift and scale the columns of one view, then shape the values by the kind of view.
+
+    ``table`` values pass through asinh, which tames heavy tails. ``counts`` (words, pixels) take
+    a square root, and their rows unit length. ``linear`` values are left as they are.
+    """
+
+    kind: str
+    shift: Array
+    scale: Array
+    longest: float  # counts: rows beyond this length stay long, so that they stand out
+    is_sparse: bool  # decided by content, so that the container makes no difference
+
+    def standardise(self, block: Matrix) -> Matrix:
+        with np.errstate(over="ignore"):
+            if self.is_sparse:
+                block = _subtract(sparse.csr_array(block), self.shift)
+                scale = self.scale[block.indices]
+            else:
+                block, scale = dense(block) - self.shift, self.scale
+            return map_cells(block, lambda values: np.clip(values / scale, -_LARGEST, _LARGEST))
+
+    def shape(self, block: Matrix) -> Matrix:
+        if self.kind == "table":
+            return map_cells(block, np.arcsinh)
+        if self.kind == "counts":
+            block = map_cells(block, lambda values: np.sign(values) * np.sqrt(np.abs(values)))
+            lengths = np.sqrt(squared_lengths(block))
+            return scale_rows(block, 1 / np.clip(lengths, 1e-9, self.longest))
+        return block
+
+
+def scale(scalers: list[Scaler], views: Views) -> tuple[Views, Array]:
+    """Return the scaled views, and each row's distance from the centre of each view."""
+    blocks, distances = [], []
+    for scaler, block, has in zip(scalers, views.blocks, views.present.T, strict=True):
+        standard = scaler.standardise(block)
+        if not has.all():
+            standard = scale_rows(standard, has)
+        distances.append(np.sqrt(squared_lengths(standard) / block.shape[1]))
+        # Rounding hides what is left of the units, and halves the stored model.
+        blocks.append(scaler.shape(standard).astype(np.float32))
+    return Views(blocks, views.present), np.where(views.present, np.column_stack(distances), np.nan)
+
+
+def fit_scalers(views: Views, preprocessing: Preprocessing) -> list[Scaler]:
+    return [_fit(views.observed(view), preprocessing) for view in range(len(views.blocks))]
+
+
+def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
+    block = sparse.csr_array(block, copy=True)
+    block.eliminate_zeros()
+    n_rows, width = block.shape
+    density = block.nnz / (n_rows * width)
+    is_sparse = width > 256 and density < 0.1
+    zeros, ones = np.zeros(width), np.ones(width)
+    if not preprocessing:
+        return Scaler("linear", zeros, ones, 0.0, is_sparse)
+    low = block.min()
+    if preprocessing == "minmax":
+        return Scaler(
+            "linear", ones * low, ones * (block.max() - low or 1), 0.0, is_sparse and not low
+        )
+    if width >= 100 and low >= 0 and 0 < density < 0.6:
+        sizes, _ = _column_sizes(block)
+        unit = np.median(sizes[sizes > 0])
+        if sizes.max() <= 20 * unit:  # else the columns have different units
+            lengths = np.sqrt(block.sum(axis=1) / unit)
+            longest = 3 * np.quantile(lengths[lengths > 0], 0.95)
+            return Scaler("counts", zeros, ones * unit, float(longest), is_sparse)
+    median = zeros.copy()
+    filled = np.flatnonzero(2 * np.bincount(block.indices, minlength=width) >= n_rows)
+    median[filled] = np.quantile(block[:, filled].toarray(), 0.5, axis=0, method="lower")
+    sizes, shares = _column_sizes(_subtract(block, median))
+    # A rare departure counts for more, though for less than standardising would make it.
+    sizes = sizes * shares**0.25
+    return Scaler("table", median, _fill_constant(sizes, median), 0.0, is_sparse)
+
+
+def _subtract(block: Matrix, shift: Array) -> Matrix:
+    if not shift.any():
+        return block
+    return block - sparse.csr_array(np.ones((block.shape[0], 1))) @ sparse.csr_array(shift[None])
+
+
+def _column_sizes(block: Matrix) -> tuple[Array, Array]:
+    """Return each column's typical non-zero size, and its share of non-zero cells."""
+    width = block.shape[1]
+    column, size = block.indices, np.abs(block.data)
+    counts = np.bincount(column, minlength=width)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(column, values, width) / np.maximum(counts, 1)
+
+    # A clipped root mean square that starts from the geometric mean ignores wild values.
+    typical = np.exp(mean(np.log(size)))
+    for _ in range(3):
+        typical *= np.sqrt(mean(np.minimum(size / typical[column], 4) ** 2))
+    return typical, counts / block.shape[0]
+
+
+def _fill_constant(sizes: Array, median: Array) -> Array:
+    """Give constant columns a scale, so that a later departure is seen and has no unit."""
+    varies = sizes > 1e-14 * np.abs(median)
+    usual = np.median(sizes[varies]) if varies.any() else np.abs(median).max() or 1.0
+    return np.where(varies, sizes, np.where(median != 0, np.abs(median) / 10, usual))

@@ -1,0 +1,26 @@
+"""Reuse PyOD's decisions without scoring again."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyod.models.base import BaseDetector
+
+
+class ScoreJudge(BaseDetector):
+    """PyOD's own labels, probabilities and confidences, for scores that are already known.
+
+    PyOD's methods score ``X`` up to three times, and older releases need it to be an array.
+    """
+
+    def __init__(self, detector: BaseDetector, share: float) -> None:
+        self.contamination = share
+        for name in ("decision_scores_", "threshold_", "labels_", "_classes", "_mu", "_sigma"):
+            setattr(self, name, getattr(detector, name))
+        self._sigma = max(detector._sigma, 1e-300)  # older releases divide by it
+
+    def fit(self, X: Any, y: Any = None) -> Any:
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Any:
+        return X

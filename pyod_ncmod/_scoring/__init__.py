@@ -1,0 +1,1 @@
+"""Fuse the parts into a score; the fitted model, and how it is fitted."""

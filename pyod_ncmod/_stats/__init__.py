@@ -1,0 +1,1 @@
+"""Neighbours, ridge regression and robust scales, on plain arrays."""
