@@ -1,0 +1,97 @@
+"""Ridge estimates whose leave-one-out form is exact.
+
+Throughout, ``self_index`` has the shape (n_rows,). It is the index of the fitted row to leave out
+of each row's estimate, or -1.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+
+def kernels_of_other_views(
+    squared: list[Tensor], has: Tensor, others_have: Tensor, gamma: float
+) -> list[Tensor]:
+    """For each view, average the Gaussian kernels of the other views.
+
+    Parameters
+    ----------
+    squared : list of tensors of shape (n_rows, n_others)
+        Squared distances in each view. They are overwritten.
+    has, others_have : boolean tensors of shape (n_views, n_rows) and (n_views, n_others)
+    gamma : float
+        The kernel is ``exp(-gamma * squared)``.
+    """
+    kernels = [distances.mul_(-gamma).clamp_(min=-60).exp_() for distances in squared]
+    if len(kernels) == 2 and has.all() and others_have.all():
+        return kernels[::-1]
+    for kernel, mask, others_mask in zip(kernels, has, others_have, strict=True):
+        kernel.mul_(mask[:, None].to(kernel.dtype)).mul_(others_mask.to(kernel.dtype))
+    total = sum(kernels[1:], kernels[0].clone())
+
+    def shares(has: Tensor) -> Tensor:
+        return (has.sum(0) - has.long()).clamp(min=1).to(total.dtype).rsqrt()
+
+    return [
+        kernel.neg_().add_(total).mul_(left[:, None]).mul_(right)
+        for kernel, left, right in zip(kernels, shares(has), shares(others_have), strict=True)
+    ]
+
+
+class KernelRidge:
+    """Weighted kernel ridge regression.
+
+    Parameters
+    ----------
+    kernel : tensor of shape (n_fitted, n_fitted)
+        It is overwritten.
+    targets : tensor of shape (n_fitted, n_targets)
+    penalties : tensor of shape (n_fitted,)
+        The ridge, divided by each row's weight.
+    """
+
+    def __init__(self, kernel: Tensor, targets: Tensor, penalties: Tensor) -> None:
+        kernel.diagonal().add_(penalties)
+        inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
+        self._inverse, self._coefficients = inverse.T, inverse @ targets  # .T is row-major
+
+    def predict(self, kernel: Tensor, self_index: Tensor) -> Tensor:
+        """Map a kernel of shape (n_rows, n_fitted) to targets of shape (n_rows, n_targets)."""
+        return self._apply(kernel, self._coefficients, self_index)
+
+    def smoother(self, kernel: Tensor, self_index: Tensor) -> Tensor:
+        """Return the weights, of shape (n_rows, n_fitted), that ``predict`` puts on the targets."""
+        return self._apply(kernel, self._inverse, self_index)
+
+    def _apply(self, kernel: Tensor, coefficients: Tensor, self_index: Tensor) -> Tensor:
+        prediction, is_fitted = kernel @ coefficients, self_index >= 0
+        if is_fitted.any():
+            rows, inverse = self_index[is_fitted], self._inverse
+            influence = (kernel[is_fitted] * inverse[rows]).sum(1) / inverse[rows, rows]
+            prediction[is_fitted] -= influence[:, None] * coefficients[rows]
+        return prediction
+
+
+class Mahalanobis:
+    """The distance from the centre, in units of a weighted scatter plus a ridge.
+
+    Parameters
+    ----------
+    centred : tensor of shape (n_fitted, n_dimensions)
+    weights : tensor of shape (n_fitted,)
+    ridge : float
+    """
+
+    def __init__(self, centred: Tensor, weights: Tensor, ridge: float) -> None:
+        scatter = (centred.T * weights) @ centred
+        scatter.diagonal().add_(ridge)
+        self._factor = torch.linalg.cholesky(scatter, upper=True)
+        self._weights, self._ridge = weights, ridge
+
+    def distance(self, centred: Tensor, outside: Tensor, self_index: Tensor) -> Tensor:
+        """``outside``, of shape (n_rows,), is the squared length beyond those dimensions."""
+        whitened = torch.linalg.solve_triangular(self._factor, centred, upper=True, left=False)
+        leverage = whitened.square().sum(1) + outside / self._ridge
+        kept = 1 - leverage * torch.where(self_index >= 0, self._weights[self_index], 0)
+        return (leverage / kept.clamp(min=1e-9) * self._weights.sum()).sqrt()

@@ -1,0 +1,55 @@
+"""Robust scales, and pooling that skips NaN."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.views import Array
+from .._storage import stored
+
+NORMAL_MAD = 0.6745  # the median absolute deviation of a standard normal variable
+
+
+class Standardizer(NamedTuple):
+    """A centre and a spread for each cell of a row."""
+
+    centre: Array
+    spread: Array
+
+    def __call__(self, values: Array) -> Array:
+        return (values - self.centre) / self.spread
+
+
+@stored("robust scale", "tail_level tail_deviations floor")
+@dataclass(frozen=True)
+class RobustScale:
+    """Median and MAD. Where most rows are duplicates, a far quantile stands in for the MAD."""
+
+    tail_level: float = 0.9
+    tail_deviations: float = 6.0  # that quantile may lie at most this many spreads out
+    floor: float = 1e-3
+
+    def fit(self, values: Array) -> Standardizer:
+        """``values`` has the shape (n_rows, ...), and NaN is skipped."""
+        values = np.where(np.isnan(values).all(axis=0), 0, values)
+        quantile = np.nanquantile if np.isnan(values).any() else np.quantile  # much faster
+        centre = quantile(values, 0.5, axis=0)
+        mad, tail = quantile(np.abs(values - centre), [0.5, self.tail_level], axis=0)
+        spread = np.maximum(mad / NORMAL_MAD, tail / self.tail_deviations)
+        return Standardizer(centre, np.maximum(spread, self.floor))
+
+
+def soft_maximum(values: Array) -> Array:
+    """Return the log of the mean of the exponentials along the last axis, skipping NaN."""
+    known = ~np.isnan(values)
+    pooled = np.logaddexp.reduce(np.where(known, values, -np.inf), axis=-1)
+    return np.where(known.any(axis=-1), pooled - np.log(np.maximum(known.sum(axis=-1), 1)), np.nan)
+
+
+def known_mean(values: Array) -> Array:
+    """Average the last axis, skipping NaN; 0 where nothing is left."""
+    known = ~np.isnan(values)
+    return np.where(known, values, 0).sum(axis=-1) / np.maximum(known.sum(axis=-1), 1)
