@@ -1,7 +1,7 @@
 """Fitted state as plain arrays and values, so that stored models outlive refactoring.
 
-The names given to ``stored`` and the fields of those classes are the file format. To change
-one, raise ``FORMAT`` and convert older states in ``unpack``.
+The names and keys given to ``stored`` are the file format. To change one, raise ``FORMAT`` and
+add a step to ``_migrations``.
 """
 
 from __future__ import annotations
@@ -13,18 +13,28 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-FORMAT = 1
+from ._migrations import MIGRATIONS
+
+FORMAT = 2
 
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
-_NAMES: dict[type, str] = {}
+_RECORDS: dict[type, tuple[str, dict[str, str]]] = {}
 
 
-def stored(name: str) -> Callable[[_Class], _Class]:
-    """Let a dataclass be stored under a name that does not depend on where it is defined."""
+def stored(name: str, keys: str, /, **renamed: str) -> Callable[[_Class], _Class]:
+    """Let a dataclass be stored under names that do not depend on those in the code.
+
+    ``keys`` lists, with spaces between, the keys that equal a field's name. ``renamed`` maps any
+    other key to its field.
+    """
+    fields = {key: key for key in keys.split()} | renamed
 
     def register(cls: _Class) -> _Class:
-        _CLASSES[name], _NAMES[cls] = cls, name
+        declared = {field.name for field in dataclasses.fields(cls)}
+        if unmatched := declared ^ set(fields.values()):
+            raise TypeError(f"The stored keys of {cls.__name__} do not match {sorted(unmatched)}.")
+        _CLASSES[name], _RECORDS[cls] = cls, (name, fields)
         return cls
 
     return register
@@ -34,19 +44,24 @@ def pack(params: dict[str, Any], fitted: dict[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT, "params": params, "fitted": _encode(fitted)}
 
 
-def unpack(state: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return parameters and fitted attributes. ``family`` tells migrations whose they are."""
     if state["format"] > FORMAT:
         raise ValueError(
             f"This model was stored in format {state['format']}, but this release of pyod_ncmod "
             f"reads formats up to {FORMAT}. Upgrade pyod_ncmod to open it."
         )
-    return state["params"], _decode(state["fitted"])
+    params, fitted = state["params"], state["fitted"]
+    for number in range(state["format"], FORMAT):
+        params, fitted = MIGRATIONS[number](family, params, fitted)
+    return params, _decode(fitted)
 
 
 def _encode(value: Any) -> Any:
-    if type(value) in _NAMES:
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"__record__": _NAMES[type(value)], **_encode(fields)}
+    if type(value) in _RECORDS:
+        name, fields = _RECORDS[type(value)]
+        values = {key: getattr(value, field) for key, field in fields.items()}
+        return {"__record__": name, **_encode(values)}
     if sparse.issparse(value):
         arrays = [value.data, value.indices, value.indptr]
         return {"__record__": "csr", "arrays": arrays, "shape": value.shape}
@@ -65,8 +80,12 @@ def _decode(value: Any) -> Any:
         return np.require(value, requirements=["W", "E"])
     if not isinstance(value, dict):
         return value
-    fields = {key: _decode(item) for key, item in value.items()}
-    name = fields.pop("__record__", None)
+    values = {key: _decode(item) for key, item in value.items()}
+    name = values.pop("__record__", None)
+    if name is None:
+        return values
     if name == "csr":
-        return sparse.csr_array(tuple(fields["arrays"]), fields["shape"])
-    return fields if name is None else _CLASSES[name](**fields)
+        return sparse.csr_array(tuple(values["arrays"]), values["shape"])
+    cls = _CLASSES[name]
+    # Every key is read, so that no default of the installed code can reach a stored model.
+    return cls(**{field: values[key] for key, field in _RECORDS[cls][1].items()})

@@ -13,7 +13,7 @@ from pyod_ncmod import NCMOD
 from pyod_ncmod._nn import losses
 from pyod_ncmod._nn.ncmod_objective import AffinityObjective, RatioObjective
 from pyod_ncmod._nn.networks import Autoencoders
-from pyod_ncmod._nn.training import Trainee
+from pyod_ncmod._nn.training import TrainingState
 from pyod_ncmod._scoring.model import Scorer
 from pyod_ncmod._stats.neighbors import consensus_graph
 
@@ -27,8 +27,8 @@ def objective(cls):
     """Networks whose code is their input x, and whose reconstruction is x / 2."""
     one = torch.ones(1, 2, 1, 1)
     networks = Autoencoders([one, one / 2], [0 * one] * 2, one[0], "identity", "identity")
-    trainee = Trainee(networks, CODES[None], ALL[None], 0.0, torch.Generator().manual_seed(0))
-    return cls(trainee, 1, alpha=2.0, reconstruction_weight=1.0, bandwidth=1.0, temperature=1.0)
+    state = TrainingState(networks, CODES[None], ALL[None], 0.0, torch.Generator().manual_seed(0))
+    return cls(state, 1, alpha=2.0, reconstruction_weight=1.0, bandwidth=1.0, temperature=1.0)
 
 
 def test_equation_8_links_the_rows_nearest_in_all_views():
@@ -78,9 +78,10 @@ def test_scores(preset, params, expected):
     plain = {"hidden_neuron_list": [1], "output_activation_name": "identity", "epoch_num": 2}
     detector = preset(n_neighbors=2, preprocessing=False, random_state=0, **plain, **params).fit(X)
     model, one = detector._model, np.ones((1, 2, 1, 1))
-    folds = replace(model.folds, weights=[one, one / 2], biases=[0 * one] * 2)
-    model = replace(model, folds=folds, parts={"extremity": model.parts["extremity"]})
-    detector._scorer = Scorer(model, torch.device("cpu"))
+    codes = model.families["codes"]
+    folds = replace(codes.folds, weights=[one, one / 2], biases=[0 * one] * 2)
+    model = replace(model, families={"codes": replace(codes, folds=folds)}, parts={})
+    detector._scorer = Scorer.on(torch.device("cpu"), model)
     assert_allclose(detector.decision_function(X), expected)
 
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from pyod_ncmod import NCMOD
+from pyod_ncmod._evidence.subsamples import Subsamples
 from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
 
 GPUS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -34,10 +35,10 @@ def test_the_promises_hold_beyond_max_samples(neural):
     assert roc_auc_score(data.is_outlier[:5000], detector.decision_scores_) > 0.97
 
 
-def test_several_panels_leave_each_row_out():
+def test_several_subsamples_leave_each_row_out():
     views, _ = make_multiview(4200, noise=0.6, random_state=0)
     detector = NCMOD(random_state=0).fit([view[:2200] for view in views])
-    assert len(detector._scorer.panels) == 2
+    assert len(detector._scorer.evidence.family(Subsamples).subsamples) == 2
     assert detector.predict([view[2200:] for view in views]).mean() == pytest.approx(0.1, abs=0.03)
 
 

@@ -20,7 +20,7 @@ _CHUNK_ROWS = 4096
 _CHUNK_CELLS = 2**23
 
 
-@stored("layout")
+@stored("layout", "n_features columns keys labels automatic")
 @dataclass(frozen=True)
 class Layout:
     """What the views looked like at ``fit``, so that later input can be checked against it."""

@@ -1,49 +1,68 @@
-"""Recognise reference rows, so that none is ever judged by an estimate that contains it."""
+"""The one place that answers: is this a training row?
+
+A training row must not be judged by an estimate that contains it. Models that keep their rows
+find them by a signature, which survives rounding. The others keep only digests.
+"""
 
 from __future__ import annotations
 
+import hashlib
+from dataclasses import dataclass
+
 import numpy as np
-import torch
+from scipy import sparse
 from scipy.spatial import KDTree
 
-from .._device import product
-from .views import Array, Views, by_pattern
-
-_SIGNATURE_SIZE = 4
-_TOLERANCE = 2e-5  # in units of a view's spread: wider than float32 rounding of the input
+from .._storage import stored
+from .views import Array, Matrix, Views, by_pattern, dense, join
 
 
-class Recogniser:
-    """Finds rows by a short random projection of the views that they have."""
+@stored("matching", "size tolerance seed")
+@dataclass(frozen=True)
+class MatchingRule:
+    size: int = 4  # of a signature
+    tolerance: float = 2e-5  # in units of a view's spread: wider than float32 rounding
+    seed: int = 0
 
-    def __init__(self, reference: Views, spreads: list[float]) -> None:
+
+class SignatureIndex:
+    """Finds reference rows by a short random projection of the views that they have."""
+
+    def __init__(self, reference: Views, spreads: list[float], rule: MatchingRule) -> None:
         # RandomState's stream never changes, so stored models keep their signatures.
-        draw = np.random.RandomState(0).standard_normal
+        draw = np.random.RandomState(rule.seed).standard_normal
         self._directions = [
-            draw((block.shape[1], _SIGNATURE_SIZE)) / spread
+            np.asfortranarray(draw((block.shape[1], rule.size)) / spread)
             for block, spread in zip(reference.blocks, spreads, strict=True)
         ]
+        self._tolerance = rule.tolerance
         self._present, self._signatures = reference.present, self._sign(reference)
         self._trees: dict[bytes, tuple[KDTree, Array]] = {}
 
     def find(self, views: Views) -> tuple[Array, Array]:
-        """Return each row's reference index, or -1, and an arbitrary but repeatable number.
+        """Look rows up. Of equal reference rows the first is named; the others stay neighbours.
 
-        Of several equal reference rows the first is named, and the others remain neighbours.
+        Returns
+        -------
+        self_index : ndarray of shape (n_rows,)
+            Each row's index among the reference rows, or -1 for a new row.
+        draw : ndarray of shape (n_rows,)
+            An arbitrary number that depends on the row alone, and not on its batch.
         """
         signatures = self._sign(views).sum(axis=0)
-        own, lots = np.full(len(views), -1), np.zeros(len(views), int)
+        self_index, draw = np.full(len(views), -1), np.zeros(len(views), int)
         for pattern, rows in by_pattern(views.present):
             tree, indices = self._tree(pattern)
             if len(indices):
                 distances, closest = tree.query(signatures[rows])
-                lots[rows] = indices[closest]
-                own[rows] = np.where(distances < _TOLERANCE, lots[rows], -1)
-        return own, lots
+                draw[rows] = indices[closest]
+                self_index[rows] = np.where(distances < self._tolerance, draw[rows], -1)
+        return self_index, draw
 
     def _sign(self, views: Views) -> Array:
+        """Return signatures of shape (n_views, n_rows, size)."""
         pairs = zip(views.blocks, self._directions, strict=True)
-        return np.stack([product(*pair, torch.device("cpu")).numpy() for pair in pairs])
+        return np.stack([_product(*pair) for pair in pairs])
 
     def _tree(self, pattern: Array) -> tuple[KDTree, Array]:
         key = pattern.tobytes()
@@ -53,3 +72,46 @@ class Recogniser:
             distinct, first = np.unique(signatures, axis=0, return_index=True)
             self._trees[key] = KDTree(distinct), rows[first]
         return self._trees[key]
+
+
+def _product(block: Matrix, directions: Array) -> Array:
+    if sparse.issparse(block):
+        return block @ directions
+    # Not through BLAS, whose threads would fight torch's for the cores.
+    return np.einsum("ij,jk->ik", block.astype(np.float64), directions)
+
+
+@stored("digests", "digests rows")
+@dataclass(frozen=True)
+class DigestIndex:
+    """Finds exact copies of training rows without keeping them."""
+
+    digests: Array  # of the distinct training rows, sorted
+    rows: Array  # where each of them first occurs
+
+    @classmethod
+    def of(cls, views: Views) -> DigestIndex:
+        return cls(*np.unique(_row_digests(views), return_index=True))
+
+    def find(self, views: Views) -> Array:
+        """Return each row's position in the training data, or -1 for a new row."""
+        digests = _row_digests(views)
+        place = np.searchsorted(self.digests, digests).clip(max=len(self.digests) - 1)
+        return np.where(self.digests[place] == digests, self.rows[place], -1)
+
+
+def _row_digests(views: Views) -> Array:
+    rows = _canonical(np.hstack([join(views), views.present]))
+    return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in rows), "<u8")
+
+
+def table_digest(views: Views) -> str:
+    """Identify all the training rows at once, in their order."""
+    result = hashlib.sha256()
+    for block in views.blocks:
+        result.update(_canonical(dense(block)).data)
+    return result.hexdigest()
+
+
+def _canonical(values: Array) -> Array:
+    return np.ascontiguousarray(values + 0.0, "<f8")  # -0.0 is 0.0

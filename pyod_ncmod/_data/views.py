@@ -16,7 +16,7 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
 
 
-@stored("views")
+@stored("views", "blocks present")
 @dataclass(frozen=True)
 class Views:
     """One block per view. Where ``present`` (rows x views) is false, the row is all zero."""
@@ -64,6 +64,11 @@ def with_holes(views: Views) -> list[Matrix]:
         block if has.all() else np.where(has[:, None], dense(block), np.nan)
         for block, has in zip(views.blocks, views.present.T, strict=True)
     ]
+
+
+def join(views: Views) -> Array:
+    """Put the views side by side, densely."""
+    return np.hstack([dense(block) for block in views.blocks])
 
 
 def dense(block: Matrix) -> Array:

@@ -22,11 +22,23 @@ from .._data.views import Array, Views
 from .._parameters import check_number
 from .._pyod.judge import ScoreJudge
 
+# Private attributes, and their keys in a stored model. Public ones are stored under their names.
+_STORED_KEYS = {
+    "_layout": "_layout",
+    "_model": "_model",
+    "_diagnosis_rule": "_diagnosis",
+    "_share": "_share",
+    "_classes": "_classes",
+    "_mu": "_mu",
+    "_sigma": "_sigma",
+}
+
 
 class MultiViewDetector(BaseDetector, BaseEstimator):
     """A subclass supplies ``_fit`` and ``_score``, and keeps what it learns in ``_model``."""
 
     _accepts_missing_views: ClassVar[bool] = True
+    _family: ClassVar[str] = "baseline"  # tells migrations what a stored state holds
 
     contamination: Any
     views: ViewsSpec
@@ -166,11 +178,10 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         self._classes, self._mu, self._sigma = 2, float(scores.mean()), float(scores.std())
 
     def _fitted_state(self) -> dict[str, Any]:
-        ours = ("_layout", "_model", "_share", "_classes", "_mu", "_sigma")
         return {
             name: value
             for name, value in vars(self).items()
-            if name in ours or (name.endswith("_") and not name.startswith("_"))
+            if name in _STORED_KEYS or (name.endswith("_") and not name.startswith("_"))
         }
 
     def _forget(self) -> None:
@@ -186,8 +197,10 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return _storage.pack(self.get_params(deep=False), self._fitted_state())
+        fitted = {_STORED_KEYS.get(name, name): v for name, v in self._fitted_state().items()}
+        return _storage.pack(self.get_params(deep=False), fitted)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        params, fitted = _storage.unpack(state)
-        self.__dict__.update(params, **fitted)
+        params, fitted = _storage.unpack(state, self._family)
+        names = {key: name for name, key in _STORED_KEYS.items()}
+        self.__dict__.update(params, **{names.get(key, key): v for key, v in fitted.items()})

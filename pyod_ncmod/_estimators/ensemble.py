@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,9 +15,10 @@ from sklearn.base import clone
 
 from .._data.reading import Source
 from .._data.specs import ViewsSpec
+from .._data.training_rows import DigestIndex
 from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
 from .._parameters import check_choice, check_count, check_number, make_rng
-from .._preprocessing.imputation import join, join_completed
+from .._preprocessing.imputation import join_completed
 from .._storage import stored
 from .base import MultiViewDetector
 from .ncmod import NCMOD
@@ -28,7 +28,21 @@ _SAMPLE_ROWS = 1000
 _MAX_CELLS = 10**9
 
 
-@stored("ensemble")
+@stored("probe rule", "min_probes fence upper_level min_width")
+@dataclass(frozen=True)
+class _ProbeRule:
+    """How the scores of incomplete rows are matched to those of complete ones."""
+
+    min_probes: int = 20
+    fence: float = 6.0  # ordinary probes score at most this many MADs above the median
+    upper_level: float = 0.9  # the median and this quantile are matched
+    min_width: float = 1e-3
+
+
+@stored(
+    "ensemble",
+    "method weights n_buckets seed means deviations training_rows donors probes probe_rule",
+)
 @dataclass(frozen=True)
 class _Model:
     method: str
@@ -37,10 +51,10 @@ class _Model:
     seed: int
     means: Array  # of each member's training scores
     deviations: Array
-    digests: Array  # of the distinct training rows, sorted
-    digest_rows: Array  # where each of them first occurs
+    training_rows: DigestIndex
     donors: Views  # lend their views to incomplete rows
     probes: Views  # show what lacking a view does to a score
+    probe_rule: _ProbeRule
 
 
 class MultiViewEnsemble(MultiViewDetector):
@@ -93,6 +107,7 @@ class MultiViewEnsemble(MultiViewDetector):
 
     __module__ = "pyod_ncmod"  # stored models name the public path
 
+    _family = "ensemble"
     _model: _Model
 
     def __init__(
@@ -162,7 +177,6 @@ class MultiViewEnsemble(MultiViewDetector):
         for member, X in zip(self.estimators_, self._inputs(views, donors), strict=True):
             member.fit(X)
         scores = self._training_scores()
-        digests, digest_rows = np.unique(_digests(views), return_index=True)
         self._model = _Model(
             method=self.method,
             weights=np.array(
@@ -172,10 +186,10 @@ class MultiViewEnsemble(MultiViewDetector):
             seed=int(rng.randint(2**31 - 1)),
             means=scores.mean(axis=0),
             deviations=np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1),
-            digests=digests,
-            digest_rows=digest_rows,
+            training_rows=DigestIndex.of(views),
             donors=donors,
             probes=probes,
+            probe_rule=_ProbeRule(),
         )
         return self._score_all(source)
 
@@ -204,10 +218,10 @@ class MultiViewEnsemble(MultiViewDetector):
         return np.column_stack(scores)
 
     def _combined(self, views: Views) -> Array:
-        model, digests = self._model, _digests(views)
-        place = np.searchsorted(model.digests, digests).clip(max=len(model.digests) - 1)
+        model = self._model
         # Asked again about a training row, LOF and KNN would count it as its own neighbour.
-        rows, is_new = model.digest_rows[place], model.digests[place] != digests
+        rows = model.training_rows.find(views)
+        is_new = rows < 0
         scores = np.column_stack([member.decision_scores_[rows] for member in self.estimators_])
         scores = scores.astype(float)
         if is_new.any():
@@ -221,18 +235,19 @@ class MultiViewEnsemble(MultiViewDetector):
 
     def _as_if_complete(self, scores: Array, pattern: Array) -> Array:
         """Undo the shift and stretch that hiding these views causes among ordinary probes."""
-        probes = self._model.probes
+        probes, rule = self._model.probes, self._model.probe_rule
         has_them, has_more = probes.present[:, pattern].all(1), probes.present[:, ~pattern].any(1)
         probes = probes[np.flatnonzero(has_them & has_more)]
-        if len(probes) < 20:
+        if len(probes) < rule.min_probes:
             return scores
         whole, hidden = self._combined(probes), self._combined(probes.only(pattern))
         middle = np.median(whole)
-        is_ordinary = whole <= middle + 6 * np.median(np.abs(whole - middle))
+        is_ordinary = whole <= middle + rule.fence * np.median(np.abs(whole - middle))
         (low, high), (source_low, source_high) = (
-            np.quantile(values[is_ordinary], [0.5, 0.9]) for values in (whole, hidden)
+            np.quantile(values[is_ordinary], [0.5, rule.upper_level]) for values in (whole, hidden)
         )
-        return low + (scores - source_low) * (high - low + 1e-3) / (source_high - source_low + 1e-3)
+        stretch = (high - low + rule.min_width) / (source_high - source_low + rule.min_width)
+        return low + (scores - source_low) * stretch
 
 
 def _seeded_clone(member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
@@ -240,8 +255,3 @@ def _seeded_clone(member: BaseDetector, rng: np.random.RandomState) -> BaseDetec
     if member.get_params().get("random_state", 0) is None:
         member.set_params(random_state=seed)
     return member
-
-
-def _digests(views: Views) -> Array:
-    rows = np.ascontiguousarray(np.hstack([join(views) + 0.0, views.present]), "<f8")  # -0.0 is 0.0
-    return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in rows), "<u8")

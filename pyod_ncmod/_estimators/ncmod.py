@@ -17,7 +17,7 @@ from .neural import NeuralDetector, ScoreParts
 if TYPE_CHECKING:
     import torch
 
-    from .._nn.training import Objective, Trainee
+    from .._nn.training import Objective, TrainingState
 
 # The paper prints no architecture or schedule, so both presets take the released program's.
 _RELEASED = {
@@ -231,11 +231,11 @@ class NCMOD(NeuralDetector):
         check_positive(self.bandwidth, "bandwidth")
         check_choice(self.consensus_loss, "consensus_loss", OBJECTIVES)
 
-    def _objective(self, trainee: Trainee) -> Objective:
+    def _objective(self, state: TrainingState) -> Objective:
         from .._nn.ncmod_objective import OBJECTIVES
 
         return OBJECTIVES[self.consensus_loss](
-            trainee,
+            state,
             n_neighbors=self.n_neighbors,
             alpha=self.alpha,
             reconstruction_weight=self.reconstruction_weight,

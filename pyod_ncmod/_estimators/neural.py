@@ -11,17 +11,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from .._data.reading import Source
-from .._data.views import Array, Views
+from .._data.reading import MIN_ROWS, Source
+from .._data.training_rows import MatchingRule
+from .._data.views import Array, Views, sample_rows
 from .._explain.explanation import Explanation
-from .._parameters import check_count
-from .._preprocessing.scaling import Preprocessing
+from .._explain.verdicts import PARTS, DiagnosisRule
+from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
+from .._preprocessing.scaling import Preprocessing, fit_scalers, scale
 from .base import MultiViewDetector
 
 if TYPE_CHECKING:
     import torch
 
-    from .._nn.training import Objective, Trainee
+    from .._explain.explainer import Explainer
+    from .._nn.folds import Folds
+    from .._nn.training import Objective, TrainingState
     from .._scoring.model import Model, Scorer
 
 ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
@@ -30,6 +34,7 @@ ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
 class NeuralDetector(MultiViewDetector):
     """A subclass supplies the objective, the default score parts and its length of training."""
 
+    _family = "neural"
     _default_parts: ClassVar[Mapping[str, float]]
     _default_steps: ClassVar[int]
 
@@ -56,10 +61,12 @@ class NeuralDetector(MultiViewDetector):
     random_state: int | np.random.RandomState | None
     verbose: int
     _model: Model
+    _diagnosis_rule: DiagnosisRule
     _scorer: Scorer
+    _explainer: Explainer
 
     @abstractmethod
-    def _objective(self, trainee: Trainee) -> Objective: ...
+    def _objective(self, state: TrainingState) -> Objective: ...
 
     def _transfers_relations(self) -> bool:
         return False
@@ -80,39 +87,153 @@ class NeuralDetector(MultiViewDetector):
         -------
         Explanation
         """
-        from .._explain.diagnosis import explain
-
         check_count(n_neighbors, "n_neighbors")
         check_count(n_columns, "n_columns", 0)
         source = self._read(X)
-        return explain(self._scorer, source, self.threshold_, n_neighbors, n_columns)
+        return self._explainer.explain(source, self.threshold_, n_neighbors, n_columns)
 
     def _check_parameters(self) -> None:
-        from .._scoring.fitting import check_parameters
+        from .._device import choose
+        from .._nn.networks import ACTIVATIONS
+        from .._scoring.calibration import FUSIONS
 
         super()._check_parameters()
-        check_parameters(self)
+        for name in ("n_neighbors", "n_rounds", "n_folds"):
+            check_count(getattr(self, name), name)
+        check_count(self.batch_size, "batch_size", 2)
+        for name, least in (("n_components", 1), ("epoch_num", 0), ("max_samples", MIN_ROWS)):
+            if getattr(self, name) is not None:
+                check_count(getattr(self, name), name, least)
+        if np.ndim(self.hidden_neuron_list) != 1 or len(self.hidden_neuron_list) == 0:
+            raise ValueError("hidden_neuron_list must list the encoder's widths, as in [128, 32].")
+        for width in self.hidden_neuron_list:
+            check_count(width, "each width in hidden_neuron_list")
+        for name in ("lr", "temperature"):
+            check_positive(getattr(self, name), name)
+        for name in ("weight_decay", "reconstruction_weight"):
+            check_number(getattr(self, name), name)
+        for name in ("dropout_rate", "trim"):
+            check_number(getattr(self, name), name, 0, 1)
+        for name in ("hidden_activation_name", "output_activation_name"):
+            check_choice(getattr(self, name), name, ACTIVATIONS)
+        check_choice(self.preprocessing, "preprocessing", (True, False, "minmax"))
+        check_choice(self.score_fusion, "score_fusion", FUSIONS)
+        check_choice(self.verbose, "verbose", (0, 1, 2))
+        self._part_weights()
+        choose(self.device)
+
+    def _part_weights(self) -> dict[str, float]:
+        from .._evidence.registry import part_families
+
+        known = tuple(part_families())
+        parts = self._default_parts if self.score_parts is None else self.score_parts
+        if not isinstance(parts, Mapping | list | tuple) or not parts:
+            raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
+        weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
+        for name, weight in weights.items():
+            check_choice(name, "each of score_parts", known)
+            check_positive(weight, f"score_parts[{name!r}]")
+        return {name: float(weight) for name, weight in weights.items()}
 
     def _fit(self, source: Source) -> Array:
-        from .._scoring.fitting import fit
+        from .._device import choose
+        from .._evidence.family import FitContext, Reference
+        from .._evidence.registry import compares_views
+        from .._scoring.fitting import fit_model
 
-        self._scorer, losses = fit(self, source)
-        self._model, self.history_ = self._scorer.model, {"loss": losses}
-        self.n_neighbors_ = self._model.n_neighbors
+        device, rng, weights = (
+            choose(self.device),
+            make_rng(self.random_state),
+            self._part_weights(),
+        )
+        if len(source.layout.columns) == 1 and all(map(compares_views, weights)):
+            raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
+        rows = sample_rows(source.present, self.max_samples, rng)
+        self._check_memory(source, len(rows), device)
+        sample = source.take(rows)
+        scalers = fit_scalers(sample, self.preprocessing)
+        reference = Reference(*scale(scalers, sample), MatchingRule(), device)
+        folds, losses = self._train(reference.views, int(rng.randint(2**31 - 1)), device)
+        self.history_ = {"loss": losses}
+        self.n_neighbors_ = int(min(self.n_neighbors, len(rows) - 1))
+        context = FitContext(
+            folds, self.n_neighbors_, float(self.temperature), self._transfers_relations()
+        )
+        self._diagnosis_rule = DiagnosisRule()
+        self._adopt(fit_model(scalers, reference, rows, context, weights, self.score_fusion, PARTS))
         return self._score_all(source)
 
+    def _train(
+        self, reference: Views, seed: int, device: torch.device
+    ) -> tuple[Folds, list[float]]:
+        """Return the trained networks, and the loss of each epoch."""
+        import torch
+
+        from .._nn.folds import Folds, prepare
+        from .._nn.training import Schedule, train
+
+        schedule = Schedule(
+            self.epoch_num,
+            self.n_rounds,
+            self.batch_size,
+            self.lr,
+            self.weight_decay,
+            self.trim,
+            self.verbose,
+        )
+        with torch.inference_mode(False), torch.enable_grad():
+            projections, state = prepare(
+                reference,
+                n_folds=self.n_folds,
+                n_components=self.n_components,
+                hidden=[int(width) for width in self.hidden_neuron_list],
+                activations=(self.hidden_activation_name, self.output_activation_name),
+                dropout_rate=float(self.dropout_rate),
+                seed=seed,
+                device=device,
+            )
+            losses = train(state, self._objective(state), schedule, self._default_steps)
+        return Folds.freeze(projections, state.networks), losses
+
+    def _check_memory(self, source: Source, n_rows: int, device: torch.device) -> None:
+        from .._device import check_memory
+        from .._evidence.subsamples import SubsamplesState
+
+        widths = source.layout.widths
+        width = min(max(widths), self.n_components or max(widths))
+        layers = np.array([width, *self.hidden_neuron_list], float)
+        subsample = min(n_rows, SubsamplesState.max_rows)
+        networks = 32 * layers[:-1] @ layers[1:] + 12 * n_rows * layers.sum()
+        check_memory(
+            self.n_folds
+            * (len(widths) * networks + 8 * width * sum(widths) * (width < max(widths)))
+            + 8 * n_rows * sum(subsample + 4 * min(subsample, columns) for columns in widths)
+            + 40 * source.cells_per_row * n_rows,
+            device,
+            "Lower max_samples, n_components or hidden_neuron_list, or use fewer views.",
+        )
+
+    def _adopt(self, scorer: Scorer) -> None:
+        from .._explain.explainer import Explainer
+
+        self._model, self._scorer = scorer.model, scorer
+        self._explainer = Explainer(scorer, self._diagnosis_rule)
+
     def _score(self, views: Views) -> Array:
-        return self._scorer.contributions(views).sum(axis=1)
+        return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
 
     def _was_fitted_on(self, source: Source) -> bool:
+        """Whether the reference rows lie in ``source`` where they lay at ``fit``."""
         if len(source) != len(self.decision_scores_):
             return False
-        rows = self._model.reference_rows[:16]
-        return np.allclose(self._score(source.take(rows)), self.decision_scores_[rows], rtol=1e-3)
+        reference = self._scorer.evidence.reference
+        found = self._scorer.prepare(source.take(self._model.reference_rows))
+        return np.array_equal(found.self_index, reference.first_copies)
 
     def _forget(self) -> None:
         super()._forget()
-        self.__dict__.pop("_scorer", None)
+        for name in ("_scorer", "_explainer"):
+            self.__dict__.pop(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -126,4 +247,4 @@ class NeuralDetector(MultiViewDetector):
 
         super().__setstate__(state)
         if self.__sklearn_is_fitted__():
-            self._scorer = Scorer(self._model, choose(self.device, required=False))
+            self._adopt(Scorer.on(choose(self.device, required=False), self._model))

@@ -17,7 +17,7 @@ from .neural import NeuralDetector, ScoreParts
 if TYPE_CHECKING:
     import torch
 
-    from .._nn.training import Objective, Trainee
+    from .._nn.training import Objective, TrainingState
 
 
 class RCPMOD(NeuralDetector):
@@ -224,11 +224,11 @@ class RCPMOD(NeuralDetector):
     def _transfers_relations(self) -> bool:
         return bool(self.relation_transfer)
 
-    def _objective(self, trainee: Trainee) -> Objective:
+    def _objective(self, state: TrainingState) -> Objective:
         from .._nn.rcpmod_objective import MemoryBank, RegularisedObjective
 
         return RegularisedObjective(
-            trainee,
+            state,
             MemoryBank(int(self.bank_size)),
             n_neighbors=self.n_neighbors,
             n_aligned=self.n_aligned,

@@ -1,39 +1,69 @@
-"""Score parts that come from one fold's networks."""
+"""Score parts that come from the autoencoders and their codes."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
+from sklearn.utils import gen_batches
 from torch import Tensor
 
-from .._data.views import Array, Views
 from .._device import precise
 from .._nn import losses
 from .._nn.folds import Folds
 from .._nn.networks import Autoencoders, column_mask
 from .._preprocessing.projection import project
 from .._stats.neighbors import FAR, nearest, transfer_relations
+from .._storage import stored
+from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
-CODE_PARTS = ("reconstruction", "alignment", "contrastive", "consensus", "distance")
-_N_NEGATIVES = 1024
+
+@stored("codes", "folds n_neighbors temperature relation_transfer n_negatives")
+@dataclass(frozen=True)
+class CodesState:
+    folds: Folds
+    n_neighbors: int
+    temperature: float
+    relation_transfer: bool
+    n_negatives: int = 1024
 
 
-class CodeEvidence:
-    """Parts are views x rows, and NaN where a row lacks what a part needs."""
+class Codes(Family[CodesState]):
+    """Each row is measured by one fold's networks, which were trained without it."""
 
-    def __init__(
-        self,
-        folds: Folds,
-        fold: int,
-        reference: Views,
-        settings: tuple[int, float, bool],
-        device: torch.device,
-    ) -> None:
+    name = "codes"
+    oddness_parts = ("reconstruction", "consensus", "distance")
+    disagreement_parts = ("alignment", "contrastive")
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> CodesState:
+        return CodesState(
+            context.folds, context.n_neighbors, context.temperature, context.relation_transfer
+        )
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        parts = {name: np.empty(rows.views.present.shape) for name in names}
+        folds = rows.folds(len(self._folds))
+        for fold in np.unique(folds):
+            members = np.flatnonzero(folds == fold)
+            for batch in gen_batches(len(members), BATCH_ROWS):
+                for name, values in self._folds[fold].measure(rows[members[batch]], names).items():
+                    parts[name][members[batch]] = values.T.cpu().numpy()
+        return parts
+
+    @cached_property
+    def _folds(self) -> list[_Fold]:
+        return [_Fold(self.state, fold, self.reference) for fold in range(len(self.state.folds))]
+
+
+class _Fold:
+    def __init__(self, state: CodesState, fold: int, reference: Reference) -> None:
+        self._state, self._reference = state, reference
+        folds, device = state.folds, reference.device
         self._projections = folds.projections[fold]
-        self._reference, self._device = reference, device
-        self._k, self._temperature, self._transfer = settings
         self._networks = Autoencoders(
             [precise(weight[fold], device) for weight in folds.weights],
             [precise(bias[fold], device) for bias in folds.biases],
@@ -42,11 +72,11 @@ class CodeEvidence:
             folds.output_activation,
         )
 
-    def measure(self, views: Views, own: Array, names: Collection[str]) -> dict[str, Tensor]:
-        """``own`` is each row's index among the reference rows, or -1."""
-        inputs, lost, has = project(self._projections, views, self._device)
+    def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
+        """Return parts of shape (n_views, n_rows)."""
+        inputs, lost, has = project(self._projections, rows.views, self._reference.device)
         codes = self._networks.encode(inputs)
-        selves = torch.as_tensor(own, device=self._device)
+        self_index = torch.as_tensor(rows.self_index, device=codes.device)
         parts = {}
         if "reconstruction" in names:
             error = losses.squared_distance(inputs, self._networks.decode(codes))
@@ -56,10 +86,12 @@ class CodeEvidence:
             cosines = (losses.unit(codes) * losses.unit(partners)).sum(-1)
             parts["alignment"] = torch.where(linked, 1 - cosines, torch.nan)
         if "contrastive" in names:
-            parts["contrastive"] = self._contrastive(losses.unit(codes), has, selves)
+            parts["contrastive"] = self._contrastive(losses.unit(codes), has, self_index)
         if "consensus" in names or "distance" in names:
             others, others_have = self._reference_codes
-            distances, neighbors = nearest(codes, has, others, others_have, self._k, selves)
+            distances, neighbors = nearest(
+                codes, has, others, others_have, self._state.n_neighbors, self_index
+            )
             found = distances < FAR
             share = self._sum_of_k(distances.sqrt(), found) / len(codes)
             parts["distance"] = share.expand_as(lost)
@@ -69,26 +101,32 @@ class CodeEvidence:
 
     @cached_property
     def _reference_codes(self) -> tuple[Tensor, Tensor]:
-        inputs, _, has = project(self._projections, self._reference, self._device)
+        """Codes of shape (n_views, n_reference, code_size), and which of them exist."""
+        inputs, _, has = project(self._projections, self._reference.views, self._reference.device)
         return self._networks.encode(inputs), has
 
     @cached_property
     def _negatives(self) -> tuple[Tensor, Tensor]:
         """Both sides of the first reference rows, which are a random sample."""
-        codes, has = (values[:, :_N_NEGATIVES] for values in self._reference_codes)
+        codes, has = (values[:, : self._state.n_negatives] for values in self._reference_codes)
         partners, linked = losses.other_views(losses.unit(codes), has)
         return losses.unit(torch.cat([codes, partners], 1)), torch.cat([has, linked], 1)
 
-    def _contrastive(self, codes: Tensor, has: Tensor, own: Tensor) -> Tensor:
-        if self._transfer and not has.all():
+    def _contrastive(self, codes: Tensor, has: Tensor, self_index: Tensor) -> Tensor:
+        """RCPMOD's loss. Unit ``codes`` have the shape (n_views, n_rows, code_size)."""
+        if self._state.relation_transfer and not has.all():
             others, others_have = self._reference_codes
-            codes = transfer_relations(codes, has, losses.unit(others), others_have, self._k, own)
+            codes = transfer_relations(
+                codes, has, losses.unit(others), others_have, self._state.n_neighbors, self_index
+            )
             codes, has = losses.unit(codes), torch.ones_like(has)
         partners, linked = losses.other_views(codes, has)
         negatives, usable = self._negatives
-        rows = torch.arange(negatives.shape[1] // 2, device=own.device).repeat(2)
-        allowed = usable[:, None] & (rows != own[:, None])
-        loss = losses.info_nce(codes, losses.unit(partners), negatives, allowed, self._temperature)
+        rows = torch.arange(negatives.shape[1] // 2, device=self_index.device).repeat(2)
+        allowed = usable[:, None] & (rows != self_index[:, None])
+        loss = losses.info_nce(
+            codes, losses.unit(partners), negatives, allowed, self._state.temperature
+        )
         return torch.where(linked, loss, torch.nan)
 
     @staticmethod

@@ -1,97 +1,77 @@
-"""Measure the parts of the score for any rows, from networks and panels."""
+"""The families of score parts, and the one path by which any of them is measured."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Iterator
-from functools import cached_property
-from itertools import pairwise
-from typing import TypeAlias
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
-import torch
-from sklearn.utils import gen_batches
 
-from .._data.training_rows import Recogniser
-from .._data.views import Array, Views, spread
-from .._nn.folds import Folds
-from .._stats.row_space import Frame
-from .codes import CODE_PARTS, CodeEvidence
-from .subsamples import PANEL_PARTS, PANEL_ROWS, Panel
+from .codes import Codes
+from .extremity import Extremity
+from .family import Family, FitContext, Parts, Reference, Rows, take
+from .subsamples import Subsamples
 
-Parts: TypeAlias = dict[str, Array]  # rows x views each; NaN where a part does not apply
+FAMILIES: list[type[Family[Any]]] = [
+    Codes,
+    Subsamples,
+    Extremity,
+]
 
-PARTS = (*CODE_PARTS, *PANEL_PARTS, "extremity")
-CROSS_VIEW_PARTS = ("alignment", "contrastive", "residual", "mismatch")  # need two views
-BATCH_ROWS = 256  # keeps a block of distances in the processor's cache
+_Family = TypeVar("_Family", bound=Family[Any])
+
+
+def part_families() -> dict[str, type[Family[Any]]]:
+    """Map the name of every part to its family."""
+    return {part: f for f in FAMILIES for part in (*f.oddness_parts, *f.disagreement_parts)}
+
+
+def compares_views(part: str) -> bool:
+    return part in part_families()[part].disagreement_parts
+
+
+def _by_family(names: Collection[str]) -> dict[type[Family[Any]], list[str]]:
+    families = part_families()
+    return {families[name]: [n for n in names if families[n] is families[name]] for name in names}
 
 
 class Evidence:
-    """Everything that follows from the reference rows and the networks, built on first use."""
+    """Measures parts against reference rows. A family is built when it is first asked for.
 
-    def __init__(
-        self,
-        reference: Views,
-        folds: Folds,
-        settings: tuple[int, float, bool],
-        device: torch.device,
-    ) -> None:
-        self.reference, self._k, self._device = reference, settings[0], device
-        self._folds = [
-            CodeEvidence(folds, fold, reference, settings, device) for fold in range(len(folds))
-        ]
-        edges = np.linspace(0, len(reference), math.ceil(len(reference) / PANEL_ROWS) + 1)
-        self._spans = [slice(*pair) for pair in pairwise(edges.astype(int))]
-        self._panels: dict[bytes, list[Panel]] = {}
+    ``states`` holds each fitted family's state, and ``parts`` what is known of the reference rows.
+    """
 
-    @cached_property
-    def spreads(self) -> list[float]:
-        return [spread(self.reference.observed(view)) for view in range(len(self.reference.blocks))]
+    def __init__(self, reference: Reference, states: Mapping[str, Any], parts: Parts) -> None:
+        self.reference, self.states, self.parts = reference, dict(states), dict(parts)
+        self._built: dict[str, Any] = {}
 
-    @cached_property
-    def recogniser(self) -> Recogniser:
-        return Recogniser(self.reference, self.spreads)
+    def fit(self, names: Collection[str], context: FitContext) -> None:
+        """Fit the families of the named parts, unless they are fitted already."""
+        for family in _by_family(names):
+            if family.name not in self.states:
+                self.states[family.name] = family.fit(self.reference, context)
 
-    @cached_property
-    def _frames(self) -> list[list[Frame]]:
-        views = list(zip(self.reference.blocks, self.spreads, strict=True))
-        return [[Frame(b[span], s, self._device) for b, s in views] for span in self._spans]
+    def family(self, family: type[_Family]) -> _Family:
+        if family.name not in self._built:
+            self._built[family.name] = family(self.states[family.name], self.reference)
+        return self._built[family.name]
 
-    def panels(self, trusted: Array) -> list[Panel]:
-        key = trusted.tobytes()
-        if key not in self._panels:
-            self._panels[key] = [
-                Panel(frames, self.reference.present[span], trusted[span], self._k, self._device)
-                for frames, span in zip(self._frames, self._spans, strict=True)
-            ]
-        return self._panels[key]
-
-    def local_indices(self, own: Array) -> Iterator[Array]:
-        """Yield ``own`` as indices into each panel."""
-        for span in self._spans:
-            yield np.where((span.start <= own) & (own < span.stop), own - span.start, -1)
-
-    def from_codes(self, views: Views, own: Array, lots: Array, names: Collection[str]) -> Parts:
-        """A reference row goes to the fold that never saw it, and any other to one by lot."""
-        parts = {name: np.empty(views.present.shape) for name in names if name in CODE_PARTS}
-        folds = np.where(own >= 0, own, lots // len(self._folds)) % len(self._folds)
-        for fold in np.unique(folds) if parts else []:
-            members = np.flatnonzero(folds == fold)
-            for batch in gen_batches(len(members), BATCH_ROWS):
-                rows = members[batch]
-                for name, values in (
-                    self._folds[fold].measure(views[rows], own[rows], parts).items()
-                ):
-                    parts[name][rows] = values.T.cpu().numpy()
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        """Measure the rows as they are, even if ``self_index`` names a row that differs."""
+        parts: Parts = {}
+        for family, wanted in _by_family(names).items():
+            parts |= self.family(family).measure(rows, wanted)
         return parts
 
-    def from_panels(
-        self, panels: list[Panel], views: Views, own: Array, names: Collection[str]
-    ) -> Parts:
-        """Average the panels' verdicts."""
-        parts = {name: np.zeros(views.present.shape) for name in names if name in PANEL_PARTS}
-        for panel, local in zip(panels, self.local_indices(own), strict=True):
-            for rows in gen_batches(len(views), BATCH_ROWS):
-                for name, values in panel.measure(views[rows], local[rows], parts).items():
-                    parts[name][rows] += values.T.cpu().numpy() / len(panels)
-        return parts
+    def recall_or_measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        """Give reference rows the values that they had at ``fit``, and measure the others."""
+        families = part_families()
+        recalled = [name for name in names if families[name].is_recalled]
+        if lacking := [name for name in recalled if name not in self.parts]:
+            self.parts.update(self.measure(self.reference.rows, lacking))
+        parts = take({name: self.parts[name] for name in recalled}, rows.self_index)
+        has_same_views = self.reference.views.present[rows.self_index] == rows.views.present
+        if len(new := np.flatnonzero((rows.self_index < 0) | ~has_same_views.all(axis=1))):
+            for name, values in self.measure(rows[new], recalled).items():
+                parts[name][new] = values
+        return parts | self.measure(rows, [name for name in names if name not in recalled])

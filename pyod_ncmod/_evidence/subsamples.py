@@ -1,214 +1,198 @@
-"""Score parts that compare a row with a panel of reference rows, in closed form.
+"""Score parts that compare a row with the reference rows, in closed form.
 
+The reference rows are cut into subsamples, which bounds the matrices, and the results are averaged.
 Every estimate has an exact leave-one-out form, so a reference row is judged as if it were new.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
+import numpy as np
 import torch
+from sklearn.utils import gen_batches
 from torch import Tensor
 
-from .._data.views import Array, Views
 from .._device import precise
-from .._stats.neighbors import FAR, smallest
-from .._stats.row_space import Frame, Located
-
-PANEL_PARTS = ("residual", "mismatch", "novelty", "rarity", "remoteness", "isolation")
-PANEL_ROWS = 2048
-
-_GAMMA = 0.5  # kernel exp(-gamma * squared distance), for views of total variance 1
-_RIDGE = 0.5
-_DOUBT = 0.01  # the weight of a reference row that is suspected to be an outlier
-_WALK_STEPS = 10
-_REACH = 6  # the walk's neighbourhood, in multiples of n_neighbors
-_TINY = 1e-3
+from .._stats.neighbors import FAR, joint_distances, mean_distance
+from .._stats.random_walk import RandomWalk
+from .._stats.ridge import KernelRidge, Mahalanobis, kernels_of_other_views
+from .._stats.row_space import Located, RowSpace
+from .._storage import stored
+from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
 
-class Panel:
-    """Parts are views x rows, and NaN where a row lacks what a part needs."""
+@stored(
+    "subsamples",
+    "n_neighbors n_joint_neighbors n_walk_neighbors max_rows gamma ridge untrusted_weight "
+    "walk_steps min_mass min_distance",
+)
+@dataclass(frozen=True)
+class SubsamplesState:
+    n_neighbors: int  # within one view
+    n_joint_neighbors: int  # in all views together
+    n_walk_neighbors: int
+    max_rows: int = 2048
+    gamma: float = 0.5  # of the Gaussian kernel, for views of total variance 1
+    ridge: float = 0.5
+    untrusted_weight: float = 0.01
+    walk_steps: int = 10
+    min_mass: float = 0.03  # this and the next keep logarithms finite
+    min_distance: float = 1e-3
 
-    def __init__(
-        self, frames: list[Frame], present: Array, trusted: Array, k: int, device: torch.device
-    ) -> None:
-        self._frames, self._k, self._device = frames, k, device
-        self._has = torch.as_tensor(present.T, device=device)
-        self._trust = precise(trusted + _DOUBT * ~trusted, device)
-        self._weights = self._trust * self._has + 1e-12
-        self._means = [
-            weights @ frame.rows / weights.sum()
-            for weights, frame in zip(self._weights, frames, strict=True)
-        ]
 
-    def measure(self, views: Views, own: Array, names: Collection[str]) -> dict[str, Tensor]:
-        """``own`` is each row's index in this panel, or -1."""
-        located, has = self._locate(views)
-        selves = torch.as_tensor(own, device=self._device)
-        distances = [view.distances for view in located]
-        parts = {}
-        if "novelty" in names:
-            parts["novelty"] = self._novelty(located, selves)
-        if "rarity" in names:
-            pairs = zip(distances, self._weights, strict=True)
-            parts["rarity"] = torch.stack([self._gap(d, w, self._k, selves) for d, w in pairs])
-        if "remoteness" in names or "isolation" in names:
-            joint = self._joint(distances, has)
-            parts["remoteness"] = self._gap(joint, self._trust, 2 * self._k, selves).expand(
-                has.shape
-            )
-            parts["isolation"] = self._isolation(joint, selves).expand(has.shape)
-        if "residual" in names or "mismatch" in names:
-            parts["residual"], parts["mismatch"] = self._cross_view(located, has, selves)
-        return {name: torch.where(has, parts[name], torch.nan) for name in parts if name in names}
+class Subsamples(Family[SubsamplesState]):
+    name = "subsamples"
+    oddness_parts = ("novelty", "rarity", "remoteness", "isolation")
+    disagreement_parts = ("residual", "mismatch")
 
-    def distances(self, views: Views) -> list[Tensor]:
-        """Return squared distances to the panel's rows: in each view, then in all together."""
-        located, has = self._locate(views)
-        each = [
-            torch.where(mask[:, None] & ours, view.distances, FAR)
-            for view, mask, ours in zip(located, has, self._has, strict=True)
-        ]
-        return [*each, self._joint([view.distances for view in located], has)]
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> SubsamplesState:
+        k = context.n_neighbors
+        return SubsamplesState(k, 2 * k, 6 * k)
 
-    def mixtures(self, views: Views, own: Array) -> list[Tensor]:
-        """Return, per view, the weights on the panel's rows that predict it from the others."""
-        located, has = self._locate(views)
-        selves = torch.as_tensor(own, device=self._device)
-        kernels = self._kernels_of_others([view.distances for view in located], has)
-        mixtures = []
-        for kernel, weights, (inverse, _) in zip(kernels, self._weights, self._ridges, strict=True):
-            mixture = self._predict(kernel, inverse, inverse, selves)
-            mixtures.append(mixture + (1 - mixture.sum(1, keepdim=True)) * weights / weights.sum())
-        return mixtures
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        parts = {name: np.zeros(rows.views.present.shape) for name in names}
+        for subsample in self.subsamples:
+            for batch in gen_batches(len(rows), BATCH_ROWS):
+                for name, values in subsample.measure(rows[batch], names).items():
+                    parts[name][batch] += values.T.cpu().numpy() / len(self.subsamples)
+        return parts
 
-    def _locate(self, views: Views) -> tuple[list[Located], Tensor]:
-        located = [f.locate(block) for f, block in zip(self._frames, views.blocks, strict=True)]
-        return located, torch.as_tensor(views.present.T, device=self._device)
+    def distances(self, rows: Rows) -> list[Tensor]:
+        """Return squared distances of shape (n_rows, n_reference): per view, then in all views."""
+        pieces = zip(*(subsample.distances(rows) for subsample in self.subsamples), strict=True)
+        return [torch.cat(piece, 1) for piece in pieces]
 
-    def _kernels_of_others(self, distances: list[Tensor], has: Tensor) -> list[Tensor]:
-        """For each view, average the Gaussian kernels of the other views. Spends ``distances``."""
-        kernels = [squared.mul_(-_GAMMA).clamp_(min=-60).exp_() for squared in distances]
-        if len(kernels) == 2 and has.all() and self._has.all():
-            return kernels[::-1]
-        for kernel, mask, ours in zip(kernels, has, self._has, strict=True):
-            kernel.mul_(mask[:, None].to(kernel.dtype)).mul_(ours.to(kernel.dtype))
-        total = sum(kernels[1:], kernels[0].clone())
-
-        def shares(has: Tensor) -> Tensor:
-            return (has.sum(0) - has.long()).clamp(min=1).to(total.dtype).rsqrt()
-
-        return [
-            kernel.neg_().add_(total).mul_(theirs[:, None]).mul_(ours)
-            for kernel, theirs, ours in zip(kernels, shares(has), shares(self._has), strict=True)
-        ]
+    def smoothers(self, rows: Rows) -> list[Tensor]:
+        """Return, per view, the weights of shape (n_rows, n_reference) that predict it."""
+        pieces = zip(*(subsample.smoothers(rows) for subsample in self.subsamples), strict=True)
+        return [torch.cat(piece, 1) / len(piece) for piece in pieces]
 
     @cached_property
-    def _ridges(self) -> list[tuple[Tensor, Tensor]]:
-        """Per view, the inverse and the coefficients of kernel ridge from the other views."""
-        kernels = self._kernels_of_others([f.own_distances() for f in self._frames], self._has)
-        ridges = []
-        for frame, mean, weights in zip(self._frames, self._means, self._weights, strict=True):
-            kernel = kernels.pop(0)
-            kernel.diagonal().add_(_RIDGE / weights)
-            inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
-            ridges.append((inverse.T, inverse @ (frame.rows - mean)))
-        return ridges
+    def subsamples(self) -> list[_Subsample]:
+        n_rows = len(self.reference)
+        edges = np.linspace(0, n_rows, math.ceil(n_rows / self.state.max_rows) + 1).astype(int)
+        return [_Subsample(self.state, self.reference, slice(*pair)) for pair in pairwise(edges)]
 
-    @staticmethod
-    def _predict(kernel: Tensor, inverse: Tensor, coefficients: Tensor, own: Tensor) -> Tensor:
-        prediction = kernel @ coefficients
-        known = own >= 0
-        if known.any():
-            rows = own[known]
-            influence = (kernel[known] * inverse[rows]).sum(1) / inverse[rows, rows]
-            prediction[known] -= influence[:, None] * coefficients[rows]
-        return prediction
 
-    def _cross_view(self, located: list[Located], has: Tensor, own: Tensor) -> tuple[Tensor, ...]:
-        """How far a view lies from what the others predict: as it is, and against a guess."""
-        kernels = self._kernels_of_others([view.distances for view in located], has)
+class _Subsample:
+    """Consecutive reference rows. Masks and parts have the shape (n_views, n_rows)."""
+
+    def __init__(self, state: SubsamplesState, reference: Reference, span: slice) -> None:
+        self._state, self._span, self._device = state, span, reference.device
+        views, trusted = reference.views[span], reference.trusted[span]
+        self._spaces = [
+            RowSpace(block, spread, self._device)
+            for block, spread in zip(views.blocks, reference.spreads, strict=True)
+        ]
+        self._has = torch.as_tensor(views.present.T, device=self._device)
+        self._is_trusted = torch.as_tensor(trusted, device=self._device)
+        self._trust = precise(trusted + state.untrusted_weight * ~trusted, self._device)
+        self._weights = self._trust * self._has + 1e-12
+        self._means = [
+            weights @ space.rows / weights.sum()
+            for weights, space in zip(self._weights, self._spaces, strict=True)
+        ]
+
+    def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
+        state, (located, has, self_index) = self._state, self._locate(rows)
+        squared, parts = [view.distances for view in located], {}
+        if "novelty" in names:
+            parts["novelty"] = torch.stack(
+                [
+                    metric.distance(view.coordinates - mean, view.outside, self_index)
+                    for metric, view, mean in zip(self._metrics, located, self._means, strict=True)
+                ]
+            )
+        if "rarity" in names:
+            pairs = zip(squared, self._has & self._is_trusted, strict=True)
+            parts["rarity"] = torch.stack(
+                [mean_distance(*pair, state.n_neighbors, self_index) for pair in pairs]
+            )
+        if "remoteness" in names or "isolation" in names:
+            joint, k = joint_distances(squared, has, self._has), state.n_joint_neighbors
+            parts["remoteness"] = mean_distance(joint, self._is_trusted, k, self_index)
+            if "isolation" in names:
+                mass = self._walk.arriving(joint, self_index)
+                parts["isolation"] = -torch.log(mass + state.min_mass)
+        if "residual" in names or "mismatch" in names:  # last, since it overwrites the distances
+            parts["residual"], parts["mismatch"] = self._cross_view(located, has, self_index)
+        return {name: torch.where(has, parts[name], torch.nan) for name in names}
+
+    def distances(self, rows: Rows) -> list[Tensor]:
+        located, has, _ = self._locate(rows)
+        each = [
+            torch.where(mask[:, None] & others_mask, view.distances, FAR)
+            for view, mask, others_mask in zip(located, has, self._has, strict=True)
+        ]
+        return [*each, joint_distances([view.distances for view in located], has, self._has)]
+
+    def smoothers(self, rows: Rows) -> list[Tensor]:
+        located, has, self_index = self._locate(rows)
+        kernels = self._kernels([view.distances for view in located], has)
+        smoothers = []
+        for kernel, weights, ridge in zip(kernels, self._weights, self._ridges, strict=True):
+            smoother = ridge.smoother(kernel, self_index)
+            to_mean = 1 - smoother.sum(1, keepdim=True)
+            smoothers.append(smoother + to_mean * weights / weights.sum())
+        return smoothers
+
+    def _locate(self, rows: Rows) -> tuple[list[Located], Tensor, Tensor]:
+        """Return the rows' views, their mask, and ``self_index`` within this subsample."""
+        pairs = zip(self._spaces, rows.views.blocks, strict=True)
+        is_inside = (self._span.start <= rows.self_index) & (rows.self_index < self._span.stop)
+        self_index = np.where(is_inside, rows.self_index - self._span.start, -1)
+        return (
+            [space.locate(block) for space, block in pairs],
+            torch.as_tensor(rows.views.present.T, device=self._device),
+            torch.as_tensor(self_index, device=self._device),
+        )
+
+    def _kernels(self, squared: list[Tensor], has: Tensor) -> list[Tensor]:
+        return kernels_of_other_views(squared, has, self._has, self._state.gamma)
+
+    def _cross_view(
+        self, located: list[Located], has: Tensor, self_index: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """How far a view lies from what the others predict: as it is, and against its mean."""
+        kernels = self._kernels([view.distances for view in located], has)
         errors, guesses = [], []
         for view, kernel, mean, ridge in zip(
             located, kernels, self._means, self._ridges, strict=True
         ):
             centred = view.coordinates - mean
-            error = centred - self._predict(kernel, *ridge, own)
+            error = centred - ridge.predict(kernel, self_index)
             errors.append(error.square().sum(1) + view.outside)
             guesses.append(centred.square().sum(1) + view.outside)
         residual = torch.where(has.sum(0) > 1, torch.stack(errors).sqrt(), torch.nan)
-        return residual, torch.log((residual + _TINY) / (torch.stack(guesses).sqrt() + _TINY))
+        floor = self._state.min_distance
+        return residual, torch.log((residual + floor) / (torch.stack(guesses).sqrt() + floor))
 
     @cached_property
-    def _scatters(self) -> list[Tensor]:
-        """Per view, the Cholesky factor of the trusted rows' scatter plus a ridge."""
-        factors = []
-        for frame, mean, weights in zip(self._frames, self._means, self._weights, strict=True):
-            centred = frame.rows - mean
-            scatter = (centred.T * weights) @ centred
-            scatter.diagonal().add_(_RIDGE)
-            factors.append(torch.linalg.cholesky(scatter, upper=True))
-        return factors
-
-    def _novelty(self, located: list[Located], own: Tensor) -> Tensor:
-        """The Mahalanobis distance: the cost of building a view from the trusted rows."""
-        values = []
-        for view, mean, factor, weights in zip(
-            located, self._means, self._scatters, self._weights, strict=True
-        ):
-            whitened = torch.linalg.solve_triangular(
-                factor, view.coordinates - mean, upper=True, left=False
-            )
-            leverage = whitened.square().sum(1) + view.outside / _RIDGE
-            kept = 1 - leverage * torch.where(own >= 0, weights[own], 0)
-            values.append((leverage / kept.clamp(min=1e-9) * weights.sum()).sqrt())
-        return torch.stack(values)
-
-    @staticmethod
-    def _gap(squared: Tensor, weights: Tensor, k: int, own: Tensor) -> Tensor:
-        """The mean distance to the nearest trusted rows."""
-        closest, _ = smallest(squared + (weights < 0.5).to(squared.dtype) * FAR, k, own)
-        found = closest < FAR
-        return (closest.sqrt() * found).sum(1) / found.sum(1)
-
-    def _joint(self, distances: list[Tensor], has: Tensor) -> Tensor:
-        """The mean squared distance over the views that two rows share."""
-        if has.all() and self._has.all():
-            return sum(distances[1:], distances[0]).div(len(distances))
-        total = torch.zeros_like(distances[0])
-        for squared, mask, ours in zip(distances, has, self._has, strict=True):
-            total.addcmul_(squared, torch.outer(mask.to(total.dtype), ours.to(total.dtype)))
-        shared = has.T.to(total.dtype) @ self._has.to(total.dtype)
-        return total.div_(shared).nan_to_num_(FAR)  # 0 / 0 where no view is shared
+    def _ridges(self) -> list[KernelRidge]:
+        """Per view, its regression on the other views."""
+        kernels = self._kernels([space.pairwise_distances() for space in self._spaces], self._has)
+        return [
+            KernelRidge(kernels.pop(0), space.rows - mean, self._state.ridge / weights)
+            for space, mean, weights in zip(self._spaces, self._means, self._weights, strict=True)
+        ]
 
     @cached_property
-    def _walk(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Walk the consensus graph from the trusted rows; groups of outliers run dry.
+    def _metrics(self) -> list[Mahalanobis]:
+        return [
+            Mahalanobis(space.rows - mean, weights, self._state.ridge)
+            for space, mean, weights in zip(self._spaces, self._means, self._weights, strict=True)
+        ]
 
-        Returns each row's reach, the width over which its links fade, and its flow per link.
-        """
-        squared = self._joint([frame.own_distances() for frame in self._frames], self._has)
-        k, own = min(_REACH * self._k, len(squared) // 2), torch.arange(len(squared))
-        closest, _ = smallest(squared, k, own.to(self._device))
-        closest = torch.where(closest < FAR, closest, 0).sqrt()
-        reach = closest.amax(1) + _TINY
-        width = reach - closest[:, 0]
-        links = self._links(squared, reach, width)
-        degree = links.sum(0).clamp(min=_TINY)
-        mass = self._trust
-        for _ in range(_WALK_STEPS - 1):
-            mass = links @ (mass / degree)
-        return reach, width, mass / degree
-
-    @staticmethod
-    def _links(squared: Tensor, reach: Tensor, width: Tensor) -> Tensor:
-        return squared.sqrt_().sub_(reach).div_(-width).clamp_(0, 1).square_()
-
-    def _isolation(self, squared: Tensor, own: Tensor) -> Tensor:
-        """Minus the log of the mass that the walk's last step brings to a row."""
-        reach, width, flow = self._walk
-        links = self._links(squared, reach, width)
-        known = own >= 0
-        links[known, own[known]] = 0
-        return -torch.log(links @ flow + 0.03)
+    @cached_property
+    def _walk(self) -> RandomWalk:
+        state, each = self._state, [space.pairwise_distances() for space in self._spaces]
+        joint = joint_distances(each, self._has, self._has)
+        return RandomWalk(
+            joint, self._trust, state.n_walk_neighbors, state.walk_steps, state.min_distance
+        )

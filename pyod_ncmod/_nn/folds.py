@@ -13,10 +13,10 @@ from .._data.views import Array, Views
 from .._preprocessing.projection import Projection, fit_projections, project
 from .._storage import stored
 from .networks import Autoencoders, column_mask, initial_layers
-from .training import Trainee
+from .training import TrainingState
 
 
-@stored("folds")
+@stored("folds", "projections weights biases hidden_activation output_activation")
 @dataclass(frozen=True)
 class Folds:
     """Trained networks. Fold ``f`` never saw the reference rows ``f``, ``f + n_folds``, ..."""
@@ -55,7 +55,7 @@ def prepare(
     dropout_rate: float,
     seed: int,
     device: torch.device,
-) -> tuple[list[list[Projection]], Trainee]:
+) -> tuple[list[list[Projection]], TrainingState]:
     """Project each fold's training rows, and give it untrained networks."""
     every = np.arange(len(reference))
     n_folds = min(n_folds, len(every))
@@ -75,4 +75,4 @@ def prepare(
         column_mask(widths, device),
         *activations,
     )
-    return projections, Trainee(networks, inputs.float(), has, dropout_rate, generator)
+    return projections, TrainingState(networks, inputs.float(), has, dropout_rate, generator)

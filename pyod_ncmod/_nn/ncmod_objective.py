@@ -9,14 +9,14 @@ from torch import Tensor
 
 from .._stats.neighbors import FAR, per_fold_graphs, per_view_graphs
 from . import losses
-from .training import Trainee
+from .training import TrainingState
 
 
 @dataclass
 class ConsensusObjective:
     """The first round has no graph. ``neighbors`` and ``weights`` end in rows x k."""
 
-    trainee: Trainee
+    state: TrainingState
     n_neighbors: int
     alpha: float
     reconstruction_weight: float
@@ -28,35 +28,35 @@ class ConsensusObjective:
 
     def update_graphs(self, round_: int) -> None:
         if round_ > 0 and self.alpha > 0:
-            self.neighbors, self.weights = self.graph(self.trainee.all_codes())
+            self.neighbors, self.weights = self.graph(self.state.all_codes())
             self.has_graph = True
 
     def graph(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
 
     def loss(self, rows: Tensor, progress: float) -> Tensor:
-        trainee = self.trainee
-        codes, has = trainee.encode(rows), trainee.pick(trainee.has, rows)
-        rebuilt = trainee.networks.decode(codes)
-        error = losses.squared_distance(trainee.pick(trainee.inputs, rows), rebuilt)
+        state = self.state
+        codes, has = state.encode(rows), state.pick(state.has, rows)
+        rebuilt = state.networks.decode(codes)
+        error = losses.squared_distance(state.pick(state.inputs, rows), rebuilt)
         loss = self.reconstruction_weight * error + self.alpha * self.consensus(rows, codes, has)
         return (loss * has).sum(1)
 
     def consensus(self, rows: Tensor, codes: Tensor, has: Tensor) -> Tensor:
         if not self.has_graph:
             return torch.zeros_like(codes[..., 0])
-        trainee = self.trainee
+        state = self.state
         neighbors = self.neighbors[:, :, rows]
         shape, flat = neighbors.shape[2:], neighbors.flatten(2)
-        weights = self.weights[:, :, rows] * trainee.pick(trainee.has, flat).unflatten(2, shape)
-        return losses.neighbor_pull(codes, trainee.encode(flat).unflatten(2, shape), weights)
+        weights = self.weights[:, :, rows] * state.pick(state.has, flat).unflatten(2, shape)
+        return losses.neighbor_pull(codes, state.encode(flat).unflatten(2, shape), weights)
 
 
 class AffinityObjective(ConsensusObjective):
     """Equations 4, 5 and 8: pull codes toward consensus neighbours, by Gaussian affinity."""
 
     def graph(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        distances, neighbors = per_fold_graphs(codes, self.trainee.has, self.n_neighbors)
+        distances, neighbors = per_fold_graphs(codes, self.state.has, self.n_neighbors)
         return neighbors[:, None], losses.affinity(distances, self.bandwidth)[:, None]
 
 
@@ -64,15 +64,15 @@ class RatioObjective(ConsensusObjective):
     """The authors' program: pull each code toward one neighbour that another view names."""
 
     def graph(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        trainee = self.trainee
-        distances, lists = per_view_graphs(codes, trainee.has, self.n_neighbors)
+        state = self.state
+        distances, lists = per_view_graphs(codes, state.has, self.n_neighbors)
         _, n_views, n_rows, k = lists.shape
         views = torch.arange(n_views, device=codes.device)[:, None]
-        other = (views + 1 + trainee.integers(max(n_views - 1, 1), n_views, n_rows)) % n_views
-        drawn = other, torch.arange(n_rows, device=codes.device), trainee.integers(k, *other.shape)
+        other = (views + 1 + state.integers(max(n_views - 1, 1), n_views, n_rows)) % n_views
+        drawn = other, torch.arange(n_rows, device=codes.device), state.integers(k, *other.shape)
         partners = lists[(slice(None), *drawn)]
         found = (distances[(slice(None), *drawn)] < FAR) & (distances[..., -1] < FAR)
-        to_partner = losses.squared_distance(codes, trainee.pick(codes, partners))
+        to_partner = losses.squared_distance(codes, state.pick(codes, partners))
         weights = torch.where(found, losses.distance_ratio(distances[..., -1], to_partner), 0)
         return partners[..., None], weights[..., None]
 
@@ -81,20 +81,18 @@ class ContrastiveObjective(ConsensusObjective):
     """A code must pick out the other views of its own row, or of a consensus neighbour."""
 
     def graph(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        distances, neighbors = per_fold_graphs(
-            losses.unit(codes), self.trainee.has, self.n_neighbors
-        )
+        distances, neighbors = per_fold_graphs(losses.unit(codes), self.state.has, self.n_neighbors)
         return neighbors[:, None], distances[:, None] < FAR
 
     def consensus(self, rows: Tensor, codes: Tensor, has: Tensor) -> Tensor:
-        trainee = self.trainee
+        state = self.state
         partners, partners_have = codes, has
         if self.has_graph:
             half = len(rows) // 2
-            slots = trainee.integers(self.neighbors.shape[-1], half)
+            slots = state.integers(self.neighbors.shape[-1], half)
             drawn = self.neighbors[:, :, rows[:half], slots]
-            drawn_have = trainee.pick(trainee.has, drawn) & self.weights[:, :, rows[:half], slots]
-            partners = torch.cat([trainee.encode(drawn), codes[:, :, half:]], 2)
+            drawn_have = state.pick(state.has, drawn) & self.weights[:, :, rows[:half], slots]
+            partners = torch.cat([state.encode(drawn), codes[:, :, half:]], 2)
             partners_have = torch.cat([drawn_have, has[:, :, half:]], 2)
         partners, linked = losses.other_views(losses.unit(partners), partners_have)
         return losses.cross_view_contrast(codes, partners, linked, self.temperature)

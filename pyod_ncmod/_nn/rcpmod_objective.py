@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._stats.neighbors import FAR, per_view_graphs, transfer_relations
 from . import losses
-from .training import Trainee
+from .training import TrainingState
 
 _BANK_SHARE = 0.05
 _FAR_RANK = 50  # the neighbour in code space that input neighbours must beat
@@ -34,7 +34,7 @@ class MemoryBank:
 
 @dataclass
 class RegularisedObjective:
-    trainee: Trainee
+    state: TrainingState
     bank: MemoryBank
     n_neighbors: int
     n_aligned: int | None
@@ -50,30 +50,32 @@ class RegularisedObjective:
     transferred: Tensor | None = None
 
     def update_graphs(self, round_: int) -> None:
-        trainee, k = self.trainee, self.n_neighbors
-        codes = losses.unit(trainee.all_codes())
+        state, k = self.state, self.n_neighbors
+        codes = losses.unit(state.all_codes())
         if round_ == 0:  # untrained codes know less than the input
-            self.neighbors, self.far = self._search(trainee.inputs)
+            self.neighbors, self.far = self._search(state.inputs)
             self.input_neighbors = self.neighbors
             return
         self.neighbors, self.far = self._search(codes)
-        if self.relation_transfer and not trainee.has.all():
-            own = torch.arange(codes.shape[2], device=codes.device)
-            folds = zip(codes, trainee.has, strict=True)
-            self.transferred = torch.stack([transfer_relations(*f, *f, k, own) for f in folds])
+        if self.relation_transfer and not state.has.all():
+            self_index = torch.arange(codes.shape[2], device=codes.device)
+            folds = zip(codes, state.has, strict=True)
+            self.transferred = torch.stack(
+                [transfer_relations(*f, *f, k, self_index) for f in folds]
+            )
 
     def _search(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """Return the near and far neighbours; a row stands in for any that do not exist."""
-        distances, lists = per_view_graphs(values, self.trainee.has, self.n_neighbors + _FAR_RANK)
-        own = torch.arange(values.shape[2], device=values.device)[:, None]
-        lists = torch.where(distances < FAR, lists, own)
+        distances, lists = per_view_graphs(values, self.state.has, self.n_neighbors + _FAR_RANK)
+        self_index = torch.arange(values.shape[2], device=values.device)[:, None]
+        lists = torch.where(distances < FAR, lists, self_index)
         return lists[..., : self.n_neighbors], lists[..., :_FAR_RANK][..., -1]
 
     def loss(self, rows: Tensor, progress: float) -> Tensor:
-        trainee = self.trainee
-        codes, has = trainee.encode(rows), trainee.pick(trainee.has, rows)
-        rebuilt = trainee.networks.decode(codes)
-        error = losses.squared_distance(trainee.pick(trainee.inputs, rows), rebuilt)
+        state = self.state
+        codes, has = state.encode(rows), state.pick(state.has, rows)
+        rebuilt = state.networks.decode(codes)
+        error = losses.squared_distance(state.pick(state.inputs, rows), rebuilt)
         loss = self.reconstruction_weight * error * has
         if self.contrastive_weight:
             loss = loss + self.contrastive_weight * self._contrast(rows, codes, has)
@@ -85,28 +87,28 @@ class RegularisedObjective:
         return loss.sum(1)
 
     def _contrast(self, rows: Tensor, codes: Tensor, has: Tensor) -> Tensor:
-        trainee = self.trainee
+        state = self.state
         bank = None
         if (banked := self.bank.rows()) is not None:
-            bank = trainee.encode(banked[:, None]), trainee.pick(trainee.has, banked[:, None])
+            bank = state.encode(banked[:, None]), state.pick(state.has, banked[:, None])
         with torch.no_grad():
             partners, linked = losses.other_views(losses.unit(codes), has)
             cosines = (losses.unit(codes) * losses.unit(partners)).sum(-1)
             self.bank.add(rows, torch.where(has & linked, cosines, 1).amin(1))
         if self.transferred is not None:
-            codes = torch.where(has[..., None], codes, trainee.pick(self.transferred, rows))
+            codes = torch.where(has[..., None], codes, state.pick(self.transferred, rows))
             has = torch.ones_like(has)
         return losses.outlier_aware_contrast(codes, has, self.temperature, bank)
 
     def _alignment(self, rows: Tensor, has: Tensor) -> Tensor:
         neighbors = self.neighbors[:, :, rows]
-        ranks = self.trainee.uniform(neighbors.shape[-1]).argsort()[: self.n_aligned]
-        codes = torch.stack([self.trainee.encode(neighbors[..., rank]) for rank in ranks])
+        ranks = self.state.uniform(neighbors.shape[-1]).argsort()[: self.n_aligned]
+        codes = torch.stack([self.state.encode(neighbors[..., rank]) for rank in ranks])
         return losses.neighbor_alignment(codes, has, self.temperature)
 
     def _spreading(self, rows: Tensor, codes: Tensor, has: Tensor) -> Tensor:
-        trainee = self.trainee
-        slots = trainee.integers(self.input_neighbors.shape[-1], len(rows))
-        near = trainee.encode(self.input_neighbors[:, :, rows, slots])
-        far = trainee.encode(self.far[:, :, rows])
+        state = self.state
+        slots = state.integers(self.input_neighbors.shape[-1], len(rows))
+        near = state.encode(self.input_neighbors[:, :, rows, slots])
+        far = state.encode(self.far[:, :, rows])
         return losses.koleo(codes, has) + losses.rank_triplet(codes, near, far) * has

@@ -14,7 +14,7 @@ from .networks import Autoencoders
 
 
 @dataclass(frozen=True)
-class Trainee:
+class TrainingState:
     """The networks, with the rows that each fold learns from."""
 
     networks: Autoencoders
@@ -69,17 +69,19 @@ class Schedule:
     verbose: int
 
 
-def train(trainee: Trainee, objective: Objective, schedule: Schedule, steps: int) -> list[float]:
+def train(
+    state: TrainingState, objective: Objective, schedule: Schedule, steps: int
+) -> list[float]:
     """Alternate between graphs and networks, and return each epoch's mean loss.
 
     Without an ``epoch_num``, there are as many epochs as give about ``steps`` steps.
     """
-    n_rows = trainee.inputs.shape[2]
+    n_rows = state.inputs.shape[2]
     n_batches = math.ceil(n_rows / schedule.batch_size)
     n_epochs = schedule.epoch_num
     if n_epochs is None:
         n_epochs = max(math.ceil(steps / n_batches), 3 * schedule.n_rounds)
-    parameters = [*trainee.networks.weights, *trainee.networks.biases]
+    parameters = [*state.networks.weights, *state.networks.biases]
     optimizer = torch.optim.Adam(
         [parameter.requires_grad_() for parameter in parameters],
         lr=float(schedule.lr),
@@ -93,7 +95,7 @@ def train(trainee: Trainee, objective: Objective, schedule: Schedule, steps: int
             round_ = epoch * min(schedule.n_rounds, n_epochs) // n_epochs
             if round_ != current_round:
                 objective.update_graphs(current_round := round_)
-            order = torch.randperm(n_rows, generator=trainee.generator).to(trainee.inputs.device)
+            order = torch.randperm(n_rows, generator=state.generator).to(state.inputs.device)
             losses = []
             for rows in order.tensor_split(n_batches):  # even batches: none has a single row
                 loss = _trimmed_mean(objective.loss(rows, (epoch + 1) / n_epochs), schedule.trim)

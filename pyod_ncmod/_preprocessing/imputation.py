@@ -5,12 +5,7 @@ from __future__ import annotations
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from .._data.views import Array, Views, by_pattern, dense, spread
-
-
-def join(views: Views) -> Array:
-    """Put the views side by side, densely."""
-    return np.hstack([dense(block) for block in views.blocks])
+from .._data.views import Array, Views, by_pattern, dense, join, spread
 
 
 def join_completed(views: Views, donors: Views) -> Array:

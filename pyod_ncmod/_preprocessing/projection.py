@@ -17,7 +17,7 @@ from .._storage import stored
 _SPREAD = 2.0  # gives the first layer inputs of a useful size
 
 
-@stored("projection")
+@stored("projection", "basis centre gain")
 @dataclass(frozen=True)
 class Projection:
     """Map a row to ``(row @ basis - centre) * gain``. Narrow views need no basis."""

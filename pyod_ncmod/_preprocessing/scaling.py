@@ -16,7 +16,7 @@ Preprocessing: TypeAlias = bool | Literal["minmax"]
 _LARGEST = 1e15  # squares of scaled values must stay finite in float32
 
 
-@stored("scaler")
+@stored("scaler", "kind shift scale longest is_sparse")
 @dataclass(frozen=True)
 class Scaler:
     """Shift and scale the columns of one view, then shape the values by the kind of view.

@@ -2,108 +2,148 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._data.views import Array
-from .._evidence.registry import CROSS_VIEW_PARTS, Parts
+from .._data.views import Array, by_pattern
+from .._evidence.family import Parts, Rows, take
+from .._evidence.registry import Evidence, compares_views
+from .._stats.robust import RobustScale, Standardizer, known_mean, soft_maximum
+from .._storage import stored
 
 FUSIONS = ("calibrated", "sum", "minmax")
 
-_ONSET = 1.0  # evidence starts to count about this many deviations above its median
-_LEVELS = np.array([0.25, 0.5, 0.7, 0.8, 0.9, 0.95])
-_TARGETS = np.append(0, -np.log1p(-_LEVELS))
 
+@stored(
+    "calibration",
+    "fusion scale onset levels slope_level knot_gap tail_softness min_rows min_pattern_rows "
+    "pattern_budget",
+)
+@dataclass(frozen=True)
+class CalibrationRule:
+    fusion: str = "calibrated"
+    scale: RobustScale = field(default_factory=RobustScale)
+    onset: float = 1.0  # evidence starts to count about this many deviations above its median
+    levels: tuple[float, ...] = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)  # quantiles that are matched
+    slope_level: int = 2  # the tail goes on with the slope from this knot to the last
+    knot_gap: float = 1e-3  # equal knots would make a step, and rounding would decide the score
+    tail_softness: float = 4.0  # this far into the tail, the score grows like a logarithm
+    min_rows: int = 64
+    min_pattern_rows: int = 128
+    pattern_budget: int = 4096  # rows for all patterns with one number of missing views
 
-def term_names(weights: Mapping[str, float], fusion: str) -> list[str]:
-    """Name the terms that add up to the score."""
-    return ["oddness", "disagreement"] if fusion == "calibrated" else list(weights)
+    def choose_rows(self, present: Array, pattern: Array) -> Array:
+        """Choose reference rows that have the pattern's views, or else as many of them as any do.
 
-
-class Norm(NamedTuple):
-    """A centre and a spread for each cell of a row."""
-
-    centre: Array
-    spread: Array
-
-    @classmethod
-    def robust(cls, values: Array) -> Norm:
-        values = np.where(np.isnan(values).all(axis=0), 0, values)
-        quantile = np.nanquantile if np.isnan(values).any() else np.quantile  # much faster
-        centre = quantile(values, 0.5, axis=0)
-        half, most = quantile(np.abs(values - centre), [0.5, 0.9], axis=0)
-        # The second term takes over when most rows are duplicates.
-        return cls(centre, np.maximum(np.maximum(half / 0.6745, most / 6), 1e-3))
-
-    def __call__(self, values: Array) -> Array:
-        return (values - self.centre) / self.spread
-
-
-def soft_maximum(values: Array) -> Array:
-    """Pool the last axis, skipping NaN: one bad view is enough."""
-    known = ~np.isnan(values)
-    pooled = np.logaddexp.reduce(np.where(known, values, -np.inf), axis=-1)
-    return np.where(known.any(axis=-1), pooled - np.log(np.maximum(known.sum(axis=-1), 1)), np.nan)
-
-
-def known_mean(values: Array) -> Array:
-    """Average the last axis, skipping NaN; 0 where nothing is left."""
-    known = ~np.isnan(values)
-    return np.where(known, values, 0).sum(axis=-1) / np.maximum(known.sum(axis=-1), 1)
+        ``present`` has the shape (n_reference, n_views), and ``pattern`` (n_views,).
+        """
+        shared = present[:, pattern].sum(axis=1)
+        enough = min(self.min_rows, int(np.count_nonzero(shared)))
+        rows = np.flatnonzero(shared >= np.sort(shared)[-enough])
+        if pattern.all():
+            return rows
+        n_patterns = math.comb(len(pattern), int(pattern.sum()))
+        return rows[: max(self.min_pattern_rows, self.pattern_budget // n_patterns)]
 
 
 class Calibration:
-    """The statistics of reference rows that were shown with one set of views."""
+    """The statistics of reference rows that were shown with one set of views.
+
+    ``is_inlier``, of shape (n_rows,), marks the rows of ``parts`` that set the scale of the score.
+    """
 
     def __init__(
-        self, parts: Parts, typical: Array, weights: Mapping[str, float], fusion: str
+        self, parts: Parts, is_inlier: Array, weights: Mapping[str, float], rule: CalibrationRule
     ) -> None:
-        self._names, self._fusion = list(weights), fusion
+        self._names, self._rule = list(weights), rule
         self._weights = np.array(list(weights.values()), float)
-        is_cross = np.isin(self._names, CROSS_VIEW_PARTS)
-        self._groups = np.stack([~is_cross, is_cross])
+        is_cross_view = np.array([compares_views(name) for name in weights])
+        self._groups = np.stack([~is_cross_view, is_cross_view])
         values = self._stack(parts)
-        self._per_view = Norm.robust(values)
-        self._per_part = Norm.robust(soft_maximum(self._per_view(values)))
+        self._per_view = rule.scale.fit(values)
+        self._per_part = rule.scale.fit(soft_maximum(self._per_view(values)))
         means = known_mean(values)
-        self._range = Norm(means.min(axis=0), np.maximum(np.ptp(means, axis=0), 1e-12))
-        totals = self._terms(values).sum(axis=1)
-        knots = np.quantile(totals[typical] if typical.any() else totals, _LEVELS)
-        # Equal quantiles would make the map a step, and rounding would decide the score.
-        self._knots = np.append(0, knots + 1e-3 * np.arange(1, len(knots) + 1))
+        self._range = Standardizer(means.min(axis=0), np.maximum(np.ptp(means, axis=0), 1e-12))
+        totals = self.terms(parts).sum(axis=1)
+        knots = np.quantile(totals[is_inlier] if is_inlier.any() else totals, rule.levels)
+        self._knots = np.append(0, knots + rule.knot_gap * np.arange(1, len(knots) + 1))
+        self._targets = np.append(0, -np.log1p(-np.array(rule.levels)))
 
-    def deviations(self, parts: Parts) -> Parts:
-        """Return each part in robust standard deviations above its median, per view."""
-        values = self._per_view(self._stack(parts))
-        return dict(zip(self._names, values.swapaxes(0, 1), strict=True))
+    def deviations(self, parts: Parts) -> Array:
+        """Return robust deviations above the median, of shape (n_rows, n_parts, n_views)."""
+        return self._per_view(self._stack(parts))
 
     def terms(self, parts: Parts) -> Array:
-        """Return each row's oddness and disagreement, before they are mapped to a score."""
-        return self._terms(self._stack(parts))
+        """Return oddness and disagreement, of shape (n_rows, 2), before they become a score.
+
+        Evidence of one kind adds up, but normal evidence of the other cannot cancel it.
+        """
+        pooled = self._per_part(soft_maximum(self.deviations(parts)))
+        excess = self._weights * (pooled - self._rule.onset)
+        counts = self._groups & ~np.isnan(excess[:, None])
+        sums = np.where(counts, excess[:, None], 0).sum(axis=2)
+        return np.logaddexp(0, sums) * counts.any(axis=2)
 
     def contributions(self, parts: Parts) -> Array:
-        """Return rows x terms; a row's score is its sum."""
-        values = self._stack(parts)
-        if self._fusion == "sum":
+        """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""
+        if self._rule.fusion == "sum":
+            values = self._stack(parts)
             return self._weights * known_mean(values) * values.shape[-1]
-        if self._fusion == "minmax":
-            return self._weights * self._range(known_mean(values))
-        terms = self._terms(values)
+        if self._rule.fusion == "minmax":
+            return self._weights * self._range(known_mean(self._stack(parts)))
+        terms = self.terms(parts)
         totals = terms.sum(axis=1, keepdims=True)
-        # Among typical rows, a share of about exp(-s) scores above s, whatever views they have.
-        slope = (_TARGETS[-1] - _TARGETS[2]) / (self._knots[-1] - self._knots[2])
-        beyond = 4 * np.log1p(np.maximum(totals - self._knots[-1], 0) * slope / 4)
-        scores = np.interp(totals, self._knots, _TARGETS) + beyond
-        return terms * scores / np.maximum(totals, 1e-300)
+        return terms * self._to_score(totals) / np.maximum(totals, 1e-300)
+
+    def _to_score(self, totals: Array) -> Array:
+        """Give the inliers' quantile ``q`` the score ``-log(1 - q)``, whatever views they have."""
+        knots, targets, start = self._knots, self._targets, self._rule.slope_level
+        slope = (targets[-1] - targets[start]) / (knots[-1] - knots[start])
+        softness = self._rule.tail_softness
+        beyond = softness * np.log1p(np.maximum(totals - knots[-1], 0) * slope / softness)
+        return np.interp(totals, knots, targets) + beyond
 
     def _stack(self, parts: Parts) -> Array:
         return np.stack([parts[name] for name in self._names], axis=1)
 
-    def _terms(self, values: Array) -> Array:
-        """Evidence of one kind adds up, but normal evidence of the other cannot cancel it."""
-        excess = self._weights * (self._per_part(soft_maximum(self._per_view(values))) - _ONSET)
-        counts = self._groups & ~np.isnan(excess[:, None])
-        sums = np.where(counts, excess[:, None], 0).sum(axis=2)
-        return np.logaddexp(0, sums) * counts.any(axis=2)
+
+class Calibrator:
+    """Keeps a calibration for each pattern of present views, made when it is first met."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        weights: Mapping[str, float],
+        rule: CalibrationRule,
+        is_inlier: Array,
+    ) -> None:
+        self.evidence, self.weights = evidence, weights
+        self._rule, self._is_inlier = rule, is_inlier
+        self._calibrations: dict[bytes, Calibration] = {}
+
+    @property
+    def term_names(self) -> list[str]:
+        """Name the terms that add up to the score."""
+        is_calibrated = self._rule.fusion == "calibrated"
+        return ["oddness", "disagreement"] if is_calibrated else list(self.weights)
+
+    def __getitem__(self, pattern: Array) -> Calibration:
+        """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
+        key, reference = pattern.tobytes(), self.evidence.reference
+        if key not in self._calibrations:
+            rows = self._rule.choose_rows(reference.views.present, pattern)
+            shown = reference.rows[rows].only(pattern)
+            parts = self.evidence.recall_or_measure(shown, self.weights)
+            is_inlier = self._is_inlier[rows]
+            self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self._rule)
+        return self._calibrations[key]
+
+    def apply(self, method: Callable[[Calibration, Parts], Array], rows: Rows) -> Array:
+        """Measure the rows, and apply a method of each one's ``Calibration`` to its parts."""
+        parts = self.evidence.recall_or_measure(rows, self.weights)
+        patterns, members = zip(*by_pattern(rows.views.present), strict=True)
+        results = [method(self[p], take(parts, m)) for p, m in zip(patterns, members, strict=True)]
+        return np.concatenate(results)[np.argsort(np.concatenate(members))]

@@ -10,12 +10,17 @@ import numpy as np
 from scipy.stats import norm
 
 from .._data.views import Array
+from .._stats.robust import NORMAL_MAD
 
 _FENCE = 1.4  # past the inliers' 90th percentile, in units of its distance from their median
 
 
 def estimate(terms: Array, shuffled: Array) -> Array:
-    """``terms`` is each row's oddness and disagreement; ``shuffled`` that of re-paired rows."""
+    """Return a mask of shape (n_rows,).
+
+    ``terms``, of shape (n_rows, 2), is each row's oddness and disagreement. ``shuffled`` is the
+    disagreement of some rows whose views were swapped on purpose.
+    """
     totals = terms.sum(axis=1)
     inliers = terms[:, 0] <= _fence(totals)
     disagreement = terms[inliers, 1]
@@ -34,7 +39,7 @@ def _count_class_outliers(paired: Array, shuffled: Array) -> float:
         return 0
     bar = np.median(swapped)
     # Where views are loosely related, the inliers' own tail reaches that far.
-    expected = norm.sf(bar, middle, max((upper - middle) / 0.6745, 1e-9))
+    expected = norm.sf(bar, middle, max((upper - middle) / NORMAL_MAD, 1e-9))
     return float(np.clip(2 * (np.mean(paired > bar) - expected), 0, 0.3) * len(paired))
 
 

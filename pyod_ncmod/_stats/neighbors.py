@@ -9,27 +9,29 @@ FAR = 1e30  # the distance to a row that may not serve as a neighbour
 _BLOCK_CELLS = 2**19
 
 
-def smallest(distances: Tensor, k: int, own: Tensor) -> tuple[Tensor, Tensor]:
-    """Return each row's ``k`` smallest distances and their columns. Spends ``distances``.
+def smallest(distances: Tensor, k: int, self_index: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each row's ``k`` smallest distances and their columns, both of shape (n_rows, k).
 
-    ``own`` is the column to leave out, or -1. Ties go to the earlier column: otherwise
-    rounding, which depends on the batch, would choose among duplicates.
+    ``distances``, of shape (n_rows, n_others), is overwritten. ``self_index``, of shape (n_rows,),
+    is the column to leave out, or -1. Ties go to the earlier column: otherwise rounding, which
+    depends on the batch, would choose among duplicates.
     """
     n_columns = distances.shape[1]
     nudge = torch.arange(n_columns, device=distances.device, dtype=distances.dtype) * 1e-12
-    known = own >= 0
-    distances[known, own[known]] = 2 * FAR
+    known = self_index >= 0
+    distances[known, self_index[known]] = 2 * FAR
     values, indices = distances.add_(nudge).topk(min(k, n_columns - 1), largest=False)
     return (values - nudge[indices]).clamp_(0, FAR), indices
 
 
 def nearest(
-    rows: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, own: Tensor
+    rows: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, self_index: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Return the squared distances and indices of each row's nearest ``others``.
 
-    ``rows`` and ``others`` are views x rows x columns, and the masks views x rows. Distances
-    are summed over the views that two rows share, and scaled up to all views.
+    ``rows`` and ``others`` have the shape (n_views, n_rows or n_others, n_columns), and the masks
+    lack the last axis. Distances are summed over the views that two rows share, and scaled up to
+    all views. Both results have the shape (n_rows, k).
     """
     # |a|^2 + |b|^2 - 2ab for every shared view comes out of one matrix product.
     left = _side_by_side([-2 * rows, _squares(rows), torch.ones_like(rows[..., :1])], has)
@@ -43,7 +45,7 @@ def nearest(
         if not is_complete:
             shared = has[:, block].T.to(rows.dtype) @ others_have.to(rows.dtype) / len(rows)
             distances.div_(shared).nan_to_num_(FAR)  # 0 / 0 where no view is shared
-        values[block], indices[block] = smallest(distances, k, own[block])
+        values[block], indices[block] = smallest(distances, k, self_index[block])
     return values, indices
 
 
@@ -53,6 +55,30 @@ def _squares(values: Tensor) -> Tensor:
 
 def _side_by_side(pieces: list[Tensor], has: Tensor) -> Tensor:
     return (torch.cat(pieces, -1) * has[..., None]).transpose(0, 1).flatten(1)
+
+
+def mean_distance(squared: Tensor, usable: Tensor, k: int, self_index: Tensor) -> Tensor:
+    """Return each row's mean distance to its ``k`` nearest ``usable`` others.
+
+    ``squared`` has the shape (n_rows, n_others), and the mask ``usable`` (n_others,).
+    """
+    closest, _ = smallest(squared + (~usable).to(squared.dtype) * FAR, k, self_index)
+    found = closest < FAR
+    return (closest.sqrt() * found).sum(1) / found.sum(1)
+
+
+def joint_distances(squared: list[Tensor], has: Tensor, others_have: Tensor) -> Tensor:
+    """Average squared distances, each of shape (n_rows, n_others), over the views two rows share.
+
+    The masks have the shapes (n_views, n_rows) and (n_views, n_others).
+    """
+    if has.all() and others_have.all():
+        return sum(squared[1:], squared[0]).div(len(squared))
+    total = torch.zeros_like(squared[0])
+    has, others_have = has.to(total.dtype), others_have.to(total.dtype)
+    for distances, mask, others_mask in zip(squared, has, others_have, strict=True):
+        total.addcmul_(distances, torch.outer(mask, others_mask))
+    return total.div_(has.T @ others_have).nan_to_num_(FAR)  # 0 / 0 where no view is shared
 
 
 def consensus_graph(codes: Tensor, has: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -73,15 +99,20 @@ def per_view_graphs(codes: Tensor, has: Tensor, k: int) -> tuple[Tensor, Tensor]
 
 
 def transfer_relations(
-    codes: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, own: Tensor
+    codes: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, self_index: Tensor
 ) -> Tensor:
-    """Fill in missing codes with the mean code of the nearest rows that have the view."""
+    """Fill in missing codes with the mean code of the nearest rows that have the view.
+
+    Shapes are as for ``nearest``, and the result has that of ``codes``.
+    """
     filled = codes.clone()
     for view in range(len(codes)):
         lack = ~has[view]
         if lack.any():
             donors = others_have & others_have[view]
-            distances, indices = nearest(codes[:, lack], has[:, lack], others, donors, k, own[lack])
+            distances, indices = nearest(
+                codes[:, lack], has[:, lack], others, donors, k, self_index[lack]
+            )
             found = (distances < FAR)[..., None]
             filled[view, lack] = (others[view, indices] * found).sum(1) / found.sum(1).clamp(min=1)
     return filled

@@ -1,4 +1,4 @@
-"""Exact distances from any row to a panel's rows, in at most as many columns as it has rows."""
+"""Exact distances from any row to a set of rows, in at most as many columns as the set has rows."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from .._device import precise
 
 
 class Located(NamedTuple):
-    coordinates: Tensor
-    outside: Tensor  # the squared length that the coordinates do not hold
-    distances: Tensor  # squared, to each of the panel's rows
+    """Rows, as a ``RowSpace`` sees them."""
+
+    coordinates: Tensor  # (n_rows, n_dimensions)
+    outside: Tensor  # (n_rows,): the squared length that the coordinates do not hold
+    distances: Tensor  # (n_rows, n_reference), squared
 
 
-class Frame:
-    """One view of a panel, divided by the view's spread.
+class RowSpace:
+    """One view of some reference rows, divided by the view's spread.
 
     A view with more columns than rows is expressed in the span of those rows. That loses
     nothing that a distance to them needs, and it never makes a sparse view dense.
@@ -40,7 +42,8 @@ class Frame:
             self.rows = torch.linalg.cholesky(gram)
         self._squares = self.rows.square().sum(1)
 
-    def own_distances(self) -> Tensor:
+    def pairwise_distances(self) -> Tensor:
+        """Return the squared distances among the rows, of shape (n_reference, n_reference)."""
         inner = self._gram.clone() if self._is_wide else self.rows @ self.rows.T
         return self._distances(inner, self._squares)
 

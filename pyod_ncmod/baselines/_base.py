@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._data.reading import Source
+from .._data.training_rows import table_digest
 from .._data.views import Array, Views, dense, spread
 from .._estimators.base import MultiViewDetector
 from .._parameters import check_choice, check_count, check_positive
@@ -58,7 +58,7 @@ class Baseline(MultiViewDetector):
         scalers = fit_scalers(views, self.preprocessing)
         blocks = scale(scalers, views)[0].blocks
         spreads = [spread(block) if self.preprocessing else 1.0 for block in blocks]
-        self._model = {"scalers": scalers, "spreads": spreads, "digest": digest(views)}
+        self._model = {"scalers": scalers, "spreads": spreads, "digest": table_digest(views)}
         return self._solve(self._scaled(views))
 
     def _scaled(self, views: Views) -> list[Array]:
@@ -79,7 +79,7 @@ class Transductive(Baseline):
         return self._score(source.take())
 
     def _score(self, views: Views) -> Array:
-        if digest(views) != self._model["digest"]:
+        if table_digest(views) != self._model["digest"]:
             raise self._refusal()
         return self.decision_scores_.copy()
 
@@ -88,10 +88,3 @@ class Transductive(Baseline):
             f"{type(self).__name__} is defined only on its training rows, in their order, and "
             "cannot score new rows. Fit it on all rows together and read decision_scores_."
         )
-
-
-def digest(views: Views) -> str:
-    result = hashlib.sha256()
-    for block in views.blocks:
-        result.update(np.ascontiguousarray(dense(block) + 0.0, "<f8").data)
-    return result.hexdigest()

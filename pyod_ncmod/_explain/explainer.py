@@ -1,0 +1,100 @@
+"""Gather the evidence behind scores into an ``Explanation``."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from .._data.reading import Layout, Source
+from .._data.views import Array, dense
+from .._evidence.family import BATCH_ROWS, Rows
+from .._evidence.subsamples import Subsamples
+from .._scoring.calibration import Calibration, Calibrator
+from .._scoring.model import Scorer
+from .._stats.robust import Standardizer, known_mean
+from .explanation import Explanation
+from .verdicts import PARTS, DiagnosisRule
+from .view_neighbors import ViewNeighbors
+
+
+class Explainer:
+    """Explains a scorer's scores. It only caches what follows from the model and the rule."""
+
+    def __init__(self, scorer: Scorer, rule: DiagnosisRule) -> None:
+        self._scorer, self._rule, model = scorer, rule, scorer.model
+        weights = dict.fromkeys(PARTS, 1.0)
+        self._calibrator = Calibrator(scorer.evidence, weights, model.calibration, model.is_inlier)
+
+    def explain(
+        self, source: Source, threshold: float, n_neighbors: int, n_columns: int
+    ) -> Explanation:
+        scorer, layout = self._scorer, source.layout
+        pieces, terms = [], []
+        for _, views in source.chunks():
+            chunk = scorer.prepare(views)
+            terms.append(scorer.contributions(chunk))
+            for batch in gen_batches(len(chunk), BATCH_ROWS):
+                rows = chunk[batch]
+                signs, nearest = self.signs(rows, n_neighbors)
+                shown = np.append(scorer.model.reference_rows, -1)[nearest]
+                pieces.append(
+                    self._rule.verdicts(signs, rows.views.present)
+                    | {"view_neighbors": shown[:, :-1], "consensus_neighbors": shown[:, -1]}
+                    | self._departures(rows, layout, min(n_columns, max(layout.widths)))
+                )
+        contributions = np.concatenate(terms)
+        score = contributions.sum(axis=1)
+        fields: dict[str, Any] = {k: np.concatenate([p[k] for p in pieces]) for k in pieces[0]}
+        return Explanation(
+            view_names=layout.names,
+            row=np.arange(len(source)),
+            score=score,
+            label=(score > threshold).astype(int),
+            threshold=threshold,
+            parts=dict(zip(scorer.calibrator.term_names, contributions.T, strict=True)),
+            **fields,
+        )
+
+    def signs(self, rows: Rows, n_neighbors: int) -> tuple[dict[str, Array], Array]:
+        """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
+        evidence, k = self._scorer.evidence, self._rule.n_neighbors
+        deviations = self._calibrator.apply(Calibration.deviations, rows)
+        signs = dict(zip(PARTS, deviations.swapaxes(0, 1), strict=True))
+        neighbors = ViewNeighbors(evidence, rows)
+        nearest = neighbors.nearest(max(k, n_neighbors))
+        is_untrusted = np.append(~evidence.reference.trusted, False)
+        signs["untrusted"] = is_untrusted[nearest[:, :-1, :k]].mean(axis=2)
+        signs["rank disagreement"] = np.zeros(rows.views.present.shape)
+        if len(rows.views.blocks) > 2:
+            signs["rank disagreement"] = known_mean(self._ranks(neighbors.rank_disagreement(k)))
+        return signs, nearest[..., :n_neighbors]
+
+    @cached_property
+    def _ranks(self) -> Standardizer:
+        """The usual rank disagreement of each pair of views. One spread keeps pairs comparable."""
+        evidence = self._scorer.evidence
+        sample = evidence.reference.rows[: self._rule.n_calibration_rows]
+        ranks = ViewNeighbors(evidence, sample).rank_disagreement(self._rule.n_neighbors)
+        scale = self._scorer.model.calibration.scale
+        centre, spreads = scale.fit(ranks)
+        spread = known_mean(np.where(np.isnan(ranks).all(axis=0), np.nan, spreads).ravel())
+        return Standardizer(centre, np.maximum(spread, scale.floor))
+
+    def _departures(self, rows: Rows, layout: Layout, count: int) -> dict[str, Array]:
+        """Name the ``count`` columns of each view that lie furthest from their prediction."""
+        shape, evidence = (*rows.views.present.shape, count), self._scorer.evidence
+        columns, departures = np.full(shape, None), np.full(shape, np.nan)
+        for view, smoother in enumerate(
+            evidence.family(Subsamples).smoothers(rows) if count else []
+        ):
+            has = rows.views.present[:, view]
+            expected = smoother.cpu().numpy()[has] @ evidence.reference.views.blocks[view]
+            gaps = dense(rows.views.blocks[view])[has] - expected
+            largest = np.argsort(-np.abs(gaps), axis=1, kind="stable")[:, :count]
+            names = np.array(layout.labels[view] or range(gaps.shape[1]), object)
+            columns[has, view, : largest.shape[1]] = names[largest]
+            departures[has, view, : largest.shape[1]] = np.take_along_axis(gaps, largest, axis=1)
+        return {"columns": columns, "departures": departures}

@@ -1,0 +1,79 @@
+"""The kind of an outlier and the view at fault, from standardised evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._data.views import Array
+from .._stats.robust import known_mean
+from .._storage import stored
+from .explanation import KINDS
+
+PARTS = ("novelty", "rarity", "residual", "mismatch", "alignment")
+
+_KIND_WEIGHTS = [
+    [-1.04, 1.26, 1.61, -1.05, -1.45, -0.04, 0.41, 1.32],
+    [0.72, -1.34, -0.87, 1.15, 0.55, -0.54, -0.24, -0.51],
+    [0.31, 0.08, -0.75, -0.10, 0.90, 0.58, -0.17, -0.81],
+]
+
+
+@stored(
+    "diagnosis",
+    "kind_weights untrusted_gain n_neighbors n_calibration_rows rank_weight oddness_weight",
+)
+@dataclass(frozen=True)
+class DiagnosisRule:
+    """The methods take ``signs``: arrays of shape (n_rows, n_views).
+
+    These are ``PARTS`` and "rank disagreement" in robust deviations, and "untrusted", the share of
+    a view's neighbours that are suspect themselves. ``present`` has the same shape.
+    """
+
+    # A multinomial logistic regression on ``kind_features``. Its rows follow KINDS.
+    kind_weights: Array = field(default_factory=lambda: np.array(_KIND_WEIGHTS))
+    untrusted_gain: float = 4.0
+    n_neighbors: int = 8  # that speak for a view
+    n_calibration_rows: int = 256  # that show what rank disagreement is usual
+    rank_weight: float = 0.8  # of rank disagreement in a view's blame; the cross-view parts add up
+    oddness_weight: float = 0.5
+
+    def kind_features(self, signs: Mapping[str, Array], present: Array) -> Array:
+        """Return an array of shape (n_rows, 8), whose last column is 1."""
+        columns = [_extremes(signs["mismatch"], present)[0]]
+        for sign in signs["rarity"], signs["residual"], self.untrusted_gain * signs["untrusted"]:
+            columns += _extremes(sign, present)
+        return np.column_stack([*np.arcsinh(columns), np.ones(len(present))])
+
+    def verdicts(self, signs: Mapping[str, Array], present: Array) -> dict[str, Array]:
+        """Return the fields of ``Explanation`` that judge a row."""
+
+        def mean_of(*names: str) -> Array:
+            return known_mean(np.stack([signs[name] for name in names], axis=-1))
+
+        count, odd = present.sum(axis=1), mean_of("novelty", "rarity")
+        votes = self.kind_features(signs, present) @ self.kind_weights.T
+        kind = np.array(KINDS)[np.where(count > 1, votes.argmax(axis=1), 0)]
+
+        # Two views contradict each other equally; only a third can take sides.
+        outvoted = self.rank_weight * signs["rank disagreement"]
+        outvoted += (1 - self.rank_weight) * mean_of("mismatch", "alignment")
+        blame = np.where(count[:, None] > 2, np.maximum(self.oddness_weight * odd, outvoted), odd)
+        blame = np.where(present, blame, np.nan)
+        is_tie = (count == 2) & (kind == "class")
+        return {
+            "kind": kind,
+            "oddness": _extremes(odd, present)[0],
+            "disagreement": np.where(count > 1, _extremes(signs["mismatch"], present)[0], np.nan),
+            "view_scores": blame,
+            "suspect_view": np.where(is_tie, -1, np.nanargmax(blame, axis=1)),
+        }
+
+
+def _extremes(values: Array, present: Array) -> list[Array]:
+    """Return each row's largest and smallest value among the views that it has."""
+    values = np.where(present, np.nan_to_num(values), np.nan)
+    return [np.nanmax(values, axis=1), np.nanmin(values, axis=1)]

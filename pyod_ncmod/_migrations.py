@@ -1,0 +1,100 @@
+"""Bring the plain state of an older format up to the next one.
+
+The numbers here are those that were installed when that format was written. They never change.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+_State: TypeAlias = dict[str, Any]
+
+
+def _record(name: str, **values: Any) -> _State:
+    return {"__record__": name, **values}
+
+
+def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    """Format 1 left the settings of the score to the installed code."""
+    if not fitted:
+        return params, fitted
+    fitted = dict(fitted)
+    if family == "neural":
+        fitted["_model"], fitted["_diagnosis"] = _model_from_1(fitted["_model"]), _diagnosis_of_1()
+    if family == "ensemble":
+        rule = _record("probe rule", min_probes=20, fence=6.0, upper_level=0.9, min_width=1e-3)
+        model = dict(fitted["_model"])
+        index = _record("digests", digests=model.pop("digests"), rows=model.pop("digest_rows"))
+        fitted["_model"] = model | {"training_rows": index, "probe_rule": rule}
+    return params, fitted
+
+
+def _model_from_1(old: _State) -> _State:
+    parts, k = dict(old["parts"]), old["n_neighbors"]
+    codes = _record(
+        "codes",
+        folds=old["folds"],
+        n_neighbors=k,
+        temperature=old["temperature"],
+        relation_transfer=old["relation_transfer"],
+        n_negatives=1024,
+    )
+    subsamples = _record(
+        "subsamples",
+        n_neighbors=k,
+        n_joint_neighbors=2 * k,
+        n_walk_neighbors=6 * k,
+        max_rows=2048,
+        gamma=0.5,
+        ridge=0.5,
+        untrusted_weight=0.01,
+        walk_steps=10,
+        min_mass=0.03,
+        min_distance=1e-3,
+    )
+    calibration = _record(
+        "calibration",
+        fusion=old["fusion"],
+        scale=_record("robust scale", tail_level=0.9, tail_deviations=6.0, floor=1e-3),
+        onset=1.0,
+        levels=(0.25, 0.5, 0.7, 0.8, 0.9, 0.95),
+        slope_level=2,
+        knot_gap=1e-3,
+        tail_softness=4.0,
+        min_rows=64,
+        min_pattern_rows=128,
+        pattern_budget=4096,
+    )
+    return _record(
+        "model",
+        **{key: old[key] for key in ("scalers", "reference", "reference_rows", "weights")},
+        extremity=parts.pop("extremity"),
+        trusted=old["trusted"],
+        typical=old["typical"],
+        matching=_record("matching", size=4, tolerance=2e-5, seed=0),
+        families={"codes": codes, "subsamples": subsamples, "extremity": None},
+        parts=parts,
+        calibration=calibration,
+    )
+
+
+def _diagnosis_of_1() -> _State:
+    kind_weights = [
+        [-1.04, 1.26, 1.61, -1.05, -1.45, -0.04, 0.41, 1.32],
+        [0.72, -1.34, -0.87, 1.15, 0.55, -0.54, -0.24, -0.51],
+        [0.31, 0.08, -0.75, -0.10, 0.90, 0.58, -0.17, -0.81],
+    ]
+    return _record(
+        "diagnosis",
+        kind_weights=np.array(kind_weights),
+        untrusted_gain=4.0,
+        n_neighbors=8,
+        n_calibration_rows=256,
+        rank_weight=0.8,
+        oddness_weight=0.5,
+    )
+
+
+MIGRATIONS = {1: _from_1}
