@@ -49,6 +49,14 @@ def planted():
 
 
 @pytest.fixture(scope="session")
+def crowded():
+    """So many views are swapped that their rows form dense groups, in which LOF sees nothing."""
+    views, y = make_multiview(600, (6, 4), n_clusters=3, random_state=0)
+    shares = {"attribute": 0.02, "class_": 0.22, "class_attribute": 0.02}
+    return plant_outliers(views, y, **shares, random_state=0)
+
+
+@pytest.fixture(scope="session")
 def views(planted):
     return planted.views
 

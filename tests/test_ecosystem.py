@@ -33,11 +33,13 @@ ENSEMBLES = {
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
-def test_ensembles_fit_and_predict(make, planted, name):
-    X = np.hstack(planted.views)
+def test_ensembles_gain_from_our_member(make, planted, name):
+    X, is_outlier = np.hstack(planted.views), planted.is_outlier
+    without = SimpleDetectorAggregator([*(IForest(random_state=s) for s in (1, 0)), LOF()]).fit(X)
     ensemble = ENSEMBLES[name]([make(views=[6, 4]), IForest(random_state=0), LOF()]).fit(X)
-    assert roc_auc_score(planted.is_outlier, ensemble.decision_function(X)) > 0.9
-    assert planted.is_outlier[ensemble.predict(X) == 1].mean() > 0.8
+    before, after = (roc_auc_score(is_outlier, e.decision_function(X)) for e in (without, ensemble))
+    assert after > before + 0.01
+    assert is_outlier[ensemble.predict(X) == 1].mean() > 0.8
 
 
 def test_combo_takes_a_member_that_was_fitted_on_a_list(fitted, planted):

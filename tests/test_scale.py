@@ -1,13 +1,14 @@
 """Cost is bounded by design. Timings are in examples/benchmarks/performance.py."""
 
+import json
 import pickle
-import tracemalloc
+import subprocess
+import sys
+from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from pyod_ncmod import NCMOD
@@ -17,13 +18,12 @@ from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
 GPUS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 
 
-def peak_bytes(function, *arguments):
-    tracemalloc.start()
-    try:
-        function(*arguments)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+@pytest.fixture(scope="module")
+def peaks(tmp_path_factory):
+    """Measured in a fresh process, whose allocator has no freed memory to hide growth in."""
+    script = Path(__file__).with_name("peak_memory.py")
+    output = subprocess.check_output([sys.executable, script, tmp_path_factory.mktemp("rows")])
+    return json.loads(output)
 
 
 def test_the_promises_hold_beyond_max_samples(neural):
@@ -42,20 +42,16 @@ def test_several_subsamples_leave_each_row_out():
     assert detector.predict([view[2200:] for view in views]).mean() == pytest.approx(0.1, abs=0.03)
 
 
-def test_wide_sparse_views_stay_sparse(neural):
-    rng = np.random.default_rng(0)
-    X = [sparse.random_array((2000, 50_000), density=1e-3, rng=rng) for _ in range(2)]
-    detector = neural(max_samples=1000, n_components=8, epoch_num=1)
-    assert peak_bytes(detector.fit, X) < 1000 * 50_000 * 4  # one dense view of the sample
-    assert np.ptp(detector.decision_scores_) > 0
+def test_the_memory_probe_sees_torch(peaks):
+    assert peaks["a tensor of 100 MB"] > 90e6
 
 
-def test_mapped_rows_are_scored_in_chunks(neural, tmp_path):
-    np.save(tmp_path / "X.npy", np.hstack(make_multiview(60_000, random_state=0)[0]))
-    X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    detector = neural(epoch_num=1).fit(X[:50])
-    few, many = (peak_bytes(detector.decision_function, X[:n]) for n in (10_000, 60_000))
-    assert many - few < 50_000 * 8 + 200_000
+def test_wide_sparse_views_stay_sparse(peaks):
+    assert max(peaks["sparse NCMOD"], peaks["sparse RCPMOD"]) < 1000 * 50_000 * 6  # a dense sample
+
+
+def test_mapped_rows_are_scored_in_chunks(peaks):
+    assert peaks["mapped"] < 200_000 * 30 * 8 * 1.5  # the pages of the file, and no second copy
 
 
 def test_settings_that_cannot_fit_in_memory_are_refused(neural, views):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from pyod.models.lof import LOF
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_wine
@@ -29,11 +30,15 @@ def documents(n_rows, seed=0):
     return [rng.poisson(40 * view[topics]).astype(float) for view in words], topics
 
 
-def test_finds_every_kind(default, planted):
-    scores = default().fit(planted.views).decision_scores_
+def test_finds_every_kind_where_an_ordinary_detector_does_not(default, crowded):
+    def auc(kind, detector):
+        rows = np.isin(crowded.kind, ["inlier", kind])
+        return roc_auc_score(crowded.is_outlier[rows], detector.decision_scores_[rows])
+
+    assert auc("class", LOF().fit(np.hstack(crowded.views))) < 0.7
+    detector = default().fit(crowded.views)
     for kind in ("attribute", "class", "class-attribute"):
-        rows = np.isin(planted.kind, ["inlier", kind])
-        assert roc_auc_score(planted.is_outlier[rows], scores[rows]) > 0.95
+        assert auc(kind, detector) > 0.9
 
 
 def test_training_rows_score_as_at_fit_with_duplicates(make, views):

@@ -107,3 +107,24 @@ def check_answers(name, number):
 @pytest.mark.parametrize("name", ["capped", "long", "frames", "sparse", "ensemble"])
 def test_released_formats_still_give_their_scores_and_explanations(name):
     check_answers(name, 1)
+
+
+SETTINGS = {
+    "subsamples": {"gamma": 0.1, "ridge": 5.0, "max_rows": 1000, "walk_steps": 2},
+    "calibration": {"onset": 2.0, "tail_softness": 1.0, "slope_level": 4, "min_pattern_rows": 4000},
+}
+
+
+@pytest.mark.parametrize("record", SETTINGS)
+def test_scores_follow_the_stored_settings_and_not_the_installed_ones(record):
+    (detector,), saved = load("capped", 1)
+    X = saved["X"][-24:].copy()
+    X[::2, 2], X[1] = np.nan, 50
+    expected = detector.decision_function(X)
+    for key, value in SETTINGS[record].items():
+        state = detector.__getstate__()
+        model = state["fitted"]["_model"]
+        (model | model["families"])[record][key] = value
+        changed = type(detector).__new__(type(detector))
+        changed.__setstate__(state)
+        assert not np.allclose(changed.decision_function(X), expected), key

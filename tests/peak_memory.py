@@ -1,0 +1,42 @@
+"""Print how far the resident memory of this process rises during some jobs, as JSON."""
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import torch
+from scipy import sparse
+
+from pyod_ncmod import NCMOD, RCPMOD
+from pyod_ncmod.datasets import make_multiview
+
+
+def rise(function, *arguments):
+    process = psutil.Process()
+    before = peak = process.memory_info().rss
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(function, *arguments)
+        while not job.done():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.001)
+    job.result()
+    return max(peak, process.memory_info().rss) - before
+
+
+if __name__ == "__main__":
+    rng, path = np.random.default_rng(0), Path(sys.argv[1], "X.npy")
+    np.save(path, np.hstack(make_multiview(200_000, random_state=0)[0]))
+    X = np.load(path, mmap_mode="r")
+    detector = NCMOD(epoch_num=1, random_state=0).fit(X[:50])
+    detector.predict(X[:10_000])
+    peaks = {"mapped": rise(detector.decision_function, X)}
+    wide = [sparse.random_array((2000, 50_000), density=1e-3, rng=rng) for _ in range(2)]
+    for cls in (NCMOD, RCPMOD):
+        detector = cls(max_samples=1000, n_components=8, epoch_num=1, random_state=0)
+        peaks[f"sparse {cls.__name__}"] = rise(detector.fit, wide)
+    peaks["a tensor of 100 MB"] = rise(torch.ones, 25_000_000)
+    print(json.dumps(peaks))
