@@ -1,0 +1,46 @@
+"""Linear algebra on NumPy arrays, run by torch: NumPy's threads would fight torch's for the cores.
+
+torch is imported on first use, so that importing the package stays light.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._data.views import Array
+
+
+def _tensor(values: Array) -> Any:
+    import torch
+
+    return torch.from_numpy(np.require(values, np.float64, ["W"]))
+
+
+def dot(left: Array, right: Array) -> Array:
+    return (_tensor(left) @ _tensor(right)).numpy()
+
+
+def inverse(matrix: Array, ridge: float = 0.0) -> Array:
+    """Invert a positive definite matrix, after adding ``ridge`` to its diagonal."""
+    import torch
+
+    factor = torch.linalg.cholesky(_tensor(matrix + ridge * np.eye(len(matrix))))
+    return torch.cholesky_inverse(factor).numpy()
+
+
+def cholesky(matrix: Array) -> Array:
+    import torch
+
+    return torch.linalg.cholesky(_tensor(matrix)).numpy()
+
+
+def leading_directions(matrix: Array, metric: Array, count: int) -> Array:
+    """Return, as columns, the ``count`` vectors with the largest ``x'(matrix)x / x'(metric)x``."""
+    import torch
+
+    factor = torch.linalg.cholesky(_tensor(metric))
+    whitener = torch.linalg.solve_triangular(factor, _tensor(np.eye(len(metric))), upper=False)
+    vectors = torch.linalg.eigh(whitener @ _tensor(matrix) @ whitener.T).eigenvectors
+    return (whitener.T @ vectors[:, -count:].flip(1)).numpy()

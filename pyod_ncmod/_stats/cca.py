@@ -1,0 +1,63 @@
+"""Canonical correlations between one view and the rest, read as a likelihood ratio."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._data.views import Array
+from .._linalg import dot, inverse, leading_directions
+from .._storage import stored
+
+
+def canonical_directions(
+    gram: Array, precision: Array, view: slice, count: int
+) -> tuple[Array, Array]:
+    """Return the maps from a view, and from the rest, to their canonical variates.
+
+    ``gram`` is the design's scatter with its ridge, and ``precision`` the inverse. The results have
+    the shapes (width, count) and (n_columns, count); the second predicts the first.
+    """
+    unexplained = inverse(precision[view, view])
+    directions = leading_directions(gram[view, view] - unexplained, gram[view, view], count)
+    predictors = -dot(precision[:, view], dot(unexplained, directions))
+    predictors[view] = 0
+    return directions, predictors
+
+
+@stored("variates", "scales correlations degrees")
+@dataclass(frozen=True)
+class Variates:
+    """Pairs of variates with Student-t errors. Arrays of them have the shape (n_rows, count)."""
+
+    scales: Array  # (2, count)
+    correlations: Array  # (count,)
+    degrees: float = 4.0
+
+    @classmethod
+    def fit(cls, given: Array, predicted: Array) -> Variates:
+        """The rows must be new to the directions, or the correlations are too high."""
+        scales = np.sqrt([np.mean(given**2, axis=0), np.mean(predicted**2, axis=0)]) + 1e-12
+        given, predicted = given / scales[0], predicted / scales[1]
+        # From the spread of differences and sums, clipped so that mismatched rows count little.
+        apart, together = (
+            np.minimum(squares, np.quantile(squares, 0.95, axis=0)).mean(axis=0)
+            for squares in ((given - predicted) ** 2, (given + predicted) ** 2)
+        )
+        correlations = (together - apart) / (together + apart + 1e-12)
+        return cls(
+            scales,
+            np.minimum(correlations, np.mean(given * predicted, axis=0) + 0.1).clip(0, 0.999),
+        )
+
+    def log_ratio(self, given: Array, predicted: Array) -> Array:
+        """How much likelier the two are if they are independent, of shape (n_rows,)."""
+        u, v, rho = given / self.scales[0], predicted / self.scales[1], self.correlations
+        left = 1 - rho**2
+
+        def cost(squares: Array) -> Array:
+            return (self.degrees + 1) / 2 * np.log1p(squares / self.degrees)
+
+        paired = cost((u - rho * v) ** 2 / left) + cost((v - rho * u) ** 2 / left) + np.log(left)
+        return (paired - cost(u**2) - cost(v**2)).sum(axis=1) / 2

@@ -1,0 +1,28 @@
+"""Log likelihood ratios of fault to normal, among rows of which an unknown share is faulty."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit, logit
+
+from .._data.views import Array
+
+
+def fault_share(log_ratios: Array) -> Array:
+    """Estimate that share along the first axis by EM, skipping NaN."""
+    is_known = ~np.isnan(log_ratios)
+    ratios, count = np.where(is_known, log_ratios, -np.inf), np.maximum(is_known.sum(axis=0), 1)
+    share = np.full(log_ratios.shape[1:], 0.005)
+    for _ in range(20):
+        share = (expit(ratios + logit(share)).sum(axis=0) / count).clip(1e-9, 0.5)
+    return share
+
+
+def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:
+    """Flatten ratios that already make a fault likelier than not, at that share of faults.
+
+    Beyond that point a ratio says more about the model's tails than about the row. A column that
+    often surprises reaches it early, and so cannot drown the others.
+    """
+    with np.errstate(invalid="ignore"):
+        return log_ratios - (1 - slope) * np.logaddexp(0, log_ratios + np.log(share))
