@@ -1,0 +1,215 @@
+"""The distribution of one cell, given a prediction of its basis from the rest of the row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from .._data.views import Array
+from .._storage import stored
+
+_FAULT_SHARE = 0.02  # of the cells that the fits expect to be wrong
+_FIT_CELLS = 40_000
+_BINS = 48
+_NORMAL_SCALE = 1.2  # of normal errors, to which Student's t was fitted with scale 1
+
+
+@stored("level model", "counts coefficients")
+@dataclass(frozen=True)
+class LevelModel:
+    """A softmax over the levels of a column, on three features of each one's predicted share.
+
+    Throughout, ``predicted`` has the shape (n_rows, n_levels). ``left_out``, of shape (n_rows,), is
+    the level whose count includes the row itself, or -1.
+    """
+
+    counts: Array  # (n_levels,)
+    coefficients: Array  # (3,)
+
+    @classmethod
+    def fit(cls, predicted: Array, levels: Array) -> LevelModel:
+        counts = np.bincount(levels, minlength=predicted.shape[1])
+        start = np.array([0.0, 1.0, 0.0])
+        sample = slice(max(_FIT_CELLS // len(counts), 400))
+        features = cls(counts, start)._features(predicted[sample], levels[sample])
+        rows = np.arange(features.shape[1])
+        given, by_chance = (
+            features[:, rows, levels[sample]],
+            (counts / counts.sum())[levels[sample]],
+        )
+        coefficients = start
+        for _ in range(6):  # Newton steps, in which likely faults have little say
+            shares = _softmax(np.einsum("k,kij->ij", coefficients, features))
+            right = shares[rows, levels[sample]]
+            weights = right / (right + _FAULT_SHARE * by_chance)
+            weighted = features * shares
+            means = weighted.sum(axis=2)
+            hessian = np.einsum("aij,bij->ab", weighted * weights[:, None], features)
+            hessian -= np.einsum("ai,bi->ab", means * weights, means)
+            gradient = np.einsum("ai,i->a", given - means, weights) - (coefficients - start)
+            step = np.linalg.solve(hessian + np.eye(3), gradient)
+            coefficients = coefficients + step / max(1, np.abs(step).max() / 3)
+        return cls(counts, coefficients)
+
+    def prior(self, left_out: Array) -> Array:
+        """Return the levels' shares, of shape (n_rows, n_levels)."""
+        counts = np.maximum(self.counts - (left_out[:, None] == np.arange(len(self.counts))), 0)
+        return (counts + 0.5) / (self.counts.sum() + 0.5 * len(self.counts))
+
+    def probabilities(self, predicted: Array, left_out: Array) -> Array:
+        features = self._features(predicted, left_out)
+        return _softmax(np.einsum("k,kij->ij", self.coefficients, features))
+
+    def _features(self, predicted: Array, left_out: Array) -> Array:
+        prior, predicted = self.prior(left_out), predicted.clip(-1, 2)
+        return np.stack([predicted, np.log(np.maximum(predicted, 0) + 0.1 * prior), np.log(prior)])
+
+
+def _softmax(logits: Array) -> Array:
+    values = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return values / values.sum(axis=1, keepdims=True)
+
+
+def student_tail(deviations: Array) -> Array:
+    """Return the survival function of Student's t with four degrees of freedom, exact far out."""
+    root = np.sqrt(deviations**2 + 4)
+    rest = 4 / (root * (root + np.abs(deviations)))
+    tail = rest**2 * (3 - rest) / 4
+    return np.where(deviations > 0, tail, 1 - tail)
+
+
+@stored("error model", "knots heights line spread centre_range quantiles heavy_share")
+@dataclass(frozen=True)
+class ErrorModel:
+    """Normal and Student-t errors, after a rising, piecewise linear transform of the values.
+
+    Throughout, ``predicted``, of shape (n_rows, n_knots), is the prediction of the hat functions.
+    """
+
+    knots: Array  # (n_knots,)
+    heights: Array  # (n_knots,): the transform at the knots
+    line: Array  # (2,): corrects the shrinkage of the prediction
+    spread: Array  # the log of the scale, on ``_spread_features``
+    centre_range: Array  # (2,)
+    quantiles: Array  # (2,): 5% of the standardised errors lie beyond each
+    heavy_share: float  # of the errors that are Student-t; the others are normal
+
+    @classmethod
+    def fit(
+        cls, predicted: Array, leverage: Array, values: Array, knots: Array, heights: Array
+    ) -> ErrorModel:
+        targets, centre = extrapolate(values, knots, heights), np.einsum("ij,j", predicted, heights)
+        floor = 0.002 * np.ptp(heights) / len(knots) ** 0.5
+        inputs, line = np.column_stack([np.ones(len(centre)), centre]), np.array([0.0, 1.0])
+        for _ in range(3):
+            errors = targets - np.einsum("ij,j", inputs, line)
+            size = np.quantile(np.abs(errors), 0.75) + floor
+            weights = 1 / (1 + (errors / size) ** 2 / 4) / size**2
+            line = line + _least_squares(inputs, errors, weights, 1e-6)
+        centre = np.einsum("ij,j", inputs, line)
+        errors, centre_range = targets - centre, np.quantile(centre, [0.01, 0.99])
+        features = _spread_features(centre, leverage, centre_range)
+        spread = np.zeros(features.shape[1])
+        spread[0] = np.log(size)
+        for _ in range(5):  # Fisher scoring, with a prior against all but the intercept
+            squares = (errors**2 + floor**2) * np.exp(-2 * np.einsum("ij,j", features, spread))
+            working = (
+                np.einsum("ij,j", features, spread) + (5 * squares / (4 + squares) - 1) * 7 / 8
+            )
+            spread = _least_squares(features, working, np.ones(len(errors)), 4.0)
+        standard = errors * np.exp(-np.einsum("ij,j", features, spread))
+        heavy = 0.375 * (1 + standard**2 / 4) ** -2.5
+        light = np.exp(-((standard / _NORMAL_SCALE) ** 2) / 2) / (
+            _NORMAL_SCALE * np.sqrt(2 * np.pi)
+        )
+        shares = np.array([1, 0.3, 0.03, 0.003])[:, None]
+        # The small constant stands for faults, which must not make the tails heavy.
+        best = np.log(shares * heavy + (1 - shares) * light + 2e-4).sum(axis=1).argmax()
+        quantiles = np.quantile(standard, [0.05, 0.95])
+        return cls(knots, heights, line, spread, centre_range, quantiles, float(shares[best, 0]))
+
+    def locate(self, predicted: Array, leverage: Array) -> tuple[Array, Array]:
+        """Return the centre and the scale of the transformed value."""
+        centre = self.line[0] + self.line[1] * np.einsum("ij,j", predicted, self.heights)
+        features = _spread_features(centre, leverage, self.centre_range)
+        return centre, np.exp(np.einsum("ij,j", features, self.spread))
+
+    def mass(self, predicted: Array, leverage: Array, low: Array, high: Array) -> Array:
+        """Return the probability that the value lies between ``low`` and ``high``."""
+        centre, scale = self.locate(predicted, leverage)
+        a, b = ((extrapolate(x, self.knots, self.heights) - centre) / scale for x in (low, high))
+        side = np.where(a + b < 0, -1, 1)  # small tails keep their digits
+        heavy = np.abs(student_tail(side * a) - student_tail(side * b))
+        light = np.abs(ndtr(-side * a / _NORMAL_SCALE) - ndtr(-side * b / _NORMAL_SCALE))
+        return self.heavy_share * heavy + (1 - self.heavy_share) * light
+
+    def interval(self, predicted: Array, leverage: Array) -> Array:
+        """Return the 5%, 50% and 95% points, of shape (3, n_rows)."""
+        centre, scale = self.locate(predicted, leverage)
+        offsets = np.array([min(self.quantiles[0], 0), 0, max(self.quantiles[1], 0)])
+        return extrapolate(centre + scale * offsets[:, None], self.heights, self.knots)
+
+
+def _spread_features(centre: Array, leverage: Array, centre_range: Array) -> Array:
+    low, high = centre_range
+    place = 2 * np.clip((centre - low) / max(high - low, 1e-9), 0, 1) - 1
+    return np.column_stack(
+        [np.ones(len(place)), place, place**2, np.log(leverage + 1e-9).clip(-9, 2)]
+    )
+
+
+def _least_squares(inputs: Array, targets: Array, weights: Array, ridge: float) -> Array:
+    """The first column, the intercept, is not penalised."""
+    weighted, penalty = inputs * weights[:, None], np.full(inputs.shape[1], ridge)
+    penalty[0] = 1e-9
+    gram = np.einsum("ij,ik->jk", weighted, inputs) + np.diag(penalty)
+    return np.linalg.solve(gram, np.einsum("ij,i", weighted, targets))
+
+
+def extrapolate(values: Array, knots: Array, heights: Array) -> Array:
+    """Interpolate, and go on straight past the ends."""
+    slopes = np.diff(heights)[[0, -1]] / np.diff(knots)[[0, -1]]
+    below, above = np.minimum(values - knots[0], 0), np.maximum(values - knots[-1], 0)
+    return np.interp(values, knots, heights) + slopes[0] * below + slopes[1] * above
+
+
+def transforms(values: Array, knots: Array) -> list[Array]:
+    """Return the heights of the transforms worth trying: none, and normal scores."""
+    if len(knots) < 3:
+        return [knots]
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
+    scores = ndtri((ranks / 2 + 0.5) / (len(values) + 1)) + 1e-6 * np.arange(len(knots))
+    return [knots, scores]
+
+
+@stored("bins", "edges counts wide")
+@dataclass(frozen=True)
+class Bins:
+    """A column's own distribution. Bins treat a very common value and a smooth spread alike."""
+
+    edges: Array  # (n_bins + 1,): they double in width past the values that were seen
+    counts: Array  # (n_bins,)
+    wide: Array  # (n_bins,): the distribution of values that have nothing to do with the column
+
+    @classmethod
+    def fit(cls, values: Array, knots: Array) -> Bins:
+        levels = np.linspace(0, 1, _BINS + 1)[1:-1]
+        inner = np.quantile(values, levels, method="nearest").clip(knots[0], knots[-1])
+        distinct, centres = np.unique(values), np.union1d(inner, knots)
+        # An edge lies midway between two values that occur, so that rounding moves none across.
+        after = np.searchsorted(distinct, (centres[1:] + centres[:-1]) / 2).clip(
+            1, len(distinct) - 1
+        )
+        middle = (distinct[after] + distinct[np.maximum(after - 1, 0)]) / 2
+        steps = np.ptp(knots) / 8 * (2.0 ** np.arange(1, 64) - 1.1)
+        edges = np.unique([*(knots[0] - steps), *middle, *(knots[-1] + steps)])
+        distances = np.abs((edges[1:] + edges[:-1]) / 2 - np.median(values)) / np.ptp(knots)
+        wide = np.diff(edges) / (1 + distances) / (1 + np.log1p(distances)) ** 2
+        bins = cls(edges, np.zeros(0), wide / wide.sum())
+        return cls(edges, np.bincount(bins.find(values), minlength=len(wide)), bins.wide)
+
+    def find(self, values: Array) -> Array:
+        return (np.searchsorted(self.edges, values) - 1).clip(0, len(self.edges) - 2)
