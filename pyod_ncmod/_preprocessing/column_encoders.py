@@ -1,0 +1,230 @@
+"""One encoder per type of column.
+
+``prepare`` turns a column's cells into a block whose first column stands for the cell. From that
+block come ``features``, in which distances are measured, and a ``basis``, in which one column is
+predicted from the others. Both are NaN for a blank cell.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._data.views import Array
+from .._storage import stored
+from .text import TextProjection
+
+_DAY = 86_400
+_YEAR = 365.2425 * _DAY
+_LARGEST = 1e15
+_OUTER_SHARE = 0.002  # of the values lie beyond each of the outer knots
+
+
+def hats(values: Array, knots: Array) -> Array:
+    """Return piecewise linear functions, of shape (n_rows, n_knots), that add up to 1.
+
+    They go on straight for one more interval past each end.
+    """
+    result = np.zeros((len(values), len(knots)))
+    if len(knots) > 1:
+        left = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
+        share = np.clip((values - knots[left]) / np.diff(knots)[left], -1, 2)
+        rows = np.arange(len(values))
+        result[rows, left], result[rows, left + 1] = 1 - share, share
+    return result
+
+
+def cyclic_hats(phases: Array, n_knots: int) -> Array:
+    """The same around a circle of length 1."""
+    gaps = (phases[:, None] * n_knots - np.arange(n_knots)) % n_knots
+    return np.maximum(1 - np.minimum(gaps, n_knots - gaps), 0)
+
+
+def quantile_knots(values: Array, count: int) -> Array:
+    """Choose ``count`` of the values, or all of them where there are hardly more."""
+    distinct = np.unique(values)
+    if len(distinct) <= 2 * count:
+        return distinct
+    levels = np.linspace(0, 1, count).clip(_OUTER_SHARE, 1 - _OUTER_SHARE)
+    # The second set spreads knots over what is left beside a very common value.
+    knots = np.unique(np.quantile(values, levels, method="nearest"))
+    others = values[~np.isin(values, knots)]
+    lacking = np.linspace(0, 1, count - len(knots) + 2)[1:-1]
+    return np.union1d(knots, np.quantile(others, lacking, method="nearest"))
+
+
+@stored("number encoder", "centre size knots coarse_knots bounds periods n_cyclic_knots")
+@dataclass(frozen=True)
+class NumberEncoder:
+    """Numbers, durations and dates, in robust deviations from their median."""
+
+    centre: float
+    size: float
+    knots: Array  # empty where a table has so many columns that each gets only a straight line
+    coarse_knots: Array  # beside many fine knots, these let neighbours share what they learn
+    bounds: Array  # (2,): of the straight line
+    periods: tuple[float, ...] = ()  # in seconds: the day and the year, where dates vary in them
+    n_cyclic_knots: int = 8
+
+    @classmethod
+    def fit(cls, values: Array, n_knots: int, *, is_date: bool) -> NumberEncoder:
+        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        centre = float(np.quantile(values, 0.5, method="lower"))
+        gaps = np.abs(values - centre)
+        gaps = gaps[gaps > 1e-14 * abs(centre)]
+        size = float(np.median(gaps)) if len(gaps) else abs(centre) / 10 or 1.0
+        encoder = cls(centre, size, np.empty(0), np.empty(0), np.zeros(2))
+        standard = encoder.prepare(values, None)[:, 0]
+        low, high = np.quantile(standard, [0.01, 0.99])
+        margin = max((high - low) / 2, 1)
+        encoder = replace(encoder, bounds=np.array([low - margin, high + margin]))
+        if n_knots > 1 or len(np.unique(standard)) == 2:
+            encoder = replace(encoder, knots=quantile_knots(standard, n_knots))
+        if not is_date:
+            return encoder
+        periods = tuple(p for p in (_DAY, _YEAR) if np.ptp(values) > 1.5 * p and np.ptp(values % p))
+        fine = quantile_knots(standard, int(np.clip(len(values) // 24, n_knots, 12 * n_knots)))
+        return replace(encoder.refined(fine), periods=periods)
+
+    @property
+    def width(self) -> int:
+        """Of the prepared block."""
+        return 1 + len(self.periods)
+
+    def refined(self, knots: Array) -> NumberEncoder:
+        return replace(self, knots=np.union1d(knots, self.knots), coarse_knots=self.knots)
+
+    def prepare(self, values: Array, words: Array | None) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            standard = np.clip((values - self.centre) / self.size, -_LARGEST, _LARGEST)
+            phases = [values % period / period for period in self.periods]
+        # Rounding hides what is left of the units.
+        standard = np.where(np.isinf(values), np.inf, standard.astype(np.float32))
+        return np.column_stack([standard, *phases]).astype(np.float64)
+
+    def identify(self, prepared: Array) -> Array:
+        """Return a finite number that differs where the cells do."""
+        return np.nan_to_num(np.arcsinh(prepared[:, 0]), nan=-50, posinf=50)
+
+    def features(self, prepared: Array) -> Array:
+        angles = 2 * np.pi * prepared[:, 1:]
+        return _blanked(np.hstack([prepared[:, :1], np.sin(angles), np.cos(angles)]), prepared)
+
+    def nearest_features(self, features: Array) -> Array:
+        """Turn imputed features into those of a value that could occur."""
+        if len(self.knots) == 2 and not self.periods:
+            return self.knots[(features > self.knots.mean()).astype(int)]
+        return features
+
+    def basis(self, prepared: Array) -> Array:
+        """The functions of ``knots`` come first, and the straight line last."""
+        known = np.nan_to_num(prepared, posinf=0)
+        values, span = known[:, 0], np.ptp(self.bounds)
+        pieces = [hats(values, self.knots), hats(values, self.coarse_knots)]
+        pieces += [cyclic_hats(phases, self.n_cyclic_knots) for phases in known[:, 1:].T]
+        line = np.clip(values, *self.bounds) * (8 / span)
+        return _blanked(np.column_stack([*pieces, line]), prepared)
+
+    @property
+    def grid(self) -> Array:
+        """The knots, or else the ends of the straight line."""
+        return self.knots if len(self.knots) > 1 else self.bounds
+
+    def as_hats(self, basis: Array) -> Array:
+        """Return the hat functions of ``grid`` that a basis stands for."""
+        if len(self.knots) > 1:
+            return basis[:, : len(self.knots)]
+        span = np.ptp(self.bounds)
+        share = (basis[:, len(self.knots)] * span / 8 - self.bounds[0]) / span
+        return np.column_stack([1 - share, share])
+
+    def restore(self, standard: Array) -> Array:
+        """Undo ``prepare``, without the digits that rounding made up."""
+        values = self.centre + self.size * standard
+        with np.errstate(invalid="ignore"):
+            unit = 10 ** np.ceil(np.log10(self.size * np.maximum(np.abs(standard), 1) * 3e-7))
+        return np.where(
+            unit < 1,
+            np.round(values / unit) / np.round(1 / np.minimum(unit, 1)),
+            np.round(values / unit) * unit,
+        )
+
+
+@stored("category encoder", "digests ranks labels text n_features n_text_features")
+@dataclass(frozen=True)
+class CategoryEncoder:
+    """Categories and text. The values that recur are levels, and all others share one more."""
+
+    digests: Array  # (n_levels,), sorted
+    ranks: Array  # (n_levels,): the level of each digest; the commonest is 0
+    labels: Array  # (n_levels,): each level's commonest spelling
+    text: TextProjection | None
+    n_features: int = 16
+    n_text_features: int = 4
+
+    @classmethod
+    def fit(cls, values: Array, words: Array, least: int, *, is_text: bool) -> CategoryEncoder:
+        """A level needs ``least`` rows."""
+        has = ~np.isnan(values)
+        digests, first, counts = np.unique(values[has], return_index=True, return_counts=True)
+        kept = counts >= least
+        order = np.lexsort((first[kept], -counts[kept]))  # not by spelling, which is arbitrary
+        spellings = pd.DataFrame(
+            {"digest": values[has], "word": pd.Series(words[has], dtype=object)}
+        )
+        spellings = spellings.groupby(["digest", "word"], sort=False).size()
+        commonest = dict(spellings.sort_values(kind="stable").index)
+        labels = np.array([commonest[digest] for digest in digests[kept][order]], object)
+        text = TextProjection.fit(words, 24) if is_text else None
+        return cls(digests[kept], np.argsort(order), labels, text)
+
+    @property
+    def width(self) -> int:
+        return 1 + (self.text.directions.shape[1] if self.text else 0)
+
+    def commonest(self, count: int) -> CategoryEncoder:
+        kept = self.ranks < count
+        digests, ranks, labels = self.digests[kept], self.ranks[kept], self.labels[:count]
+        return replace(self, digests=digests, ranks=ranks, labels=labels)
+
+    def prepare(self, values: Array, words: Array | None) -> Array:
+        if self.text is None or words is None:
+            return values[:, None]
+        return np.column_stack([values, self.text.apply(words)])
+
+    def identify(self, prepared: Array) -> Array:
+        return np.nan_to_num(prepared[:, 0] / 2**30, nan=-50)
+
+    def levels(self, prepared: Array) -> Array:
+        """Return each row's level, or ``n_levels`` for a rare or unseen value."""
+        place = np.searchsorted(self.digests, prepared[:, 0])
+        is_known = np.append(self.digests, -1)[place] == prepared[:, 0]
+        return np.where(is_known, np.append(self.ranks, 0)[place], len(self.ranks))
+
+    def features(self, prepared: Array) -> Array:
+        count = min(len(self.ranks), self.n_features) + 1
+        indicators = np.minimum(self.levels(prepared), count - 1)[:, None] == np.arange(count)
+        return _blanked(
+            np.hstack([indicators, prepared[:, 1 : 1 + self.n_text_features]]), prepared
+        )
+
+    def nearest_features(self, features: Array) -> Array:
+        count = min(len(self.ranks), self.n_features) + 1
+        return np.hstack([np.eye(count)[features[:, :count].argmax(axis=1)], features[:, count:]])
+
+    def basis(self, prepared: Array) -> Array:
+        """The indicators of the levels come first."""
+        indicators = self.levels(prepared)[:, None] == np.arange(len(self.ranks) + 1)
+        return _blanked(np.hstack([indicators, prepared[:, 1:]]), prepared)
+
+
+ColumnEncoder: TypeAlias = NumberEncoder | CategoryEncoder
+
+
+def _blanked(encoded: Array, prepared: Array) -> Array:
+    encoded = encoded.astype(np.float64, copy=False)
+    encoded[~np.isfinite(prepared[:, 0])] = np.nan
+    return encoded
