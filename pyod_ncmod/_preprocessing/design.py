@@ -1,0 +1,121 @@
+"""The design matrix: the bases of all columns side by side, complete and centred."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._data.views import Array, Views, dense
+from .._linalg import dot
+from .._storage import stored
+from .encoding import group_spans
+from .fields import Field
+from .imputation import GaussianImputer, count_rounds
+from .projection import Projection, fit_projections
+
+_VECTOR_COMPONENTS = 48
+_RARELY_BLANK, _OFTEN_BLANK = 0.02, 0.3
+
+
+@stored("design", "projections marks_blanks imputes n_rounds ridge")
+@dataclass(frozen=True)
+class DesignState:
+    projections: dict[int, Projection]  # of the views that are vectors
+    marks_blanks: Array  # (n_fields,): whether being blank is an input of its own
+    # (n_fields,): a column that is often imputed would seem to agree with whatever it came from
+    imputes: Array
+    n_rounds: int  # of the imputer's fit
+    ridge: float = 3.0
+
+    @classmethod
+    def fit(cls, fields: list[Field], scaled: Views, cells: Views) -> DesignState:
+        projections = {
+            view: fit_projections(Views([block], scaled.present[:, [view]]), _VECTOR_COMPONENTS, 0)[
+                0
+            ]
+            for view, block in enumerate(scaled.blocks)
+            if not cells.blocks[view].shape[1]
+        }
+        blanks = np.array([np.isnan(cells.observed(f.view)[:, f.start]).mean() for f in fields])
+        imputes = blanks < _OFTEN_BLANK
+        n_rounds = count_rounds(max((blanks * imputes).max(), 1 - cells.present.mean(axis=0).min()))
+        return cls(projections, blanks > _RARELY_BLANK, imputes, n_rounds)
+
+
+class Design:
+    """``columns`` and ``views`` say where each field's basis, and each view's, lies."""
+
+    def __init__(
+        self, state: DesignState, fields: list[Field], scaled: Views, cells: Views
+    ) -> None:
+        self.fields, self._state = fields, state
+        pieces = self._pieces(scaled, cells)
+        edges = np.cumsum([0, *(piece.shape[1] for _, _, piece in pieces)])
+        owners, indices = [view for view, _, _ in pieces], [index for _, index, _ in pieces]
+        self._groups = group_spans(owners, edges[:-1], edges[1:])
+        self.views = [slice(*span) for span in self._groups[: len(cells.blocks)]]
+        self.columns = [
+            slice(edges[indices.index(index)], edges[indices.index(index) + 1 + marks])
+            for index, marks in enumerate(state.marks_blanks)
+        ]
+        self._raw = raw = np.hstack([piece for _, _, piece in pieces])
+        self._mean = np.nansum(raw, axis=0) / np.maximum((~np.isnan(raw)).sum(axis=0), 1)
+        self._takes_mean = np.zeros(raw.shape[1], bool)
+        for span, imputes in zip(self.columns, state.imputes, strict=True):
+            self._takes_mean[span] = not imputes
+        self._owner = np.repeat(owners, np.diff(edges))
+        self._raw = self._with_means(raw, cells.present)
+        self.reference = self._complete(self._raw)
+        # What the regressions learn from. It differs from the above in the rows that are ``drawn``.
+        self.drawn = np.flatnonzero(np.isnan(self._raw).any(axis=1) & (state.n_rounds > 1))
+        self.training = self.reference
+        if len(self.drawn):
+            self.training = self._complete(self._raw, np.random.RandomState(1))
+
+    def matrix(self, scaled: Views, cells: Views) -> Array:
+        raw = np.hstack([piece for _, _, piece in self._pieces(scaled, cells)])
+        return self._complete(self._with_means(raw, cells.present))
+
+    def means(self, field: int) -> Array:
+        """What centring took from a field's basis."""
+        return self._mean[self.columns[field]]
+
+    def _pieces(self, scaled: Views, cells: Views) -> list[tuple[int, int, Array]]:
+        """Return blocks of columns, each with its view, and its field or -1."""
+        pieces = []
+        for index, field in enumerate(self.fields):
+            basis = field.encoder.basis(field.of(cells))
+            pieces.append((field.view, index, basis))
+            if self._state.marks_blanks[index]:
+                has = cells.present[:, field.view, None]
+                pieces.append((field.view, -1, np.where(has, np.isnan(basis[:, :1]), np.nan)))
+        for view, projection in self._state.projections.items():
+            block = scaled.blocks[view]
+            block = dense(block) if projection.basis is None else _product(block, projection.basis)
+            # A huge row must not swamp the regressions.
+            block = np.arcsinh((block - projection.centre) * projection.gain)
+            pieces.append((view, -1, np.where(cells.present[:, view, None], block, np.nan)))
+        return sorted(pieces, key=lambda piece: piece[0])
+
+    def _with_means(self, raw: Array, present: Array) -> Array:
+        if self._takes_mean.any():
+            raw = np.where(
+                np.isnan(raw) & self._takes_mean & present[:, self._owner], self._mean, raw
+            )
+        return raw
+
+    def _complete(self, raw: Array, rng: np.random.RandomState | None = None) -> Array:
+        matrix = raw - self._mean
+        if len(rows := np.flatnonzero(np.isnan(raw).any(axis=1))):
+            matrix[rows] = self._imputer.fill(raw[rows], rng) - self._mean
+        return matrix
+
+    @cached_property
+    def _imputer(self) -> GaussianImputer:
+        return GaussianImputer.fit(self._raw, self._groups, self._state.ridge, self._state.n_rounds)
+
+
+def _product(block: Array, basis: Array) -> Array:
+    return dot(block, basis) if isinstance(block, np.ndarray) else block @ basis
