@@ -1,0 +1,84 @@
+"""The mean distance to the nearest of a few random rows (Sugiyama and Borgwardt, NeurIPS 2013).
+
+A small group of outliers is seldom in so small a sample, so its rows cannot shield each other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.utils import gen_batches
+
+from .._data.views import Array
+from .._stats.row_space import RowSpace
+from .._storage import stored
+from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
+
+_POOL_ROWS = 512
+_SAMPLE_SIZES = (8, 16)
+_N_SAMPLES = 48
+
+
+@stored("sparsity", "samples n_rows units")
+@dataclass(frozen=True)
+class SparsityState:
+    samples: list[Array]  # each (n_samples, size): indices of reference rows
+    n_rows: int  # they are among this many first ones
+    units: Array  # (n_views,): every column of a table counts alike, and a vector like a table
+
+
+class Sparsity(Family[SparsityState]):
+    name = "sparsity"
+    oddness_parts = ("sparsity",)
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> SparsityState:
+        rng, n_rows = np.random.RandomState(context.seed), min(len(reference), _POOL_ROWS)
+        samples = [
+            # Whole permutations, so that all rows serve equally often.
+            np.concatenate(
+                [rng.permutation(n_rows) for _ in range(1 + size * _N_SAMPLES // n_rows)]
+            )[: size * _N_SAMPLES].reshape(_N_SAMPLES, size)
+            for size in _SAMPLE_SIZES
+        ]
+        spreads, tables = np.array(reference.spreads), sorted({f.view for f in reference.fields})
+        units = spreads / (spreads[tables].mean() if tables else 1)
+        units[tables] = 1
+        return SparsityState(samples, n_rows, units)
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        batches = gen_batches(len(rows), 4 * BATCH_ROWS)
+        values = np.concatenate([self._measure(rows[batch]) for batch in batches])
+        return {"sparsity": np.where(rows.views.present, values[:, None], np.nan)}
+
+    def _measure(self, rows: Rows) -> Array:
+        state, device = self.state, self.reference.device
+        pool, pairs = (
+            self.reference.views.present[: state.n_rows],
+            zip(self._spaces, rows.views.blocks, strict=True),
+        )
+        squared = [space.locate(block).distances for space, block in pairs]
+        has, others_have = (
+            torch.as_tensor(m, device=device).to(squared[0].dtype)
+            for m in (rows.views.present, pool)
+        )
+        total = torch.zeros_like(squared[0])
+        for view, distances in enumerate(squared):
+            total += distances.mul_(has[:, view, None]).mul_(others_have[:, view])
+        variances = total.new_tensor((np.array(self.reference.spreads) / state.units) ** 2)
+        total = total.div_((has * variances) @ others_have.T).nan_to_num_(torch.inf)
+        is_inside = (rows.self_index >= 0) & (rows.self_index < state.n_rows)
+        total[np.flatnonzero(is_inside), rows.self_index[is_inside]] = torch.inf
+        by_row = total.T.contiguous()
+        nearest = torch.cat([by_row[sample].amin(1) for sample in state.samples]).sqrt()
+        return torch.where(nearest.isinf(), torch.nan, nearest).nanmean(0).cpu().numpy()
+
+    @cached_property
+    def _spaces(self) -> list[RowSpace]:
+        views = self.reference.views[: self.state.n_rows]
+        pairs = zip(views.blocks, self.state.units, strict=True)
+        return [RowSpace(block, float(unit), self.reference.device) for block, unit in pairs]
