@@ -1,0 +1,179 @@
+"""How much likelier a view is if it belongs to another row than given the rest of its own.
+
+Canonical correlations see smooth relations, and a critic network sharp ones. Rows with one view
+shuffled then show how to weigh the two, and give the result the scale of a log likelihood ratio.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._data.views import Array
+from .._linalg import dot, inverse
+from .._nn.critic import Critic
+from .._stats.cca import Variates, canonical_directions
+from .._stats.logistic import balanced_logistic
+from .._stats.mixture import fault_share, temper
+from .._stats.robust import soft_maximum
+from .._storage import stored
+from .family import Family, FitContext, Parts, Reference, Rows
+
+_N_FOLDS = 4
+_N_VARIATES = 24
+_RIDGE = 3.0
+_N_SHUFFLES = 3
+
+
+@stored("pairing", "directions predictors variates critic weights share knee slope n_negatives")
+@dataclass(frozen=True)
+class PairingState:
+    directions: list[Array]  # by view: (n_folds, width, n_variates)
+    predictors: list[Array]  # by view: (n_folds, n_columns, n_variates)
+    variates: list[list[Variates]]  # by view and fold
+    critic: Critic
+    weights: Array  # (n_views, 3): of the two kinds of evidence, and the intercept
+    share: float = 0.0  # of the reference rows that seem to be mismatched
+    knee: float = 0.01  # this share and the slope are for ``temper``
+    slope: float = 0.3
+    n_negatives: int = 128
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.variates[0])
+
+
+class Pairing(Family[PairingState]):
+    name = "pairing"
+    disagreement_parts = ("pairing",)
+    is_log_ratio = True
+
+    @classmethod
+    def applies(cls, reference: Reference) -> bool:
+        return bool(reference.fields) and len(reference.views.blocks) > 1
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> PairingState:
+        blocks, present = _split(reference, reference.rows), reference.views.present
+        critic = Critic.fit(blocks, present, _N_FOLDS, context.seed, reference.device)
+        state = PairingState(*_fit_variates(reference), critic, np.zeros((0, 3)))
+        family = cls(state, reference)
+        signs = family._signs(reference.training_rows, _N_SHUFFLES)
+        weights = [
+            balanced_logistic(_known(view[0]), _known(view[1:].reshape(-1, 2)))
+            for view in signs.transpose(2, 0, 1, 3)
+        ]
+        family.state = state = replace(state, weights=np.array(weights))
+        reference.remember(cls.name, _log_ratios(signs[0], state.weights), family._measure)
+        return replace(
+            state, share=float(fault_share(soft_maximum(reference.rows.cache[cls.name])))
+        )
+
+    def prevalence(self) -> float:
+        """Clean training rows do not promise clean new ones, so some weight always remains."""
+        return (self.state.share + 0.01) / 0.04
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        if (ratios := rows.cache.get(self.name)) is None:
+            ratios = self._measure(rows)
+        return {"pairing": temper(ratios, self.state.knee, self.state.slope)}
+
+    def _measure(self, rows: Rows) -> Array:
+        return _log_ratios(self._signs(rows, 0)[0], self.state.weights)
+
+    def _signs(self, rows: Rows, n_shuffles: int) -> Array:
+        """Return both kinds of evidence, of shape (1 + n_shuffles, n_rows, n_views, 2).
+
+        The first entry is for the rows as they are, and the others with each view shuffled in turn.
+        """
+        state, present = self.state, rows.views.present
+        signs = np.full((1 + n_shuffles, *present.shape, 2), np.nan)
+        design, folds = self.reference.design_matrix(rows), rows.folds(state.n_folds)
+        is_linked = present & (present.sum(axis=1, keepdims=True) > 1)
+        for fold in np.unique(folds):
+            members = np.flatnonzero(folds == fold)
+            inputs, spans = design[members], self.reference.design.views
+            codes, rest, normalisers = self._judge(
+                fold, [inputs[:, s] for s in spans], present[members]
+            )
+            for view, span in enumerate(spans):
+                linked = np.flatnonzero(is_linked[members, view])
+                given = dot(inputs[:, span], state.directions[view][fold])[linked]
+                predicted = dot(inputs, state.predictors[view][fold])[linked]
+                for shift in range(1 + n_shuffles):
+                    donors = np.roll(linked, shift)
+                    linear = state.variates[view][fold].log_ratio(
+                        np.roll(given, shift, 0), predicted
+                    )
+                    critic = (normalisers[0, view, donors] + normalisers[1, view, linked]) / 2
+                    critic -= (codes[view, donors] * rest[view, linked]).sum(axis=1)
+                    signs[shift, members[linked], view] = np.column_stack([linear, critic])
+        return signs
+
+    def _judge(self, fold: int, blocks: list[Array], present: Array) -> tuple[Array, Array, Array]:
+        """Return both sides' codes, and the log of their mean odds with other rows, (2, ...)."""
+        codes, rest, _ = self.state.critic.encode(fold, blocks, present, self.reference.device)
+        other_codes, other_rest, linked = self._negatives[fold]
+        shares = linked.to(codes.dtype) / linked.sum(1, keepdim=True).clamp(min=1)
+        mask, pairs = torch.log(shares + 1e-30)[:, None], ((codes, other_rest), (rest, other_codes))
+        normalisers = torch.stack([torch.baddbmm(mask, a, b.mT).logsumexp(-1) for a, b in pairs])
+        return codes.cpu().numpy(), rest.cpu().numpy(), normalisers.cpu().numpy()
+
+    @cached_property
+    def _negatives(self) -> list[tuple[Tensor, Tensor, Tensor]]:
+        """By fold, the first rows that it was trained on, and so never the row being judged."""
+        state, reference, every = self.state, self.reference, np.arange(len(self.reference))
+        blocks, present = _split(reference, reference.rows), reference.views.present
+        chosen = [
+            every[every % state.n_folds != f][: state.n_negatives] for f in range(state.n_folds)
+        ]
+        return [
+            state.critic.encode(fold, [b[rows] for b in blocks], present[rows], reference.device)
+            for fold, rows in enumerate(chosen)
+        ]
+
+
+def _log_ratios(signs: Array, weights: Array) -> Array:
+    return (signs * weights[:, :2]).sum(axis=2) + weights[:, 2]
+
+
+def _split(reference: Reference, rows: Rows) -> list[Array]:
+    design = reference.design_matrix(rows)
+    return [design[:, span] for span in reference.design.views]
+
+
+def _known(signs: Array) -> Array:
+    return signs[~np.isnan(signs).any(axis=1)]
+
+
+def _fit_variates(reference: Reference) -> tuple[list[Array], list[Array], list[list[Variates]]]:
+    design, spans, present = (
+        reference.design.training,
+        reference.design.views,
+        reference.views.present,
+    )
+    held_out = [design[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
+    grams = [dot(rows.T, rows) for rows in held_out]
+    whole = sum(grams) + _RIDGE * np.eye(design.shape[1])
+    results: list[list[tuple[Array, Array, Variates]]] = [[] for _ in spans]
+    for fold, rows in enumerate(held_out):
+        gram = whole - grams[fold]
+        precision = inverse(gram)
+        for view, span in enumerate(spans):
+            width = span.stop - span.start
+            count = min(_N_VARIATES, width, design.shape[1] - width)
+            directions, predictors = canonical_directions(gram, precision, span, count)
+            has = present[fold::_N_FOLDS, view]
+            known = rows[has] if has.any() else rows
+            variates = Variates.fit(dot(known[:, span], directions), dot(known, predictors))
+            results[view].append((directions, predictors, variates))
+    return (
+        [np.stack([fold[0] for fold in view]) for view in results],
+        [np.stack([fold[1] for fold in view]) for view in results],
+        [[fold[2] for fold in view] for view in results],
+    )
