@@ -18,17 +18,38 @@ def _record(name: str, **values: Any) -> _State:
 
 def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
     """Format 1 left the settings of the score to the installed code."""
+    if family != "baseline":
+        params = params | {"column_types": None}
     if not fitted:
         return params, fitted
-    fitted = dict(fitted)
+    # Without types, a layout admits only complete numbers, as format 1 did.
+    layout = fitted["_layout"] | {"types": None, "feature_names": _feature_names(fitted["_layout"])}
+    fitted = _with_words(fitted | {"_layout": layout})
     if family == "neural":
         fitted["_model"], fitted["_diagnosis"] = _model_from_1(fitted["_model"]), _diagnosis_of_1()
     if family == "ensemble":
         rule = _record("probe rule", min_probes=20, fence=6.0, upper_level=0.9, min_width=1e-3)
         model = dict(fitted["_model"])
         index = _record("digests", digests=model.pop("digests"), rows=model.pop("digest_rows"))
-        fitted["_model"] = model | {"training_rows": index, "probe_rule": rule}
+        fitted["_model"] = model | {"training_rows": index, "probe_rule": rule, "encoder": None}
     return params, fitted
+
+
+def _with_words(state: Any) -> Any:
+    if not isinstance(state, dict):
+        return state
+    state = {key: _with_words(value) for key, value in state.items()}
+    return state | {"words": {}} if state.get("__record__") == "views" else state
+
+
+def _feature_names(layout: _State) -> list[str] | None:
+    """Format 1 kept only the names of the columns in views."""
+    names = {
+        position: name
+        for columns, labels in zip(layout["columns"], layout["labels"], strict=True)
+        for position, name in zip(columns, labels or [], strict=False)
+    }
+    return [names[key] for key in sorted(names)] if len(names) == layout["n_features"] else None
 
 
 def _model_from_1(old: _State) -> _State:
@@ -66,6 +87,7 @@ def _model_from_1(old: _State) -> _State:
         min_rows=64,
         min_pattern_rows=128,
         pattern_budget=4096,
+        blame_onset=2.0,
     )
     return _record(
         "model",
@@ -77,6 +99,7 @@ def _model_from_1(old: _State) -> _State:
         families={"codes": codes, "subsamples": subsamples, "extremity": None},
         parts=parts,
         calibration=calibration,
+        tables=None,
     )
 
 
@@ -94,6 +117,7 @@ def _diagnosis_of_1() -> _State:
         n_calibration_rows=256,
         rank_weight=0.8,
         oddness_weight=0.5,
+        min_share=0.0,
     )
 
 

@@ -146,21 +146,10 @@ def with_cell(view, value):
     return view
 
 
-DAYS = np.arange(200).astype("datetime64[D]")
 BAD = {
     "view 1 has 199 rows": lambda a, b: [a, b[1:]],
     "index of view 1 differs": lambda a, b: [pd.DataFrame(a), pd.DataFrame(b)[::-1]],
-    "view 1 contains NaN in row 7": lambda a, b: [a, with_cell(b, np.nan)],
-    "view 0 contains NaN in row 7": lambda a, b: [sparse.csr_array(with_cell(a, np.nan)), b],
-    "view 1 contains NaN": lambda a, b: [a, np.ma.masked_equal(with_cell(b, -99), -99)],
-    "X contains NaN in row 7": lambda a, b: with_cell(a, np.nan)[:, :2],
     "view 'b' contains infinity": lambda a, b: {"a": a, "b": with_cell(b, -np.inf)},
-    "view 1: column 'city'": lambda a, b: [a, pd.DataFrame(b).assign(city="Oslo")],
-    "view 1: column 'zip'": lambda a, b: [a, pd.DataFrame({"zip": ["0150"] * 200})],
-    "view 1: column 'day'": lambda a, b: [a, pl.DataFrame({"x": b[:, 0], "day": DAYS})],
-    "view 0: column 'day'": lambda a, b: [pd.Series(DAYS, name="day"), b],
-    "view 1 is not a table.*dates": lambda a, b: [a, DAYS],
-    "view 1 is not a table.*strings": lambda a, b: [a, b.astype(str)],
     "view 0 is not a table.*Complex": lambda a, b: [a + 1j, b],
     "X is not a table": lambda a, b: [[1, 2], [3], [4, 5], [6, 7]],
     "too few rows": lambda a, b: [a[:3], b[:3]],

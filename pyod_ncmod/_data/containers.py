@@ -1,28 +1,101 @@
-"""Read one array, frame or tensor as a numeric matrix, without copying what need not be."""
+"""Read one array, frame or tensor as a matrix or a pandas frame, without needless copies."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v1 as nw
 import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .views import Array, Matrix, Views, cells, dense
+from .views import Array, Matrix, cells, dense, map_cells
 
-_TEXT = (nw.String, nw.Categorical, nw.Enum)
+_NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some columns of a matrix that may be too large to copy. Indexing takes rows."""
+
+    matrix: Matrix
+    columns: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape[0], len(self.columns)
+
+    @property
+    def size(self) -> int:
+        return self.matrix.size * len(self.columns) // self.matrix.shape[1]
+
+    def __getitem__(self, rows: Array | slice) -> Matrix:
+        return self.matrix[rows][:, self.columns]
+
+
+def column_of(data: Any, index: int) -> pd.Series:
+    """Return one column of a frame, a matrix or a ``Selection``."""
+    if is_frame(data):
+        return data.iloc[:, index]
+    if isinstance(data, Selection):
+        return column_of(data.matrix, data.columns[index])
+    return pd.Series(np.asarray(dense(data[:, [index]])[:, 0], np.float64))
 
 
 def is_frame(data: Any) -> bool:
-    return nw.dependencies.is_into_dataframe(data)
+    return isinstance(data, pd.DataFrame)
+
+
+def to_pandas(data: Any, where: str) -> Any:
+    """Turn a frame or series of any library into one of pandas, and leave other data as it is."""
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(f"{where} is a text or a path. Read the file first, as with pandas.")
+    library = type(data).__module__.partition(".")[0]
+    if library == "narwhals":
+        return to_pandas(data.to_native(), where)
+    if library == "dask" or type(data).__name__ == "LazyFrame":
+        if hasattr(data, "columns"):
+            cure = "Use pyod_ncmod.distributed" if library == "dask" else "Call .collect() first"
+            raise TypeError(f"{where} is a lazy frame. {cure}.")
+        return data
+    if library == "pyarrow":
+        arrow = sys.modules["pyarrow"]
+        return (arrow.table(data) if hasattr(data, "schema") else data).to_pandas()
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(data)
+    if nw.dependencies.is_into_series(data):
+        return _to_series(nw.from_native(data, series_only=True))
+    if nw.dependencies.is_into_dataframe(data):
+        frame = nw.from_native(data, eager_only=True)
+        return pd.DataFrame({name: _to_series(frame[name]) for name in frame.columns})
+    return data
+
+
+def _to_series(column: Any) -> pd.Series:
+    """The frames' own ``to_pandas`` would need pyarrow."""
+    dtype = column.dtype
+    if dtype == nw.Datetime and dtype.time_zone:
+        instants = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return _to_series(instants).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    is_native = dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
+    if is_native or dtype in (nw.Datetime, nw.Date, nw.Duration):
+        return pd.Series(column.to_numpy(), name=column.name or None)
+    return pd.Series(column.to_list(), dtype=object, name=column.name or None)
 
 
 def column_labels(data: Any) -> list[Any] | None:
     if is_frame(data):
         return list(data.columns)
-    if nw.dependencies.is_into_series(data) and isinstance(data.name, str) and data.name:
+    if isinstance(data, pd.Series) and isinstance(data.name, str) and data.name:
         return [data.name]
     return None
 
@@ -34,20 +107,10 @@ def rank(data: Any) -> int:
     return len(data.shape) if hasattr(data, "shape") else np.ndim(data)
 
 
-def select_columns(frame: Any, columns: Array) -> Any:
-    if nw.dependencies.is_pandas_like_dataframe(frame):
-        return frame.iloc[:, columns]
-    return nw.from_native(frame, eager_only=True)[:, columns.tolist()].to_native()
-
-
-def check_same_index(tables: dict[str, Any]) -> None:
-    """Refuse pandas views whose rows do not line up, since rows are paired by position."""
-    indexes = [
-        (view, table.index)
-        for view, table in tables.items()
-        if nw.dependencies.is_pandas_like_dataframe(table)
-        or nw.dependencies.is_pandas_like_series(table)
-    ]
+def shared_index(tables: dict[str, Any]) -> Any:
+    """Return the index of the pandas views, if any. They must line up: rows pair by position."""
+    pandas = pd.DataFrame | pd.Series
+    indexes = [(view, data.index) for view, data in tables.items() if isinstance(data, pandas)]
     for view, index in indexes[1:]:
         if not index.equals(indexes[0][1]):
             raise ValueError(
@@ -55,14 +118,39 @@ def check_same_index(tables: dict[str, Any]) -> None:
                 "labels. Align them with .loc or .reindex, or pass .to_numpy() if the rows "
                 "already correspond by position."
             )
+    return indexes[0][1] if indexes else None
+
+
+def as_table(data: Any, where: str, *, is_view: bool) -> Any:
+    """Return a matrix if all cells are numbers, and else a pandas frame."""
+    if isinstance(data, list | tuple):
+        with contextlib.suppress(ValueError):  # as_matrix explains ragged rows
+            array = np.asarray(data)
+            data = np.array(data, object) if array.dtype.kind == "U" else array
+    if (
+        isinstance(data, np.ndarray)
+        and data.dtype.kind in "OUTmM"
+        and 2 - is_view <= data.ndim <= 2
+    ):
+        if data.dtype != object or all(map(pd.api.types.is_scalar, data.flat)):
+            data = pd.DataFrame(data).infer_objects()
+    elif isinstance(data, pd.Series) and is_view:
+        data = data.to_frame()
+    if is_frame(data) and data.size and any(dtype.kind not in "iuf" for dtype in data.dtypes):
+        return data
+    return as_matrix(data, where, is_view=is_view)
 
 
 def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:
     """Return a numeric 2-D array or CSR array. A view may also be 1-D or image-shaped."""
-    if nw.dependencies.is_into_series(data) and is_view:
-        data = data.to_frame()
     if is_frame(data):
-        _check_column_types(data, where)
+        others = data.loc[:, [dtype.kind not in "biuf" for dtype in data.dtypes]]
+        if wrong := [name for name, cells in others.items() if infer_dtype(cells) not in _NUMBERS]:
+            raise TypeError(
+                f"{where}: the columns {wrong} must hold numbers here. Encode text and dates, or "
+                "fit a new NCMOD, which reads them."
+            )
+        data = data.to_numpy(np.float64, na_value=np.nan)
     elif "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor):
         data = _from_torch(data)
     elif np.ma.isMaskedArray(data):
@@ -85,24 +173,12 @@ def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:
             matrix = matrix.astype(np.float64)
     except (ValueError, TypeError) as error:
         raise type(error)(
-            f"{where} is not a table of real numbers ({error}). Give rows of equal length, with "
-            "text and dates encoded as numbers, or a list of such tables as views."
+            f"{where} is not a table of real numbers ({error}). Give rows of equal length, a "
+            "data frame, or a list of such tables as views."
         ) from error
     if sparse.issparse(matrix):
         return sparse.csr_array(matrix)
     return matrix.reshape(len(matrix), -1)
-
-
-def as_views(blocks: list[Matrix], names: list[str], rows: Array, holes: bool) -> Views:
-    """Convert to float64, and take a view whose cells are all NaN as missing from that row."""
-    cleaned = [_clean(block, name, rows, holes) for block, name in zip(blocks, names, strict=True)]
-    present = np.column_stack([has for _, has in cleaned])
-    if not present.any(axis=1).all():
-        raise ValueError(
-            f"Row {rows[present.any(axis=1).argmin()]} has no view: all of its cells are missing "
-            "(NaN). Drop such rows."
-        )
-    return Views([block for block, _ in cleaned], present)
 
 
 def _from_torch(tensor: Any) -> Matrix:
@@ -115,46 +191,21 @@ def _from_torch(tensor: Any) -> Matrix:
     return sparse.coo_array((tensor.values().numpy(), tensor.indices().numpy()), tensor.shape)
 
 
-def _check_column_types(frame: Any, where: str) -> None:
-    labels = list(frame.columns)
-    if nw.dependencies.is_pandas_like_dataframe(frame):
-        frame = frame.head(100).set_axis(range(len(labels)), axis=1)  # names may repeat
-    for label, dtype in zip(labels, nw.from_native(frame).schema.dtypes(), strict=True):
-        if dtype in _TEXT or dtype.is_temporal() or dtype.is_nested():
-            raise TypeError(
-                f"{where}: column {label!r} holds {dtype}, not numbers. Encode text and dates as "
-                "numbers, or leave the column out."
-            )
-
-
-def _clean(block: Matrix, where: str, rows: Array, holes: bool) -> tuple[Matrix, Array]:
+def as_floats(block: Matrix, where: str, rows: Array) -> Matrix:
+    """Copy to float64, and refuse infinities. ``rows`` numbers the block's rows for messages."""
     if sparse.issparse(block):
         block = block.astype(np.float64)
         block.sum_duplicates()
     else:
         block = np.array(block, np.float64, order="C")
-    values = cells(block)
-    if np.isfinite(values).all():
-        return block, np.ones(len(rows), bool)
-
-    def count(flags: Array) -> Array:
-        if sparse.issparse(block):
-            flags = sparse.csr_array((flags, block.indices, block.indptr), block.shape)
-        return dense(flags.sum(axis=1))
-
-    infinite, blank = count(np.isinf(values)), count(np.isnan(values))
-    if infinite.any():
+    if np.isinf(cells(block)).any():
+        first = count_by_row(block, np.isinf).nonzero()[0][0]
         raise ValueError(
-            f"{where} contains infinity, first in row {rows[infinite.nonzero()[0][0]]}. Replace "
-            "it with a finite value, or drop the row."
+            f"{where} contains infinity, first in row {rows[first]}. Replace it with a finite "
+            "value, or drop the row."
         )
-    missing = (blank == block.shape[1]) & holes
-    stray = np.flatnonzero((blank > 0) & ~missing)
-    if len(stray):
-        raise ValueError(
-            f"{where} contains NaN in row {rows[stray[0]]}. Impute single cells first, for "
-            "example with sklearn.impute.SimpleImputer. A view counts as missing only if all of "
-            "its cells are NaN and you have said what the views are."
-        )
-    values[np.isnan(values)] = 0
-    return block, ~missing
+    return block
+
+
+def count_by_row(block: Matrix, test: Callable[[Array], Array]) -> Array:
+    return dense(map_cells(block, test).sum(axis=1))

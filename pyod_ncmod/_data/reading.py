@@ -2,138 +2,135 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from scipy import sparse
-
-from .._storage import stored
-from . import containers, specs
-from .views import Array, Matrix, Views
+from . import containers, specs, tables
+from .layout import Layout
+from .source import Source
+from .views import Array
 
 MIN_ROWS = 4
-_CHUNK_ROWS = 4096
-_CHUNK_CELLS = 2**23
 
 
-@stored("layout", "n_features columns keys labels automatic")
-@dataclass(frozen=True)
-class Layout:
-    """What the views looked like at ``fit``, so that later input can be checked against it."""
-
-    n_features: int
-    columns: list[Array]  # where each view lies in the one-matrix form
-    keys: list[Any] | None  # the user's names for the views
-    labels: list[list[str] | None]  # column names; empty for a frame with numbered columns
-    automatic: bool  # we chose the split, so NaN cannot mean a missing view
-
-    @property
-    def names(self) -> list[str]:
-        keys = self.keys or [f"view {index}" for index in range(len(self.columns))]
-        return [str(key) for key in keys]
-
-    @property
-    def titles(self) -> list[str]:
-        """How messages refer to each view."""
-        if self.automatic:
-            return ["X"] * len(self.columns)
-        return [f"view {key!r}" for key in self.keys or range(len(self.columns))]
-
-    @property
-    def widths(self) -> list[int]:
-        return [len(columns) for columns in self.columns]
+def read_training(X: Any, spec: specs.ViewsSpec, declared: tables.ColumnTypes = None) -> Source:
+    """Read the input of ``fit``, and work out its layout and the types of its columns."""
+    arranged = _arrange_training(X, spec)
+    layout = arranged.layout
+    types = tables.infer_types(arranged.views(), layout, declared)
+    return replace(arranged, layout=replace(layout, types=types)).read()
 
 
-class Source:
-    """Checked input that is converted a chunk at a time, so memory maps stay on disk."""
-
-    def __init__(self, layout: Layout, tables: list[Matrix], *, joined: bool = False) -> None:
-        self.layout, self._tables, self._joined = layout, tables, joined
-        self._n_rows = next(table.shape[0] for table in tables if table is not None)
-
-    def __len__(self) -> int:
-        return self._n_rows
-
-    def take(self, rows: Array | slice = slice(None)) -> Views:
-        layout = self.layout
-        numbers = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
-        if self._joined:
-            matrix = self._tables[0][rows]
-            blocks = [matrix[:, columns] for columns in layout.columns]
-        else:
-            # One NaN stands for the row, since an absent view may be far too wide to fill.
-            absent = np.full((len(numbers), 1), np.nan)
-            blocks = [absent if table is None else table[rows] for table in self._tables]
-        views = containers.as_views(blocks, layout.titles, numbers, not layout.automatic)
-        for view, width in enumerate(layout.widths):
-            if views.blocks[view].shape[1] != width:
-                views.blocks[view] = sparse.csr_array((len(numbers), width))
-        return views
-
-    def chunks(self) -> Iterator[tuple[slice, Views]]:
-        step = int(np.clip(_CHUNK_CELLS // self.cells_per_row, 1, _CHUNK_ROWS))
-        for start in range(0, len(self), step):
-            rows = slice(start, start + step)
-            yield rows, self.take(rows)
-
-    @property
-    def cells_per_row(self) -> float:
-        return max(sum(table.size for table in self._tables if table is not None) / len(self), 1)
-
-    @cached_property
-    def present(self) -> Array:
-        """Check every cell, and return which views each row has."""
-        return np.concatenate([views.present for _, views in self.chunks()])
+def regroup(X: Any, whole: Layout, groups: list[Array]) -> Source:
+    """Read one table, which ``whole`` describes as a single view, in these groups of columns."""
+    assert whole.types is not None
+    (labels,), (types,) = whole.labels, whole.types
+    layout = replace(
+        whole,
+        columns=groups,
+        labels=[labels and [labels[column] for column in group] for group in groups],
+        types=[[types[column] for column in group] for group in groups],
+    )
+    return read(X, layout, "")
 
 
-def read_training(X: Any, spec: specs.ViewsSpec) -> Source:
-    """Read the input of ``fit``, and work out its layout."""
-    if _holds_views(X, None):
-        source = _read_training_views(X, spec)
-    else:
-        labels = containers.column_labels(X)
-        matrix = X if containers.is_frame(X) else containers.as_matrix(X, "X", is_view=False)
-        columns = specs.resolve(spec, matrix.shape[1], labels)
-        keys = list(spec) if isinstance(spec, Mapping) else None
-        names = [_names(labels, view) for view in columns]
-        source = _read_matrix(matrix, Layout(matrix.shape[1], columns, keys, names, spec is None))
-    if len(source) < MIN_ROWS:
-        raise ValueError(
-            f"X has {len(source)} sample(s), too few rows: fitting needs at least {MIN_ROWS}."
-        )
-    return source
+def read_numbers(X: Any, spec: specs.ViewsSpec) -> Source:
+    """The same for methods that take only numbers, and no blank cell."""
+    if specs.is_auto(spec):
+        raise ValueError("views='auto' is for NCMOD, RCPMOD and their ensemble. Name the views.")
+    return _arrange_training(X, spec).read()
 
 
 def read(X: Any, layout: Layout, detector: str) -> Source:
     """Read input to be scored, in either form, and check that it matches the layout."""
     if _holds_views(X, layout):
-        items = _in_fitted_order(X, layout)
-        for view, item in enumerate(items):
-            _check_names(layout, view, _names(containers.column_labels(item)))
-        tables = _read_views(items, layout.titles)
-        for title, table, width in zip(layout.titles, tables, layout.widths, strict=True):
-            if table is not None and table.shape[1] != width:
+        given = _convert_views(_in_fitted_order(X, layout), layout.titles)
+        for view, (table, labels) in enumerate(zip(given.tables, given.labels, strict=True)):
+            _check_names(layout, view, _names(labels))
+            if table is not None and table.shape[1] != layout.widths[view]:
                 raise ValueError(
-                    f"{title} has {table.shape[1]} columns, but had {width} at fit. Pass the "
-                    "same views in the same order, each with one row per sample."
+                    f"{layout.titles[view]} has {table.shape[1]} columns, but had "
+                    f"{layout.widths[view]} at fit. Pass the same views in the same order, each "
+                    "with one row per sample."
                 )
-        return Source(layout, tables)
-    labels = containers.column_labels(X)
-    matrix = X if containers.is_frame(X) else containers.as_matrix(X, "X", is_view=False)
+        return _Arranged(layout, given.tables, given.row_labels).read()
+    (matrix,), (labels,), index = _convert_matrix(X)
     if matrix.shape[1] != layout.n_features:
         known = [name for names in layout.labels for name in names or []]
-        lost = [name for name in known if labels and name not in labels][:5]
+        lost = [name for name in known if labels and name not in labels]
         raise ValueError(
             f"X has {matrix.shape[1]} features, but {detector} is expecting {layout.n_features} "
             f"features as input. Pass the columns seen at fit{f', with {lost}' if lost else ''}."
         )
     for view, columns in enumerate(layout.columns):
-        _check_names(layout, view, _names(labels, columns))
-    return _read_matrix(matrix, layout)
+        # Groups that we found list numbered columns in any order.
+        is_numbered = layout.labels[view] == [] and _names(labels) == []
+        _check_names(layout, view, [] if is_numbered else _names(labels, columns))
+    return _Arranged(layout, [matrix], index, joined=True).read()
+
+
+class _Converted(NamedTuple):
+    tables: list[Any]  # matrices, pandas frames, or None
+    labels: list[list[Any] | None]
+    row_labels: Any
+
+
+@dataclass(frozen=True)
+class _Arranged:
+    """Input whose views are known, and whose cells are not yet read."""
+
+    layout: Layout
+    tables: list[Any]
+    index: Any
+    joined: bool = False
+
+    def views(self) -> list[Any]:
+        if not self.joined:
+            return list(self.tables)
+        (data,), layout = self.tables, self.layout
+        if containers.is_frame(data):
+            # Columns are picked first, because those outside every view may hold anything.
+            pairs = zip(layout.columns, layout.titles, strict=True)
+            return [containers.as_table(data.iloc[:, c], t, is_view=True) for c, t in pairs]
+        return [containers.Selection(data, columns) for columns in layout.columns]
+
+    def read(self) -> Source:
+        layout, given, read, complaints = self.layout, self.views(), [], tables.Complaints()
+        for view, (data, title) in enumerate(zip(given, layout.titles, strict=True)):
+            types = layout.types[view] if layout.types else []
+            is_frame = containers.is_frame(data)
+            if data is None or (not is_frame and all(column.is_numeric for column in types)):
+                read.append(data)
+            elif types:
+                names = layout.column_names(view)
+                read.append(tables.read_table(data, types, title, names, complaints))
+            else:
+                read.append(containers.as_matrix(data, title, is_view=True))
+        complaints.raise_any()
+        return Source(layout, read, given, self.index)
+
+
+def _arrange_training(X: Any, spec: specs.ViewsSpec) -> _Arranged:
+    if _holds_views(X, None):
+        arranged = _arrange_training_views(X, spec)
+    else:
+        (matrix,), (labels,), index = _convert_matrix(X)
+        spec = specs.call(spec, X)
+        is_auto = specs.is_auto(spec)
+        columns = specs.resolve(1 if is_auto else spec, matrix.shape[1], labels)
+        keys = list(spec) if isinstance(spec, Mapping) else None
+        names = [_names(labels, view) for view in columns]
+        layout = Layout(
+            matrix.shape[1], columns, keys, names, spec is None or is_auto, _names(labels) or None
+        )
+        arranged = _Arranged(layout, [matrix], index, joined=True)
+    if (n_rows := arranged.tables[0].shape[0]) < MIN_ROWS:
+        raise ValueError(
+            f"X has {n_rows} sample(s), too few rows: fitting needs at least {MIN_ROWS}."
+        )
+    return arranged
 
 
 def _holds_views(X: Any, layout: Layout | None) -> bool:
@@ -161,7 +158,7 @@ def _holds_views(X: Any, layout: Layout | None) -> bool:
     return as_views
 
 
-def _read_training_views(X: Any, spec: specs.ViewsSpec) -> Source:
+def _arrange_training_views(X: Any, spec: specs.ViewsSpec) -> _Arranged:
     keys = list(X) if isinstance(X, Mapping) else None
     if isinstance(spec, Mapping):
         if keys is not None and set(keys) != set(spec):
@@ -174,51 +171,49 @@ def _read_training_views(X: Any, spec: specs.ViewsSpec) -> Source:
     for title, item in zip(titles, items, strict=True):
         if item is None:
             raise ValueError(f"{title} is None. Only scoring can do without a view; leave it out.")
-    tables = _read_views(items, titles)
-    if len(tables) > tables[0].shape[0] >= MIN_ROWS:
+    views, labels, index = _convert_views(items, titles)
+    if len(views) > views[0].shape[0] >= MIN_ROWS:
         raise ValueError(
-            f"X is read as {len(tables)} views of only {tables[0].shape[0]} rows. If each item is "
+            f"X is read as {len(views)} views of only {views[0].shape[0]} rows. If each item is "
             "one sample, such as an image, pass [np.stack(X)] instead."
         )
-    widths = [table.shape[1] for table in tables]
-    labels = [containers.column_labels(item) for item in items]
+    widths = [view.shape[1] for view in views]
+    joined = [label for view in labels for label in view or [] if isinstance(label, str)]
+    feature_names = joined if len(joined) == sum(widths) else None
     columns = specs.resolve(widths, sum(widths), None)
-    if spec is not None and not (isinstance(spec, Integral) and spec == len(widths)):
-        joined = [label for view in labels for label in view or [] if isinstance(label, str)]
-        columns = specs.resolve(spec, sum(widths), joined if len(joined) == sum(widths) else None)
+    is_count = isinstance(spec, Integral) and spec == len(widths)
+    if not (spec is None or is_count or specs.is_auto(spec)):
+        columns = specs.resolve(spec, sum(widths), feature_names)
         if [len(view) for view in columns] != widths:
             raise ValueError(
                 f"X is already cut into views of widths {widths}, which views={spec!r} does not "
                 "describe. Leave views=None, or pass one matrix."
             )
-    return Source(Layout(sum(widths), columns, keys, [_names(v) for v in labels], False), tables)
+    layout = Layout(sum(widths), columns, keys, [_names(v) for v in labels], False, feature_names)
+    return _Arranged(layout, views, index)
 
 
-def _read_views(items: list[Any], titles: list[str]) -> list[Matrix]:
+def _convert_views(items: list[Any], titles: list[str]) -> _Converted:
     given = {title: item for title, item in zip(titles, items, strict=True) if item is not None}
     if not given:
         raise ValueError("X has no view. Give at least one that is not None.")
-    tables = [
-        None if item is None else containers.as_matrix(item, title, is_view=True)
-        for title, item in zip(titles, items, strict=True)
-    ]
-    lengths = [(t, m.shape[0]) for t, m in zip(titles, tables, strict=True) if m is not None]
+    converted = {title: containers.to_pandas(item, title) for title, item in given.items()}
+    views = {t: containers.as_table(item, t, is_view=True) for t, item in converted.items()}
+    (first, n_rows), *lengths = ((title, view.shape[0]) for title, view in views.items())
     for title, length in lengths:
-        if length != lengths[0][1]:
+        if length != n_rows:
             raise ValueError(
-                f"{title} has {length} rows, but {lengths[0][0]} has {lengths[0][1]}. Every view "
-                "needs one row per sample; fill a row with NaN where its view is missing."
+                f"{title} has {length} rows, but {first} has {n_rows}. Every view needs one row "
+                "per sample; fill a row with NaN where its view is missing."
             )
-    containers.check_same_index(given)
-    return tables
+    labels = [containers.column_labels(converted.get(title)) for title in titles]
+    return _Converted([views.get(t) for t in titles], labels, containers.shared_index(given))
 
 
-def _read_matrix(matrix: Any, layout: Layout) -> Source:
-    if not containers.is_frame(matrix):
-        return Source(layout, [matrix], joined=True)
-    # Columns are picked first, because those outside every view may hold text.
-    frames = [containers.select_columns(matrix, columns) for columns in layout.columns]
-    return Source(layout, _read_views(frames, layout.titles))
+def _convert_matrix(X: Any) -> _Converted:
+    data = containers.to_pandas(X, "X")
+    table = containers.as_table(data, "X", is_view=False)
+    return _Converted([table], [containers.column_labels(data)], containers.shared_index({"X": X}))
 
 
 def _in_fitted_order(X: Any, layout: Layout) -> list[Any]:
@@ -242,8 +237,11 @@ def _names(labels: list[Any] | None, columns: Array | None = None) -> list[str] 
         return None
     if columns is not None:
         labels = [labels[column] for column in columns]
-    numbered = all(isinstance(label, Integral) for label in labels) and labels == sorted(labels)
-    return [] if numbered else [str(label) for label in labels]
+    return [] if _is_numbered(labels) else [str(label) for label in labels]
+
+
+def _is_numbered(labels: list[Any]) -> bool:
+    return all(isinstance(label, Integral) for label in labels) and labels == sorted(labels)
 
 
 def _check_names(layout: Layout, view: int, names: list[str] | None) -> None:
@@ -251,7 +249,7 @@ def _check_names(layout: Layout, view: int, names: list[str] | None) -> None:
     if names is None or expected is None or names == expected:
         return
     lost = [name for name in expected if name not in names]
-    cause = f"{lost[:5]} missing or renamed" if lost else "reordered or added"
+    cause = f"{lost} missing or renamed" if lost else "reordered or added"
     raise ValueError(
         f"The columns of {layout.titles[view]} differ from those at fit ({cause}). Pass the same "
         "column names in the same order."

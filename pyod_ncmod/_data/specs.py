@@ -3,15 +3,37 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .views import Array
 
-ViewsSpec: TypeAlias = int | Sequence[Any] | Mapping[Any, Any] | None
+ViewsSpec: TypeAlias = (
+    int | Literal["auto"] | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | None
+)
+
+
+def is_auto(spec: Any) -> bool:
+    return isinstance(spec, str) and spec == "auto"
+
+
+def call(spec: ViewsSpec, X: Any) -> Any:
+    """Replace the callables in a spec, such as scikit-learn's selectors, by what they choose."""
+
+    def columns(entry: Any) -> Any:
+        if not callable(entry):
+            return entry
+        chosen = entry(X)
+        is_mask = np.ndim(chosen) == 1 and np.asarray(chosen).dtype == bool
+        return np.flatnonzero(chosen) if is_mask else chosen
+
+    spec = spec(X) if callable(spec) else spec
+    if isinstance(spec, Mapping):
+        return {name: columns(entry) for name, entry in spec.items()}
+    return [columns(entry) for entry in spec] if isinstance(spec, list | tuple) else spec
 
 
 def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[Array]:
@@ -22,8 +44,8 @@ def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[
         return _equal_blocks(spec, n_features)
     if not isinstance(spec, Mapping | list | tuple | np.ndarray):
         raise TypeError(
-            f"views must be None, a number of views, or a list or dict with one entry per view; "
-            f"got {spec!r}."
+            f"views must be None, 'auto', a number of views, or a list or dict with one entry per "
+            f"view; got {spec!r}."
         )
     if len(spec) == 0:
         raise ValueError("views is empty. Give at least one view, or None to split the columns.")
@@ -34,9 +56,9 @@ def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[
         columns = [_columns(entry, f"view {name!r}", n_features, labels) for name, entry in entries]
     unused = np.setdiff1d(np.arange(n_features), np.concatenate(columns))
     if len(unused):
-        shown = [labels[index] if labels else int(index) for index in unused[:5]]
+        shown = [labels[index] for index in unused] if labels else f"from {unused[0]} on"
         warnings.warn(
-            f"No view covers {len(unused)} of the {n_features} columns, starting with {shown}, "
+            f"No view covers {len(unused)} of the {n_features} columns, {shown}, "
             "so they are ignored. Add them to a view, or drop them.",
             stacklevel=2,
         )

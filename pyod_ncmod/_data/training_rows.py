@@ -114,4 +114,5 @@ def table_digest(views: Views) -> str:
 
 
 def _canonical(values: Array) -> Array:
-    return np.ascontiguousarray(values + 0.0, "<f8")  # -0.0 is 0.0
+    """Equal values get equal bytes: zero and NaN have several."""
+    return np.ascontiguousarray(np.where(np.isnan(values), np.nan, values + 0.0), "<f8")

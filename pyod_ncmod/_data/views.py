@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,24 +16,38 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
 
 
-@stored("views", "blocks present")
+@stored("views", "blocks present words")
 @dataclass(frozen=True)
 class Views:
-    """One block per view. Where ``present`` (rows x views) is false, the row is all zero."""
+    """One block per view. Where ``present`` (rows x views) is false, the row is all zero.
+
+    Until they are encoded, blocks have NaN for a blank cell, and a digest for a word. ``words``
+    then maps each view with categories or text to those columns, as they were written.
+    """
 
     blocks: list[Matrix]
     present: Array
+    words: dict[int, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.present)
 
     def __getitem__(self, rows: Array | slice) -> Views:
-        return Views([block[rows] for block in self.blocks], self.present[rows])
+        words = {view: columns[rows] for view, columns in self.words.items()}
+        return Views([block[rows] for block in self.blocks], self.present[rows], words)
 
     def only(self, pattern: Array) -> Views:
         """Hide the views that ``pattern`` leaves out."""
-        blocks = [block * bool(keep) for block, keep in zip(self.blocks, pattern, strict=True)]
-        return Views(blocks, self.present & pattern)
+        pairs = zip(self.blocks, pattern, strict=True)
+        blocks = [block if keep else map_cells(block, np.zeros_like) for block, keep in pairs]
+        words = {v: w if pattern[v] else np.full_like(w, None) for v, w in self.words.items()}
+        return Views(blocks, self.present & pattern, words)
+
+    def shuffled(self, views: Array, donors: Array) -> Views:
+        """Give each row these views of the row that ``donors`` names, which must have them."""
+        blocks = [block[donors] if v in views else block for v, block in enumerate(self.blocks)]
+        words = {v: w[donors] if v in views else w for v, w in self.words.items()}
+        return Views(blocks, self.present, words)
 
     def observed(self, view: int) -> Matrix:
         """Return one view without the rows that lack it."""

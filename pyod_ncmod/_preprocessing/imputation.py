@@ -1,41 +1,63 @@
-"""Complete rows for detectors that cannot take missing views."""
+"""Fill blanks with their mean given the rest of the row, so that they raise no suspicion."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
-from .._data.views import Array, Views, by_pattern, dense, join, spread
+from .._data.views import Array
+from .._linalg import cholesky, dot, inverse
+from .._storage import stored
 
-
-def join_completed(views: Views, donors: Views) -> Array:
-    """Join the views, taking a missing one from the most similar donor. A mean is too smooth."""
-    if views.present.all():
-        return join(views)
-    blocks = [dense(block).copy() for block in views.blocks]
-    for pattern, rows in by_pattern(views.present):
-        for view in np.flatnonzero(~pattern).tolist():
-            blocks[view][rows] = _borrow(
-                view, views[rows], donors[donors.present[:, view]], pattern
-            )
-    return np.hstack(blocks)
+_FEW_BLANKS = 0.02  # up to this share, filling in means hardly weakens the correlations
 
 
-def _borrow(view: int, rows: Views, donors: Views, pattern: Array) -> Array:
-    values = dense(donors.blocks[view])
-    overlaps = donors.present & pattern
-    shared = np.flatnonzero(overlaps[overlaps.sum(axis=1).argmax()]).tolist()
-    usable = np.flatnonzero(donors.present[:, shared].all(axis=1))
-    if not shared:
-        return values.mean(axis=0)
+@stored("imputer", "mean precision groups n_sweeps")
+@dataclass(frozen=True)
+class GaussianImputer:
+    """Sweeps over groups of columns that are blank together, and sets each from all the rest.
 
-    def features(views: Views) -> Array:
-        centred = [dense(views.blocks[v]) - donors.observed(v).mean(axis=0) for v in shared]
-        return np.hstack(
-            [b / spread(donors.observed(v)) for b, v in zip(centred, shared, strict=True)]
-        )
+    An exact solution would take a matrix inverse for each pattern of blanks.
+    """
 
-    # A tree breaks ties in the same way whatever the batch.
-    search = NearestNeighbors(n_neighbors=1, algorithm="ball_tree")
-    closest = search.fit(features(donors[usable])).kneighbors(features(rows), return_distance=False)
-    return values[usable][closest[:, 0]]
+    mean: Array  # (n_columns,)
+    precision: Array  # (n_columns, n_columns)
+    groups: Array  # (n_groups, 2): where each starts and stops; those that hold others come first
+    n_sweeps: int = 4
+
+    @classmethod
+    def fit(cls, values: Array, groups: Array, ridge: float, n_rounds: int) -> GaussianImputer:
+        """Fit by stochastic EM. ``values``, of shape (n_rows, n_columns), has NaN for a blank."""
+        is_known, rng = ~np.isnan(values), np.random.RandomState(0)
+        mean = np.where(is_known, values, 0).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
+        centred = np.where(is_known, values - mean, 0)
+        for rounds_left in reversed(range(n_rounds)):
+            imputer = cls(mean, inverse(dot(centred.T, centred), ridge) * len(values), groups)
+            centred = imputer.fill(values, rng) - mean if rounds_left else centred
+        return imputer
+
+    def fill(self, values: Array, rng: np.random.RandomState | None = None) -> Array:
+        """Fill in means, or with ``rng`` draws.
+
+        Means fit the row too well to learn from: every complete row would then seem to be wrong.
+        """
+        is_blank = np.isnan(values)
+        centred, pending, steps = np.where(is_blank, 0, values - self.mean), is_blank.copy(), []
+        for start, stop in self.groups:
+            if len(rows := np.flatnonzero(pending[:, start:stop].all(axis=1))):
+                pending[rows, start:stop] = False
+                covariance = inverse(self.precision[start:stop, start:stop])
+                to_residual = dot(self.precision[:, start:stop], covariance)
+                steps.append((rows, slice(start, stop), to_residual, cholesky(covariance).T))
+        for _ in range(self.n_sweeps):
+            for rows, group, to_residual, to_noise in steps:
+                centred[rows, group] -= dot(centred[rows], to_residual)
+                if rng:
+                    centred[rows, group] += dot(rng.randn(len(rows), len(to_noise)), to_noise)
+        return np.where(is_blank, centred + self.mean, values)
+
+
+def count_rounds(blank_share: float) -> int:
+    """Return how many rounds of EM the column with the most blanks needs."""
+    return 1 if blank_share <= _FEW_BLANKS else 2 if blank_share <= 5 * _FEW_BLANKS else 4

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._data.views import Array, Matrix, Views, dense, map_cells, scale_rows, squared_lengths
+from .._data.views import Array, Matrix, Views, cells, dense, map_cells, scale_rows, squared_lengths
 from .._storage import stored
 
 Preprocessing: TypeAlias = bool | Literal["minmax"]
@@ -50,17 +50,23 @@ class Scaler:
         return block
 
 
-def scale(scalers: list[Scaler], views: Views) -> tuple[Views, Array]:
-    """Return the scaled views, and each row's distance from the centre of each view."""
-    blocks, distances = [], []
+def scale(
+    scalers: list[Scaler], views: Views, departures: Array | float = 0
+) -> tuple[Views, Array]:
+    """Return the scaled views, and each row's distance from the centre of each view.
+
+    ``departures``, of shape (n_rows, n_views), is the squared distance in columns left out.
+    """
+    blocks, squares = [], []
     for scaler, block, has in zip(scalers, views.blocks, views.present.T, strict=True):
         standard = scaler.standardise(block)
         if not has.all():
             standard = scale_rows(standard, has)
-        distances.append(np.sqrt(squared_lengths(standard) / block.shape[1]))
+        squares.append(squared_lengths(standard))
         # Rounding hides what is left of the units, and halves the stored model.
         blocks.append(scaler.shape(standard).astype(np.float32))
-    return Views(blocks, views.present), np.where(views.present, np.column_stack(distances), np.nan)
+    distances = np.sqrt((np.column_stack(squares) + departures) / [b.shape[1] for b in blocks])
+    return Views(blocks, views.present), np.where(views.present, distances, np.nan)
 
 
 def fit_scalers(views: Views, preprocessing: Preprocessing) -> list[Scaler]:
@@ -81,13 +87,12 @@ def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
         return Scaler(
             "linear", ones * low, ones * (block.max() - low or 1), 0.0, is_sparse and not low
         )
-    if width >= 100 and low >= 0 and 0 < density < 0.6:
+    if holds_counts(block):
         sizes, _ = _column_sizes(block)
         unit = np.median(sizes[sizes > 0])
-        if sizes.max() <= 20 * unit:  # else the columns have different units
-            lengths = np.sqrt(block.sum(axis=1) / unit)
-            longest = 3 * np.quantile(lengths[lengths > 0], 0.95)
-            return Scaler("counts", zeros, ones * unit, float(longest), is_sparse)
+        lengths = np.sqrt(block.sum(axis=1) / unit)
+        longest = 3 * np.quantile(lengths[lengths > 0], 0.95)
+        return Scaler("counts", zeros, ones * unit, float(longest), is_sparse)
     median = zeros.copy()
     filled = np.flatnonzero(2 * np.bincount(block.indices, minlength=width) >= n_rows)
     median[filled] = np.quantile(block[:, filled].toarray(), 0.5, axis=0, method="lower")
@@ -95,6 +100,16 @@ def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
     # A rare departure counts for more, though for less than standardising would make it.
     sizes = sizes * shares**0.25
     return Scaler("table", median, _fill_constant(sizes, median), 0.0, is_sparse)
+
+
+def holds_counts(block: Matrix) -> bool:
+    """Whether a view has many non-negative columns, mostly zero and in one unit."""
+    values = cells(block)
+    density = np.count_nonzero(values) / np.prod(block.shape)
+    if block.shape[1] < 100 or not 0 < density < 0.6 or values.min() < 0:
+        return False
+    sizes, _ = _column_sizes(sparse.csr_array(block))
+    return bool(sizes.max() <= 20 * np.median(sizes[sizes > 0]))
 
 
 def _subtract(block: Matrix, shift: Array) -> Matrix:

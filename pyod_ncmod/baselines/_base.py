@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._data.reading import Source
+from .._data.reading import read_numbers
+from .._data.source import Source
 from .._data.training_rows import table_digest
 from .._data.views import Array, Views, dense, spread
 from .._estimators.base import MultiViewDetector
@@ -43,6 +44,9 @@ class Baseline(MultiViewDetector):
             check_count(getattr(self, name), name)
         for name in self._amounts:
             check_positive(getattr(self, name), name)
+
+    def _read_training(self, X: Any) -> Source:
+        return read_numbers(X, self.views)
 
     def _fit(self, source: Source) -> Array:
         name, widths = type(self).__name__, source.layout.widths

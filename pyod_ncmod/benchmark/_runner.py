@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from tqdm.auto import tqdm
 
-from .._data.reading import read_training
+from .._data.reading import read_numbers
 from .._data.views import Array, dense, spread
 from .._estimators.base import MultiViewDetector
 from .._explain.explanation import KINDS
@@ -135,7 +135,7 @@ def _metrics(kind: Array, scores: Array) -> dict[str, float]:
 
 
 def _side_by_side(X: Any) -> Array:
-    views, blocks = read_training(X, None).take(), []
+    views, blocks = read_numbers(X, None).take(), []
     for view, has in enumerate(views.present.T):
         known = views.observed(view)
         blocks.append(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.reading import read, read_training
+from .._data.reading import read, read_numbers
 from .._data.specs import ViewsSpec
 from .._data.views import Array, Matrix, dense, with_holes
 from .._parameters import check_count, check_number, make_rng
@@ -54,7 +54,7 @@ def split_views(X: Any, views: ViewsSpec = 2) -> list[Matrix]:
     -------
     list of arrays
     """
-    return with_holes(read_training(X, views).take())
+    return with_holes(read_numbers(X, views).take())
 
 
 def plant_outliers(
@@ -98,7 +98,7 @@ def plant_outliers(
     >>> int(data.is_outlier.sum())
     30
     """
-    rng, source = make_rng(random_state), read_training(views, None)
+    rng, source = make_rng(random_state), read_numbers(views, None)
     clean = source.take()
     original = [dense(block) for block in with_holes(clean)]
     n_rows, n_views = clean.present.shape
@@ -169,7 +169,7 @@ def remove_views(views: Any, rate: float, *, random_state: _RandomState = None) 
         With rows of NaN where a view is missing.
     """
     check_number(rate, "rate", 0, 1, "both")
-    rng, data = make_rng(random_state), read_training(views, None).take()
+    rng, data = make_rng(random_state), read_numbers(views, None).take()
     n_rows, n_views = data.present.shape
     count, complete = round(rate * n_rows), np.flatnonzero(data.present.all(axis=1))
     if count > len(complete) * (n_views > 1):

@@ -1,0 +1,67 @@
+"""What the input looked like at ``fit``."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from .._storage import stored
+from .columns import Column
+from .views import Array
+
+
+@stored("layout", "n_features columns keys labels automatic types feature_names")
+@dataclass(frozen=True)
+class Layout:
+    """Later input is checked against it, and read in the same way."""
+
+    n_features: int
+    columns: list[Array]  # where each view lies in the one-matrix form
+    keys: list[Any] | None  # the user's names for the views
+    labels: list[list[str] | None]  # column names; empty for a frame with numbered columns
+    automatic: bool  # we chose the views
+    feature_names: list[str] | None  # of all columns, with those that no view covers
+    # By view and column, and empty for a vector. None admits only numbers, and no blank cell.
+    types: list[list[Column]] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        keys = self.keys or [f"view {index}" for index in range(len(self.columns))]
+        return [str(key) for key in keys]
+
+    @property
+    def titles(self) -> list[str]:
+        """How messages refer to each view."""
+        if self.automatic:
+            return ["X"] * len(self.columns)
+        return [f"view {key!r}" for key in self.keys or range(len(self.columns))]
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(columns) for columns in self.columns]
+
+    def column_names(self, view: int) -> list[Any]:
+        """Name a view's columns, or else give their positions in the one-matrix form."""
+        return self.labels[view] or self.columns[view].tolist()
+
+    def column_keys(self) -> list[list[Any]]:
+        """The same for all views, but with the view added to a name that two columns share."""
+        names = [self.column_names(view) for view in range(len(self.columns))]
+        distinct = {
+            (name, position)
+            for view, positions in zip(names, self.columns, strict=True)
+            for name, position in zip(view, positions.tolist(), strict=True)
+        }
+        counts = Counter(name for name, _ in distinct)
+        return [
+            [name if counts[name] == 1 else (key, name) for name in view]
+            for key, view in zip(self.keys or range(len(names)), names, strict=True)
+        ]
+
+    def column_types(self) -> dict[Any, str]:
+        result: dict[Any, str] = {}
+        for view, keys in enumerate(self.column_keys()):
+            types = [column.type for column in self.types[view]] if self.types else []
+            result.update(zip(keys, types or ["number"] * len(keys), strict=True))
+        return result
