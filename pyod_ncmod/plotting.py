@@ -11,8 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
+from ._data.containers import column_of
+from ._data.frames import as_input
 from ._data.reading import read
-from ._data.views import Array, dense, with_holes
+from ._data.views import Array, dense
 from ._explain.explanation import KINDS, Explanation
 from ._parameters import check_count
 
@@ -21,6 +23,7 @@ __all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot
 # From Okabe and Ito's palette, which colour-blind readers can tell apart; shapes differ too.
 _BLUE, _ORANGE, _PURPLE, _GREY = "#0072B2", "#E69F00", "#CC79A7", "#AAAAAA"
 _STYLES = dict(zip(KINDS, [(_BLUE, "^"), (_ORANGE, "D"), (_PURPLE, "s")], strict=True))
+_WRITTEN_COLUMNS = 9
 _VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' names
 
 
@@ -141,7 +144,7 @@ def plot_neighbors(
         raise ValueError("The neighbours are training rows: pass the training data as X_train.")
 
     subject = source.take(np.array([row]))
-    found = detector.explain(with_holes(subject), n_neighbors=n_neighbors).view_neighbors[0]
+    found = detector.explain(as_input(subject, layout), n_neighbors=n_neighbors).view_neighbors[0]
     if axes is None:
         size = 1.7 * (n_neighbors + 1), 1.5 * len(shapes) + 0.3
         grid = len(shapes), n_neighbors + 1
@@ -156,8 +159,19 @@ def plot_neighbors(
             line[0].text(0.5, 0.5, "missing", ha="center", va="center")
             line[0].set(xticks=[], yticks=[])
             continue
-        others = dense(training.take(neighbors).blocks[view])
         titles = [f"row {row}", *(f"training row {neighbor}" for neighbor in neighbors)]
+        if layout.types and not all(column.is_numeric for column in layout.types[view]):
+            names = layout.column_names(view)[:_WRITTEN_COLUMNS]
+            columns = [
+                [
+                    *column_of(source.given[view], index).iloc[[row]],
+                    *column_of(training.given[view], index).iloc[neighbors],
+                ]
+                for index in range(len(names))
+            ]
+            _write_rows(line, names, columns, titles)
+            continue
+        others = dense(training.take(neighbors).blocks[view])
         values = np.vstack([dense(subject.blocks[view]), others])
         _draw_rows(line, values, titles, shape, layout.labels[view])
     return axes
@@ -183,10 +197,20 @@ def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
+def _write_rows(axes: Array, names: list[Any], columns: list[list[Any]], titles: list[str]) -> None:
+    for index, (ax, title) in enumerate(zip(axes, titles, strict=False)):
+        ax.set_title(title, fontsize="small", fontweight="normal" if index else "bold")
+        pairs = zip(names, columns, strict=True)
+        text = "\n".join(f"{name}: {cells[index]}"[:28] for name, cells in pairs)
+        ax.text(0.03, 0.97, text, va="top", fontsize="xx-small", clip_on=True, **_VERBATIM)
+        ax.set(xticks=[], yticks=[])
+
+
 def _draw_rows(
     axes: Array, rows: Array, titles: list[str], shape: Any, labels: list[str] | None
 ) -> None:
-    low, size = rows.min(), np.ptp(rows) or 1
+    known = np.ma.masked_invalid(rows)
+    low, size = known.min(), np.ptp(known.compressed()) or 1
     for index, (ax, values, title) in enumerate(zip(axes, rows, titles, strict=False)):
         ax.set_title(title, fontsize="small", fontweight="normal" if index else "bold")
         if shape is not None:

@@ -2,6 +2,7 @@ import os
 
 import matplotlib
 import pytest
+from orders import make_orders
 from pyod.models.lof import LOF
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble
@@ -69,3 +70,9 @@ def fresh():
 @pytest.fixture(scope="session")
 def fitted(make, views):
     return make().fit(views)
+
+
+@pytest.fixture(scope="session")
+def orders():
+    """Two frames of mixed types. In the first 12 rows, the product is of another order's kind."""
+    return make_orders(400, n_wrong=12)

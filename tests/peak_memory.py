@@ -32,7 +32,7 @@ if __name__ == "__main__":
     np.save(path, np.hstack(make_multiview(200_000, random_state=0)[0]))
     X = np.load(path, mmap_mode="r")
     detector = NCMOD(epoch_num=1, random_state=0).fit(X[:50])
-    detector.predict(X[:10_000])
+    rise(detector.predict, X[:20_000])  # what a chunk needs is then at hand
     peaks = {"mapped": rise(detector.decision_function, X)}
     wide = [sparse.random_array((2000, 50_000), density=1e-3, rng=rng) for _ in range(2)]
     for cls in (NCMOD, RCPMOD):

@@ -17,10 +17,16 @@ from typing_extensions import Self
 
 from .. import _storage
 from .._data import reading
-from .._data.specs import ViewsSpec
+from .._data.layout import Layout
+from .._data.source import Source
+from .._data.specs import ViewsSpec, is_auto
+from .._data.tables import ColumnTypes
 from .._data.views import Array, Views
 from .._parameters import check_number
+from .._preprocessing.grouping import group_columns
 from .._pyod.judge import ScoreJudge
+
+_GROUPING_ROWS = 8192
 
 # Private attributes, and their keys in a stored model. Public ones are stored under their names.
 _STORED_KEYS = {
@@ -42,12 +48,13 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     contamination: Any
     views: ViewsSpec
+    column_types: ColumnTypes
     decision_scores_: Array
-    _layout: reading.Layout
+    _layout: Layout
     _model: Any
 
     @abstractmethod
-    def _fit(self, source: reading.Source) -> Array:
+    def _fit(self, source: Source) -> Array:
         """Learn from checked input, and return the scores of its rows."""
 
     @abstractmethod
@@ -75,7 +82,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         self._forget()
         try:
             self._check_parameters()
-            source = reading.read_training(X, self.views)
+            source = self._read_training(X)
             self._check_presence(source)
             self._layout, self.n_features_in_ = source.layout, source.layout.n_features
             self.view_names_ = source.layout.names
@@ -126,15 +133,44 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         check_is_fitted(self)
         return ScoreJudge(self, self._share).compute_rejection_stats(*args, **kwargs)
 
+    @property
+    def column_types_(self) -> dict[Any, str]:
+        """How each column was read, by its name, or else its position in the one-matrix form.
+
+        Where views have columns of the same name, the key is ``(view, name)``.
+        """
+        return self._layout.column_types()
+
+    @property
+    def view_columns_(self) -> dict[str, list[Any]]:
+        """The columns of each view: their names, or else their positions in the one-matrix form."""
+        layout = self._layout
+        return {name: layout.column_names(view) for view, name in enumerate(layout.names)}
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns seen at ``fit``. It exists only if they all had names."""
+        if not self._layout.feature_names:
+            raise AttributeError("feature_names_in_ is not set, since X had no column names.")
+        return np.array(self._layout.feature_names, object)
+
     def _judge(self, X: Any, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         scores = self.decision_function(X)
         return method(ScoreJudge(self, self._share), scores, *args, **kwargs)
 
-    def _read(self, X: Any) -> reading.Source:
+    def _read_training(self, X: Any) -> Source:
+        source = reading.read_training(X, self.views, self.column_types)
+        layout = source.layout
+        if not (is_auto(self.views) and layout.automatic and layout.types and layout.types[0]):
+            return source
+        sample = source.take(slice(0, None, 1 + len(source) // _GROUPING_ROWS))
+        return reading.regroup(X, layout, group_columns(sample.blocks[0], layout.types[0]))
+
+    def _read(self, X: Any) -> Source:
         check_is_fitted(self)
         return reading.read(X, self._layout, type(self).__name__)
 
-    def _score_all(self, source: reading.Source) -> Array:
+    def _score_all(self, source: Source) -> Array:
         scores = np.empty(len(source))
         for rows, views in source.chunks():
             self._refuse_missing_views(views.present)
@@ -148,7 +184,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
                 "(NaN). Drop those rows, or use NCMOD or RCPMOD."
             )
 
-    def _check_presence(self, source: reading.Source) -> None:
+    def _check_presence(self, source: Source) -> None:
         present = source.present
         self._refuse_missing_views(present)
         for title, count in zip(source.layout.titles, present.sum(axis=0), strict=True):
@@ -194,6 +230,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._accepts_missing_views
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,20 @@ from pyod.models.iforest import IForest
 from pyod.models.lof import LOF
 from sklearn.base import clone
 
-from .._data.reading import Source
-from .._data.specs import ViewsSpec
+from .._data.frames import as_input, declared_types
+from .._data.source import Source
+from .._data.specs import ViewsSpec, is_auto
+from .._data.tables import ColumnTypes
 from .._data.training_rows import DigestIndex
 from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
+from .._explain.explanation import Explanation
 from .._parameters import check_choice, check_count, check_number, make_rng
-from .._preprocessing.imputation import join_completed
+from .._preprocessing.donors import join_completed
+from .._preprocessing.encoding import Encoder
 from .._storage import stored
 from .base import MultiViewDetector
 from .ncmod import NCMOD
+from .neural import NeuralDetector
 
 _METHODS = ("average", "maximization", "median", "aom", "moa")
 _SAMPLE_ROWS = 1000
@@ -41,7 +46,7 @@ class _ProbeRule:
 
 @stored(
     "ensemble",
-    "method weights n_buckets seed means deviations training_rows donors probes probe_rule",
+    "method weights n_buckets seed means deviations training_rows donors probes probe_rule encoder",
 )
 @dataclass(frozen=True)
 class _Model:
@@ -55,6 +60,7 @@ class _Model:
     donors: Views  # lend their views to incomplete rows
     probes: Views  # show what lacking a view does to a score
     probe_rule: _ProbeRule
+    encoder: Encoder | None  # for the members that take only complete numbers
 
 
 class MultiViewEnsemble(MultiViewDetector):
@@ -115,6 +121,7 @@ class MultiViewEnsemble(MultiViewDetector):
         base_estimators: Sequence[BaseDetector] | None = None,
         *,
         views: ViewsSpec = None,
+        column_types: ColumnTypes = None,
         method: str = "average",
         weights: Sequence[float] | None = None,
         n_buckets: int | None = None,
@@ -124,10 +131,33 @@ class MultiViewEnsemble(MultiViewDetector):
         super().__init__(contamination=contamination)
         self.base_estimators = base_estimators
         self.views = views
+        self.column_types = column_types
         self.method = method
         self.weights = weights
         self.n_buckets = n_buckets
         self.random_state = random_state
+
+    def explain(self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0) -> Explanation:
+        """Explain rows with the first NCMOD or RCPMOD among the members.
+
+        The arguments are those of :meth:`NCMOD.explain`. Scores, labels and the threshold are the
+        ensemble's, as one part named "members".
+        """
+        source = self._read(X)
+        member = next((m for m in self.estimators_ if isinstance(m, NeuralDetector)), None)
+        if member is None:
+            raise ValueError("Only an ensemble with an NCMOD or RCPMOD member can explain.")
+        rows, score = as_input(source.take(), self._layout), self._score_all(source)
+        result = member.explain(rows, n_neighbors=n_neighbors, n_columns=n_columns)
+        return replace(
+            result,
+            score=score,
+            label=(score > self.threshold_).astype(int),
+            threshold=self.threshold_,
+            parts={"members": score},
+            index=source.index,
+            _cells=result._cells and result._cells.valued_from(source),
+        )
 
     def _members(self) -> Sequence[BaseDetector]:
         return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators
@@ -173,8 +203,9 @@ class MultiViewEnsemble(MultiViewDetector):
         # A probe must not borrow from itself.
         lends = sample_rows(views.present[rows], len(rows) // 2, rng)
         donors, probes = views[rows[lends]], views[np.delete(rows, lends)]
-        self.estimators_ = [_seeded_clone(member, rng) for member in self._members()]
-        for member, X in zip(self.estimators_, self._inputs(views, donors), strict=True):
+        encoder = Encoder.fit(views[rows], source.layout.types or [])
+        self.estimators_ = [self._prepared_clone(member, rng) for member in self._members()]
+        for member, X in zip(self.estimators_, self._inputs(views, donors, encoder), strict=True):
             member.fit(X)
         scores = self._training_scores()
         self._model = _Model(
@@ -190,6 +221,7 @@ class MultiViewEnsemble(MultiViewDetector):
             donors=donors,
             probes=probes,
             probe_rule=_ProbeRule(),
+            encoder=encoder,
         )
         return self._score_all(source)
 
@@ -200,12 +232,30 @@ class MultiViewEnsemble(MultiViewDetector):
                 scores[rows] = self._as_if_complete(scores[rows], pattern)
         return scores
 
-    def _inputs(self, views: Views, donors: Views) -> list[Any]:
-        joined = join_completed(views, donors)
-        apart: Any = joined if self._layout.automatic else with_holes(views)
-        if self._layout.keys:
-            apart = dict(zip(self._layout.keys, apart, strict=True))
-        return [apart if isinstance(m, MultiViewDetector) else joined for m in self.estimators_]
+    def _prepared_clone(self, member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
+        member, seed = clone(member), int(rng.randint(2**31 - 1))
+        if member.get_params().get("random_state", 0) is None:
+            member.set_params(random_state=seed)
+        if _reads_tables(member):
+            member.column_types = member.column_types or declared_types(self._layout)
+            if member.views is None and is_auto(self.views):
+                member.views = "auto"
+        return member
+
+    def _inputs(self, views: Views, donors: Views, encoder: Encoder | None) -> list[Any]:
+        """Return the rows in the form that each member takes."""
+        layout, numbers = self._layout, encoder.encode(views).features if encoder else views
+        if encoder and not views.present.all():
+            donors = encoder.encode(donors).features
+        joined = join_completed(numbers, donors)
+        apart: Any = joined if layout.automatic else with_holes(numbers)
+        if layout.keys:
+            apart = dict(zip(layout.keys, apart, strict=True))
+        tables = as_input(views, layout) if encoder else apart
+        return [
+            tables if _reads_tables(m) else apart if isinstance(m, MultiViewDetector) else joined
+            for m in self.estimators_
+        ]
 
     def _training_scores(self) -> Array:
         return self._finite([member.decision_scores_ for member in self.estimators_])
@@ -225,7 +275,8 @@ class MultiViewEnsemble(MultiViewDetector):
         scores = np.column_stack([member.decision_scores_[rows] for member in self.estimators_])
         scores = scores.astype(float)
         if is_new.any():
-            pairs = zip(self.estimators_, self._inputs(views[is_new], model.donors), strict=True)
+            inputs = self._inputs(views[is_new], model.donors, model.encoder)
+            pairs = zip(self.estimators_, inputs, strict=True)
             scores[is_new] = self._finite([member.decision_function(X) for member, X in pairs])
         scores = (scores - model.means) / model.deviations
         combine = getattr(score_comb, model.method)
@@ -250,8 +301,5 @@ class MultiViewEnsemble(MultiViewDetector):
         return low + (scores - source_low) * stretch
 
 
-def _seeded_clone(member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
-    member, seed = clone(member), int(rng.randint(2**31 - 1))
-    if member.get_params().get("random_state", 0) is None:
-        member.set_params(random_state=seed)
-    return member
+def _reads_tables(member: BaseDetector) -> bool:
+    return isinstance(member, NeuralDetector | MultiViewEnsemble)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from typing_extensions import Self
 
 from .._data.specs import ViewsSpec
+from .._data.tables import ColumnTypes
 from .._parameters import check_choice, check_number, check_positive
 from .._preprocessing.scaling import Preprocessing
+from .._scoring.defaults import NCMOD_PARTS
 from .neural import NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
@@ -134,18 +135,7 @@ class NCMOD(NeuralDetector):
 
     __module__ = "pyod_ncmod"  # stored models name the public path
 
-    _default_parts = MappingProxyType(
-        {
-            "alignment": 1.2,
-            "residual": 0.7,
-            "mismatch": 2.6,
-            "reconstruction": 0.1,
-            "novelty": 0.2,
-            "remoteness": 1.5,
-            "isolation": 0.3,
-            "extremity": 0.7,
-        }
-    )
+    _default_parts = NCMOD_PARTS
     _default_steps = 54
 
     def __init__(
@@ -153,6 +143,7 @@ class NCMOD(NeuralDetector):
         contamination: Any = 0.1,
         *,
         views: ViewsSpec = None,
+        column_types: ColumnTypes = None,
         n_neighbors: int = 8,
         alpha: float = 1.0,
         consensus_loss: str = "contrastive",
@@ -181,6 +172,7 @@ class NCMOD(NeuralDetector):
     ) -> None:
         super().__init__(contamination=contamination)
         self.views = views
+        self.column_types = column_types
         self.n_neighbors = n_neighbors
         self.alpha = alpha
         self.consensus_loss = consensus_loss

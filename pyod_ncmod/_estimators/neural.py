@@ -11,22 +11,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from .._data.reading import MIN_ROWS, Source
-from .._data.training_rows import MatchingRule
+from .._data.reading import MIN_ROWS
+from .._data.source import Source
 from .._data.views import Array, Views, sample_rows
 from .._explain.explanation import Explanation
 from .._explain.verdicts import PARTS, DiagnosisRule
 from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
-from .._preprocessing.scaling import Preprocessing, fit_scalers, scale
+from .._preprocessing.scaling import Preprocessing
+from .._scoring.defaults import DefaultParts
 from .base import MultiViewDetector
 
 if TYPE_CHECKING:
     import torch
 
+    from .._evidence.family import Reference
     from .._explain.explainer import Explainer
     from .._nn.folds import Folds
     from .._nn.training import Objective, TrainingState
     from .._scoring.model import Model, Scorer
+
+_BRIEF_ROWS = 1152
 
 ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
 
@@ -35,7 +39,7 @@ class NeuralDetector(MultiViewDetector):
     """A subclass supplies the objective, the default score parts and its length of training."""
 
     _family = "neural"
-    _default_parts: ClassVar[Mapping[str, float]]
+    _default_parts: ClassVar[DefaultParts]
     _default_steps: ClassVar[int]
 
     n_neighbors: int
@@ -126,7 +130,7 @@ class NeuralDetector(MultiViewDetector):
         from .._evidence.registry import part_families
 
         known = tuple(part_families())
-        parts = self._default_parts if self.score_parts is None else self.score_parts
+        parts = self._default_parts.vectors if self.score_parts is None else self.score_parts
         if not isinstance(parts, Mapping | list | tuple) or not parts:
             raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
         weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
@@ -135,32 +139,54 @@ class NeuralDetector(MultiViewDetector):
             check_positive(weight, f"score_parts[{name!r}]")
         return {name: float(weight) for name, weight in weights.items()}
 
+    def _choose_parts(self, reference: Reference, is_automatic: bool) -> dict[str, float]:
+        from .._evidence.registry import applicable
+
+        defaults, weights = self._default_parts, self._part_weights()
+        if self.score_parts is None and self.score_fusion == "calibrated" and reference.fields:
+            weights = dict(defaults.table if is_automatic else defaults.views)
+        usable = applicable(weights, reference)
+        if self.score_parts is not None and (unfit := [n for n in weights if n not in usable]):
+            raise ValueError(
+                f"score_parts has {unfit}, which X cannot have. They need a table, or two views "
+                "that spell the same thing; the manual's page on methods says which."
+            )
+        return {name: weights[name] for name in usable}
+
     def _fit(self, source: Source) -> Array:
         from .._device import choose
-        from .._evidence.family import FitContext, Reference
-        from .._evidence.registry import compares_views
-        from .._scoring.fitting import fit_model
+        from .._evidence.family import FitContext
+        from .._evidence.registry import applicable, compares_views
+        from .._scoring.fitting import fit_model, fit_reference
 
-        device, rng, weights = (
-            choose(self.device),
-            make_rng(self.random_state),
-            self._part_weights(),
-        )
-        if len(source.layout.columns) == 1 and all(map(compares_views, weights)):
+        device, rng, layout = choose(self.device), make_rng(self.random_state), source.layout
+        if len(layout.columns) == 1 and all(map(compares_views, weights := self._part_weights())):
             raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
         rows = sample_rows(source.present, self.max_samples, rng)
         self._check_memory(source, len(rows), device)
-        sample = source.take(rows)
-        scalers = fit_scalers(sample, self.preprocessing)
-        reference = Reference(*scale(scalers, sample), MatchingRule(), device)
-        folds, losses = self._train(reference.views, int(rng.randint(2**31 - 1)), device)
+        types, seed = layout.types or [], int(rng.randint(2**31 - 1))
+        scalers, reference = fit_reference(source.take(rows), types, self.preprocessing, device)
+        weights = self._choose_parts(reference, layout.automatic)
+        # Beside the critic, the autoencoders have little to add, and a sample is enough for them.
+        is_brief = self.epoch_num is None and self.score_parts is None and "cell" in weights
+        folds, losses = self._train(
+            reference.views[: _BRIEF_ROWS if is_brief else None], seed, device
+        )
         self.history_ = {"loss": losses}
         self.n_neighbors_ = int(min(self.n_neighbors, len(rows) - 1))
         context = FitContext(
-            folds, self.n_neighbors_, float(self.temperature), self._transfers_relations()
+            folds,
+            self.n_neighbors_,
+            float(self.temperature),
+            self._transfers_relations(),
+            seed,
+            layout.automatic,
         )
         self._diagnosis_rule = DiagnosisRule()
-        self._adopt(fit_model(scalers, reference, rows, context, weights, self.score_fusion, PARTS))
+        explained = [*PARTS, *applicable(["cell"], reference)]
+        self._adopt(
+            fit_model(scalers, reference, rows, context, weights, self.score_fusion, explained)
+        )
         return self._score_all(source)
 
     def _train(

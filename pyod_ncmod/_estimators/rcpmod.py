@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from typing_extensions import Self
 
 from .._data.specs import ViewsSpec
+from .._data.tables import ColumnTypes
 from .._parameters import check_choice, check_count, check_number
 from .._preprocessing.scaling import Preprocessing
+from .._scoring.defaults import RCPMOD_PARTS
 from .neural import NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ class RCPMOD(NeuralDetector):
 
     __module__ = "pyod_ncmod"  # stored models name the public path
 
-    _default_parts = MappingProxyType({"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4})
+    _default_parts = RCPMOD_PARTS
     _default_steps = 100
 
     def __init__(
@@ -126,6 +127,7 @@ class RCPMOD(NeuralDetector):
         contamination: Any = 0.1,
         *,
         views: ViewsSpec = None,
+        column_types: ColumnTypes = None,
         n_neighbors: int = 6,
         contrastive_weight: float = 1.0,
         alignment_weight: float = 0.3,
@@ -157,6 +159,7 @@ class RCPMOD(NeuralDetector):
     ) -> None:
         super().__init__(contamination=contamination)
         self.views = views
+        self.column_types = column_types
         self.n_neighbors = n_neighbors
         self.contrastive_weight = contrastive_weight
         self.alignment_weight = alignment_weight

@@ -11,10 +11,8 @@ import torch
 from sklearn.utils import gen_batches
 from torch import Tensor
 
-from .._device import precise
 from .._nn import losses
 from .._nn.folds import Folds
-from .._nn.networks import Autoencoders, column_mask
 from .._preprocessing.projection import project
 from .._stats.neighbors import FAR, nearest, transfer_relations
 from .._storage import stored
@@ -62,15 +60,8 @@ class Codes(Family[CodesState]):
 class _Fold:
     def __init__(self, state: CodesState, fold: int, reference: Reference) -> None:
         self._state, self._reference = state, reference
-        folds, device = state.folds, reference.device
-        self._projections = folds.projections[fold]
-        self._networks = Autoencoders(
-            [precise(weight[fold], device) for weight in folds.weights],
-            [precise(bias[fold], device) for bias in folds.biases],
-            column_mask(folds.widths, device),
-            folds.hidden_activation,
-            folds.output_activation,
-        )
+        self._projections = state.folds.projections[fold]
+        self._networks = state.folds.networks(fold, reference.device)
 
     def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
         """Return parts of shape (n_views, n_rows)."""

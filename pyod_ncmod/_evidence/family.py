@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Generic, TypeAlias, TypeVar
 
@@ -15,6 +15,9 @@ import torch
 from .._data.training_rows import MatchingRule, SignatureIndex
 from .._data.views import Array, Views, spread
 from .._nn.folds import Folds
+from .._preprocessing.design import Design, DesignState
+from .._preprocessing.encoding import Encoder
+from .._storage import stored
 
 Parts: TypeAlias = dict[str, Array]  # each of shape (n_rows, n_views); NaN where it does not apply
 State = TypeVar("State")
@@ -34,41 +37,65 @@ class Rows:
     extremity: Array  # (n_rows, n_views): the distance from the centre, which scaling hides
     self_index: Array  # (n_rows,): the reference row to leave out of each estimate, or -1
     draw: Array  # (n_rows,): an arbitrary number that does not depend on the batch
+    cells: Views  # the prepared cells of the views that are tables; the others have no columns
+    cache: dict[str, Array] = field(default_factory=dict, init=False)  # work that families share
 
     def __len__(self) -> int:
         return len(self.views)
 
     def __getitem__(self, rows: Array | slice) -> Rows:
-        return Rows(self.views[rows], self.extremity[rows], self.self_index[rows], self.draw[rows])
+        fields = self.views, self.extremity, self.self_index, self.draw, self.cells
+        return Rows(*(values[rows] for values in fields))  # type: ignore[arg-type]
 
     def only(self, pattern: Array) -> Rows:
         """Hide the views that ``pattern``, of shape (n_views,), leaves out."""
-        extremity = np.where(pattern, self.extremity, np.nan)
-        return replace(self, views=self.views.only(pattern), extremity=extremity)
+        views, cells = self.views.only(pattern), self.cells.only(pattern)
+        return replace(
+            self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
+        )
 
     def shuffled(self, views: Array) -> Rows:
         """Give each row these views of the row before it."""
-        donors = self.views[np.roll(np.arange(len(self)), 1)]
-        blocks = [
-            (donors if v in views else self.views).blocks[v] for v in range(len(donors.blocks))
-        ]
-        return replace(self, views=Views(blocks, self.views.present))
+        donors = np.roll(np.arange(len(self)), 1)
+        return replace(
+            self, views=self.views.shuffled(views, donors), cells=self.cells.shuffled(views, donors)
+        )
 
     def folds(self, n_folds: int) -> Array:
         """Send a reference row to the fold that never saw it, and a new row to any."""
         return np.where(self.self_index >= 0, self.self_index, self.draw // n_folds) % n_folds
 
 
+@stored("tables", "encoder cells design")
+@dataclass(frozen=True)
+class Tables:
+    """How a model encodes its input, and the cells of its reference rows."""
+
+    encoder: Encoder
+    cells: Views
+    design: DesignState | None  # None if all views are vectors
+
+
+def no_cells(views: Views) -> Views:
+    return Views([np.zeros((len(views), 0)) for _ in views.blocks], views.present)
+
+
 class Reference:
     """The training rows that a model keeps, in random order, and compares other rows with."""
 
     def __init__(
-        self, views: Views, extremity: Array, matching: MatchingRule, device: torch.device
+        self,
+        views: Views,
+        extremity: Array,
+        matching: MatchingRule,
+        device: torch.device,
+        tables: Tables | None = None,
     ) -> None:
-        every = np.arange(len(views))
-        self.views, self.rows = views, Rows(views, extremity, every, every)
+        every, cells = np.arange(len(views)), tables.cells if tables else no_cells(views)
+        self.views, self.rows = views, Rows(views, extremity, every, every, cells)
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
-        self.device, self.matching = device, matching
+        self.device, self.matching, self.tables = device, matching, tables
+        self.fields = tables.encoder.fields if tables else []
 
     def __len__(self) -> int:
         return len(self.views)
@@ -78,13 +105,41 @@ class Reference:
         result.trusted = trusted
         return result
 
-    def look_up(self, scaled: Views, extremity: Array) -> Rows:
-        return Rows(scaled, extremity, *self._index.find(scaled))
+    def look_up(self, scaled: Views, extremity: Array, cells: Views | None = None) -> Rows:
+        cells = cells or no_cells(scaled)
+        return Rows(scaled, extremity, *self._index.find(self._identify(scaled, cells)), cells)
+
+    def design_matrix(self, rows: Rows) -> Array:
+        if rows is self.rows:
+            return self.design.reference
+        if "design" not in rows.cache:
+            rows.cache["design"] = self.design.matrix(rows.views, rows.cells)
+        return rows.cache["design"]
+
+    @cached_property
+    def training_rows(self) -> Rows:
+        """The reference rows, with blanks in their design matrix drawn at random."""
+        rows = replace(self.rows)
+        rows.cache["design"] = self.design.training
+        return rows
+
+    def remember(self, key: str, values: Array, measure: Callable[[Rows], Array]) -> None:
+        """Keep for ``rows`` what was measured on ``training_rows``, where the two are equal."""
+        self.rows.cache[key] = values = values.copy()
+        if len(drawn := self.design.drawn):
+            rows = self.rows[drawn]
+            rows.cache["design"] = self.design.reference[drawn]
+            values[drawn] = measure(rows)
+
+    @cached_property
+    def design(self) -> Design:
+        assert self.tables and self.tables.design
+        return Design(self.tables.design, self.fields, self.views, self.rows.cells)
 
     @cached_property
     def first_copies(self) -> Array:
         """For each reference row, the index of the first one that equals it."""
-        return self._index.find(self.views)[0]
+        return self._index.find(self._identify(self.views, self.rows.cells))[0]
 
     @cached_property
     def spreads(self) -> list[float]:
@@ -93,7 +148,20 @@ class Reference:
 
     @cached_property
     def _index(self) -> SignatureIndex:
-        return SignatureIndex(self.views, self.spreads, self.matching)
+        widths = [block.shape[1] for block in self.rows.cells.blocks]
+        spreads = [width**0.5 or size for width, size in zip(widths, self.spreads, strict=True)]
+        return SignatureIndex(self._identify(self.views, self.rows.cells), spreads, self.matching)
+
+    def _identify(self, scaled: Views, cells: Views) -> Views:
+        """Tables are known by their cells, since features merge rare words and fill blanks."""
+        marks: list[list[Array]] = [[] for _ in scaled.blocks]
+        for column in self.fields:
+            marks[column.view].append(column.encoder.identify(column.of(cells)))
+        blocks = [
+            np.column_stack(columns) * has[:, None] if columns else block
+            for columns, block, has in zip(marks, scaled.blocks, scaled.present.T, strict=True)
+        ]
+        return Views(blocks, scaled.present)
 
 
 @dataclass(frozen=True)
@@ -104,6 +172,8 @@ class FitContext:
     n_neighbors: int
     temperature: float
     relation_transfer: bool
+    seed: int
+    is_automatic: bool  # the user named no views
 
 
 class Family(ABC, Generic[State]):
@@ -117,13 +187,23 @@ class Family(ABC, Generic[State]):
     oddness_parts: ClassVar[tuple[str, ...]] = ()
     disagreement_parts: ClassVar[tuple[str, ...]] = ()  # these need two views
     is_recalled: ClassVar[bool] = True  # reference rows keep the values that they had at fit
+    is_log_ratio: ClassVar[bool] = False  # the parts are log likelihood ratios, fault to normal
 
     def __init__(self, state: State, reference: Reference) -> None:
         self.state, self.reference = state, reference
 
     @classmethod
+    def applies(cls, reference: Reference) -> bool:
+        """Whether this data has what the parts need."""
+        return True
+
+    @classmethod
     @abstractmethod
     def fit(cls, reference: Reference, context: FitContext) -> State: ...
+
+    def prevalence(self) -> float:
+        """How common the data shows this kind of fault to be. It multiplies the parts' weights."""
+        return 1.0
 
     @abstractmethod
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:

@@ -7,15 +7,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .cells import Cells
 from .codes import Codes
 from .extremity import Extremity
 from .family import Family, FitContext, Parts, Reference, Rows, take
+from .matching import Matching
+from .pairing import Pairing
+from .sparsity import Sparsity
 from .subsamples import Subsamples
 
 FAMILIES: list[type[Family[Any]]] = [
     Codes,
     Subsamples,
     Extremity,
+    Sparsity,
+    Cells,
+    Pairing,
+    Matching,
 ]
 
 _Family = TypeVar("_Family", bound=Family[Any])
@@ -28,6 +36,14 @@ def part_families() -> dict[str, type[Family[Any]]]:
 
 def compares_views(part: str) -> bool:
     return part in part_families()[part].disagreement_parts
+
+
+def is_log_ratio(part: str) -> bool:
+    return part_families()[part].is_log_ratio
+
+
+def applicable(names: Collection[str], reference: Reference) -> list[str]:
+    return [name for name in names if part_families()[name].applies(reference)]
 
 
 def _by_family(names: Collection[str]) -> dict[type[Family[Any]], list[str]]:

@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._data.reading import Layout, Source
+from .._data.layout import Layout
+from .._data.source import Source
 from .._data.views import Array, dense
+from .._evidence.cells import Cells
 from .._evidence.family import BATCH_ROWS, Rows
+from .._evidence.registry import compares_views, is_log_ratio
 from .._evidence.subsamples import Subsamples
 from .._scoring.calibration import Calibration, Calibrator
 from .._scoring.model import Scorer
 from .._stats.robust import Standardizer, known_mean
+from .cell_verdicts import CellVerdicts, JudgedColumn, given_column
 from .explanation import Explanation
 from .verdicts import PARTS, DiagnosisRule
 from .view_neighbors import ViewNeighbors
@@ -32,16 +36,20 @@ class Explainer:
         self, source: Source, threshold: float, n_neighbors: int, n_columns: int
     ) -> Explanation:
         scorer, layout = self._scorer, source.layout
-        pieces, terms = [], []
+        pieces, terms, cells = [], [], []
         for _, views in source.chunks():
             chunk = scorer.prepare(views)
             terms.append(scorer.contributions(chunk))
+            ratios, shares = self._log_ratios(chunk), self._disagreement_shares(terms[-1])
+            if Cells.name in scorer.evidence.states:
+                cells.append(scorer.evidence.family(Cells).verdicts(chunk))
             for batch in gen_batches(len(chunk), BATCH_ROWS):
                 rows = chunk[batch]
                 signs, nearest = self.signs(rows, n_neighbors)
+                signs |= {name: values[batch] for name, values in ratios.items()}
                 shown = np.append(scorer.model.reference_rows, -1)[nearest]
                 pieces.append(
-                    self._rule.verdicts(signs, rows.views.present)
+                    self._rule.verdicts(signs, rows.views.present, shares[batch])
                     | {"view_neighbors": shown[:, :-1], "consensus_neighbors": shown[:, -1]}
                     | self._departures(rows, layout, min(n_columns, max(layout.widths)))
                 )
@@ -55,8 +63,37 @@ class Explainer:
             label=(score > threshold).astype(int),
             threshold=threshold,
             parts=dict(zip(scorer.calibrator.term_names, contributions.T, strict=True)),
+            index=source.index,
+            _cells=self._cell_verdicts(source, cells) if cells else None,
             **fields,
         )
+
+    def _disagreement_shares(self, terms: Array) -> Array:
+        if self._scorer.model.calibration.fusion != "calibrated":
+            return np.full(len(terms), np.nan)
+        return terms[:, 1] / np.maximum(terms.sum(axis=1), 1e-300)
+
+    def _log_ratios(self, rows: Rows) -> dict[str, Array]:
+        """Return the strongest ratio of the score for odd cells, and for disagreeing views."""
+        names = list(filter(is_log_ratio, self._scorer.model.weights))
+        result: dict[str, Array] = {}
+        for name, values in self._scorer.evidence.recall_or_measure(rows, names).items():
+            key = "pairing" if compares_views(name) else "cell"
+            result[key] = np.fmax(values, result.get(key, np.nan))
+        return result
+
+    def _cell_verdicts(self, source: Source, chunks: list[tuple[Array, Array]]) -> CellVerdicts:
+        keys, types = source.layout.column_keys(), source.layout.types or []
+        columns = [
+            JudgedColumn(
+                keys[field.view][field.column],
+                types[field.view][field.column],
+                field.encoder,
+                given_column(source, field.view, field.column),
+            )
+            for field in self._scorer.evidence.reference.fields
+        ]
+        return CellVerdicts(columns, *map(np.concatenate, zip(*chunks, strict=True)))
 
     def signs(self, rows: Rows, n_neighbors: int) -> tuple[dict[str, Array], Array]:
         """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
@@ -93,8 +130,20 @@ class Explainer:
             has = rows.views.present[:, view]
             expected = smoother.cpu().numpy()[has] @ evidence.reference.views.blocks[view]
             gaps = dense(rows.views.blocks[view])[has] - expected
+            gaps = self._by_column(gaps, view, layout.widths[view])
             largest = np.argsort(-np.abs(gaps), axis=1, kind="stable")[:, :count]
             names = np.array(layout.labels[view] or range(gaps.shape[1]), object)
             columns[has, view, : largest.shape[1]] = names[largest]
             departures[has, view, : largest.shape[1]] = np.take_along_axis(gaps, largest, axis=1)
         return {"columns": columns, "departures": departures}
+
+    def _by_column(self, gaps: Array, view: int, width: int) -> Array:
+        """Give each of the user's columns the largest gap among its features."""
+        tables = self._scorer.model.tables
+        owners = tables.encoder.feature_columns(view, width) if tables else np.arange(width)
+        if np.array_equal(owners, np.arange(width)):
+            return gaps
+        highest, lowest = np.zeros((2, width, len(gaps)))
+        np.maximum.at(highest, owners, gaps.T)
+        np.minimum.at(lowest, owners, gaps.T)
+        return np.where(highest >= -lowest, highest, lowest).T

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from .._data.views import Array
-from .._parameters import check_count
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .._parameters import check_choice, check_count
+from .cell_verdicts import CellVerdicts
 
 KINDS = ("attribute", "class", "class-attribute")
 
 _SHOWN = 10
-_MEANINGS = {
-    "attribute": "odd in itself, with no sign that its views disagree",
-    "class": "each view is normal, but they disagree",
-    "class-attribute": "a view is odd, and the views disagree",
-}
+_SUSPECT_CELL = 3.0  # twenty times likelier as a fault
+_TERMS = {"oddness": "odd values", "disagreement": "disagreeing views"}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -58,6 +55,8 @@ class Explanation:
         their positions in the view; ``None`` where there is none.
     departures : ndarray of shape (n_samples, n_views, n_columns)
         By how much, in scaled units; positive where a value is higher than expected.
+    index : pandas Index or None
+        The rows' labels, if the data had any.
     """
 
     __module__ = "pyod_ncmod"
@@ -77,6 +76,8 @@ class Explanation:
     consensus_neighbors: Array
     columns: Array
     departures: Array
+    index: pd.Index | None = None
+    _cells: CellVerdicts | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -86,6 +87,9 @@ class Explanation:
         arrays: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
+        for name in ("index", "_cells"):
+            if (value := getattr(self, name)) is not None:
+                arrays[name] = value[rows]
         parts = {name: values[rows] for name, values in self.parts.items()}
         return dataclasses.replace(self, parts=parts, **arrays)
 
@@ -94,10 +98,53 @@ class Explanation:
         check_count(n, "n")
         return self[np.argsort(-self.score, kind="stable")[:n]]
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return a pandas frame with a line per row, indexed by ``row``."""
-        import pandas as pd
+    def cells(self, n: int = 1) -> pd.DataFrame:
+        """Return each row's ``n`` most suspect cells, each judged from the rest of its row.
 
+        Returns
+        -------
+        pandas DataFrame
+            It has the data's index, and these columns:
+
+            ``row``, ``column``, ``value``
+                The row's position, the column as in ``column_types_``, and the cell as given.
+            ``expected``, ``low``, ``high``
+                What the rest of the row suggests, and for numbers and dates a 90% range.
+            ``score``
+                The log of how much likelier the cell is as a fault. Below 0 it looks right.
+
+            Blank cells, ids and constants have no line.
+        """
+        check_count(n, "n")
+        if self._cells is None:
+            raise ValueError(
+                "This model judges no cells: its views are all counts or very wide, or it "
+                "was stored by release 0.1, and must be fitted again."
+            )
+        rows, lines = self._cells.most_suspect(n, self.row)
+        return pd.DataFrame(lines).set_axis(self._labels[rows])
+
+    @property
+    def _labels(self) -> pd.Index:
+        return pd.Index(self.row) if self.index is None else self.index
+
+    def to_frame(self, *, index: Literal["data", "position"] | None = None) -> pd.DataFrame:
+        """Return a pandas frame with a line per row.
+
+        Parameters
+        ----------
+        index : {"data", "position"}, default=None
+            "data" keeps the data's index, and adds the column ``row``. "position" indexes by
+            ``row``. ``None`` does too, but warns if the two differ.
+        """
+        if index is not None:
+            check_choice(index, "index", ("data", "position"))
+        elif not self._labels.equals(pd.Index(self.row)):
+            warnings.warn(
+                "The frame is indexed by position, which differs from the data's index, so a join "
+                "would mark the wrong rows. Pass index='data' or index='position'.",
+                stacklevel=2,
+            )
         plain = ("score", "label", "kind", "oddness", "disagreement", "suspect_view")
         data: dict[str, Any] = {name: getattr(self, name) for name in plain}
         data["suspect_name"] = np.array([*self.view_names, None])[self.suspect_view]
@@ -109,6 +156,8 @@ class Explanation:
             if self.columns.shape[2]:
                 lists = self.columns[:, view].tolist()
                 data[f"columns[{name}]"] = [[c for c in row if c is not None] for row in lists]
+        if index == "data":
+            return pd.DataFrame({"row": self.row, **data}, index=self._labels)
         return pd.DataFrame(data, index=pd.Index(self.row, name="row"))
 
     def __repr__(self) -> str:
@@ -119,12 +168,16 @@ class Explanation:
 
     def _describe(self, index: int) -> str:
         kind, suspect = self.kind[index], self.suspect_view[index]
-        terms = " + ".join(f"{name} {values[index]:.2f}" for name, values in self.parts.items())
+        terms = " + ".join(
+            f"{values[index]:.2f} for {_TERMS.get(name, name)}"
+            for name, values in self.parts.items()
+        )
         verdict = f"{kind} outlier" if self.label[index] else "inlier"
         lines = [f"Row {self.row[index]}: {verdict}, score {self.score[index]:.2f} ({terms})"]
         if self.label[index]:
             blame = f"most at fault: {self.view_names[suspect]}"
-            lines.append(f"{_MEANINGS[kind]}; {blame if suspect >= 0 else 'neither can be blamed'}")
+            lines.append(self._cause(index) + (blame if suspect >= 0 else "neither can be blamed"))
+            lines += self._describe_cell(index)
         elif suspect < 0:
             lines.append("neither view can be blamed")
         for view, name in enumerate(self.view_names):
@@ -142,6 +195,33 @@ class Explanation:
             lines.append(line + (f"; unexpected: {', '.join(departures)}" if departures else ""))
         lines.append(f"all views together: like rows {_found(self.consensus_neighbors[index])}")
         return "\n    ".join(lines)
+
+    def _cause(self, index: int) -> str:
+        """Say in words what the terms of the score say in numbers."""
+        if list(self.parts) != list(_TERMS):
+            return ""
+        odd, apart = (values[index] for values in self.parts.values())
+        if odd > 2 * apart:
+            return "mostly for its odd values; "
+        if apart > 2 * odd:
+            return "mostly because its views disagree; "
+        return "its values are odd, and its views disagree; "
+
+    def _describe_cell(self, index: int) -> list[str]:
+        if self._cells is None or not (self._cells.scores[index] > _SUSPECT_CELL).any():
+            return []
+        cell = self[index].cells().iloc[0]
+        value, expected, low, high = map(_show, cell[["value", "expected", "low", "high"]])
+        text = f"suspect cell: {cell['column']} is {value}"
+        if not pd.isna(cell["expected"]):
+            text += f", expected {expected}" + ("" if low == high else f" ({low} to {high})")
+        return [text]
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    return repr(value) if isinstance(value, str) else str(value)
 
 
 def _found(neighbors: Array) -> list[int]:

@@ -23,7 +23,8 @@ _KIND_WEIGHTS = [
 
 @stored(
     "diagnosis",
-    "kind_weights untrusted_gain n_neighbors n_calibration_rows rank_weight oddness_weight",
+    "kind_weights untrusted_gain n_neighbors n_calibration_rows rank_weight oddness_weight "
+    "min_share",
 )
 @dataclass(frozen=True)
 class DiagnosisRule:
@@ -40,6 +41,7 @@ class DiagnosisRule:
     n_calibration_rows: int = 256  # that show what rank disagreement is usual
     rank_weight: float = 0.8  # of rank disagreement in a view's blame; the cross-view parts add up
     oddness_weight: float = 0.5
+    min_share: float = 0.2  # of the score, that must come from what a kind names
 
     def kind_features(self, signs: Mapping[str, Array], present: Array) -> Array:
         """Return an array of shape (n_rows, 8), whose last column is 1."""
@@ -48,29 +50,48 @@ class DiagnosisRule:
             columns += _extremes(sign, present)
         return np.column_stack([*np.arcsinh(columns), np.ones(len(present))])
 
-    def verdicts(self, signs: Mapping[str, Array], present: Array) -> dict[str, Array]:
-        """Return the fields of ``Explanation`` that judge a row."""
+    def verdicts(
+        self, signs: Mapping[str, Array], present: Array, shares: Array
+    ) -> dict[str, Array]:
+        """Return the fields of ``Explanation`` that judge a row.
+
+        ``shares``, of shape (n_rows,), is how much of each score is disagreement, or NaN. Where the
+        model has them, ``signs`` also holds the log ratios "cell" and "pairing".
+        """
 
         def mean_of(*names: str) -> Array:
             return known_mean(np.stack([signs[name] for name in names], axis=-1))
 
         count, odd = present.sum(axis=1), mean_of("novelty", "rarity")
         votes = self.kind_features(signs, present) @ self.kind_weights.T
+        votes[1 - shares < self.min_share, 0] = -np.inf
+        votes[shares < self.min_share, 1:] = -np.inf
         kind = np.array(KINDS)[np.where(count > 1, votes.argmax(axis=1), 0)]
 
         # Two views contradict each other equally; only a third can take sides.
         outvoted = self.rank_weight * signs["rank disagreement"]
         outvoted += (1 - self.rank_weight) * mean_of("mismatch", "alignment")
+        apart = signs["mismatch"]
+        if "pairing" in signs:
+            apart = np.fmax(apart, _as_deviations(signs["pairing"]))
+            outvoted = np.fmax(outvoted, _as_deviations(signs["pairing"]))
+        if "cell" in signs:  # unless a view from another row explains the cells
+            odd = np.fmax(odd, _as_deviations(np.where(shares[:, None] < 0.5, signs["cell"], 0)))
         blame = np.where(count[:, None] > 2, np.maximum(self.oddness_weight * odd, outvoted), odd)
         blame = np.where(present, blame, np.nan)
         is_tie = (count == 2) & (kind == "class")
         return {
             "kind": kind,
             "oddness": _extremes(odd, present)[0],
-            "disagreement": np.where(count > 1, _extremes(signs["mismatch"], present)[0], np.nan),
+            "disagreement": np.where(count > 1, _extremes(apart, present)[0], np.nan),
             "view_scores": blame,
             "suspect_view": np.where(is_tie, -1, np.nanargmax(blame, axis=1)),
         }
+
+
+def _as_deviations(log_ratios: Array) -> Array:
+    """How far out a normal variable is as surprising; NaN where there is no surprise."""
+    return np.sqrt(2 * np.where(log_ratios > 1, log_ratios, np.nan))
 
 
 def _extremes(values: Array, present: Array) -> list[Array]:

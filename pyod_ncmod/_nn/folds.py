@@ -10,6 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from .._data.views import Array, Views
+from .._device import precise
 from .._preprocessing.projection import Projection, fit_projections, project
 from .._storage import stored
 from .networks import Autoencoders, column_mask, initial_layers
@@ -33,6 +34,15 @@ class Folds:
     @property
     def widths(self) -> list[int]:
         return [len(projection.centre) for projection in self.projections[0]]
+
+    def networks(self, fold: int, device: torch.device) -> Autoencoders:
+        return Autoencoders(
+            [precise(weight[fold], device) for weight in self.weights],
+            [precise(bias[fold], device) for bias in self.biases],
+            column_mask(self.widths, device),
+            self.hidden_activation,
+            self.output_activation,
+        )
 
     @classmethod
     def freeze(cls, projections: list[list[Projection]], networks: Autoencoders) -> Folds:

@@ -23,6 +23,14 @@ class TrainingState:
     dropout_rate: float
     generator: torch.Generator
 
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [*self.networks.weights, *self.networks.biases]
+
+    @property
+    def n_rows(self) -> int:
+        return self.inputs.shape[2]
+
     def uniform(self, *shape: int) -> Tensor:
         values = torch.rand(shape, generator=self.generator, dtype=torch.float32)
         return values.to(self.inputs.device)
@@ -50,6 +58,17 @@ class TrainingState:
         return self.networks.encode(self.inputs)
 
 
+class Learner(Protocol):
+    """What the loop needs to know of the networks and their rows."""
+
+    @property
+    def parameters(self) -> list[Tensor]: ...
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def generator(self) -> torch.Generator: ...
+
+
 class Objective(Protocol):
     def update_graphs(self, round_: int) -> None:
         """Search neighbours again while the networks are fixed."""
@@ -69,19 +88,16 @@ class Schedule:
     verbose: int
 
 
-def train(
-    state: TrainingState, objective: Objective, schedule: Schedule, steps: int
-) -> list[float]:
+def train(state: Learner, objective: Objective, schedule: Schedule, steps: int) -> list[float]:
     """Alternate between graphs and networks, and return each epoch's mean loss.
 
     Without an ``epoch_num``, there are as many epochs as give about ``steps`` steps.
     """
-    n_rows = state.inputs.shape[2]
+    n_rows, parameters = state.n_rows, state.parameters
     n_batches = math.ceil(n_rows / schedule.batch_size)
     n_epochs = schedule.epoch_num
     if n_epochs is None:
         n_epochs = max(math.ceil(steps / n_batches), 3 * schedule.n_rounds)
-    parameters = [*state.networks.weights, *state.networks.biases]
     optimizer = torch.optim.Adam(
         [parameter.requires_grad_() for parameter in parameters],
         lr=float(schedule.lr),
@@ -95,7 +111,7 @@ def train(
             round_ = epoch * min(schedule.n_rounds, n_epochs) // n_epochs
             if round_ != current_round:
                 objective.update_graphs(current_round := round_)
-            order = torch.randperm(n_rows, generator=state.generator).to(state.inputs.device)
+            order = torch.randperm(n_rows, generator=state.generator).to(parameters[0].device)
             losses = []
             for rows in order.tensor_split(n_batches):  # even batches: none has a single row
                 loss = _trimmed_mean(objective.loss(rows, (epoch + 1) / n_epochs), schedule.trim)

@@ -7,10 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import expit
 
 from .._data.views import Array, by_pattern
 from .._evidence.family import Parts, Rows, take
-from .._evidence.registry import Evidence, compares_views
+from .._evidence.registry import Evidence, compares_views, is_log_ratio
 from .._stats.robust import RobustScale, Standardizer, known_mean, soft_maximum
 from .._storage import stored
 
@@ -20,7 +21,7 @@ FUSIONS = ("calibrated", "sum", "minmax")
 @stored(
     "calibration",
     "fusion scale onset levels slope_level knot_gap tail_softness min_rows min_pattern_rows "
-    "pattern_budget",
+    "pattern_budget blame_onset",
 )
 @dataclass(frozen=True)
 class CalibrationRule:
@@ -31,6 +32,7 @@ class CalibrationRule:
     slope_level: int = 2  # the tail goes on with the slope from this knot to the last
     knot_gap: float = 1e-3  # equal knots would make a step, and rounding would decide the score
     tail_softness: float = 4.0  # this far into the tail, the score grows like a logarithm
+    blame_onset: float = 2.0  # the log ratio of a mismatch that explains half of the odd cells
     min_rows: int = 64
     min_pattern_rows: int = 128
     pattern_budget: int = 4096  # rows for all patterns with one number of missing views
@@ -61,6 +63,7 @@ class Calibration:
         self._names, self._rule = list(weights), rule
         self._weights = np.array(list(weights.values()), float)
         is_cross_view = np.array([compares_views(name) for name in weights])
+        self._is_ratio = np.array([is_log_ratio(name) for name in weights])
         self._groups = np.stack([~is_cross_view, is_cross_view])
         values = self._stack(parts)
         self._per_view = rule.scale.fit(values)
@@ -83,9 +86,24 @@ class Calibration:
         """
         pooled = self._per_part(soft_maximum(self.deviations(parts)))
         excess = self._weights * (pooled - self._rule.onset)
-        counts = self._groups & ~np.isnan(excess[:, None])
+        counts = self._groups & ~self._is_ratio & ~np.isnan(excess[:, None])
         sums = np.where(counts, excess[:, None], 0).sum(axis=2)
-        return np.logaddexp(0, sums) * counts.any(axis=2)
+        terms = np.logaddexp(0, sums) * counts.any(axis=2)
+        return terms + self._odds(parts) if self._is_ratio.any() else terms
+
+    def _odds(self, parts: Parts) -> Array:
+        """Each likelihood ratio adds its odds, but one below 1 hardly counts."""
+        ratios = np.nan_to_num(soft_maximum(self._stack(parts)[:, self._is_ratio]), nan=-np.inf)
+        odds = self._weights[self._is_ratio] * np.exp(ratios.clip(max=200)) * expit(ratios)
+        oddness, disagreement = (
+            odds[:, kind].sum(axis=1) for kind in self._groups[:, self._is_ratio]
+        )
+        # A view from another row makes cells look wrong too, and takes the blame for them.
+        moved = oddness * expit(
+            ratios[:, self._groups[1, self._is_ratio]].max(axis=1, initial=-np.inf)
+            - self._rule.blame_onset
+        )
+        return np.column_stack([oddness - moved, disagreement + moved])
 
     def contributions(self, parts: Parts) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import torch
 
-from .._data.views import Array, by_pattern
-from .._evidence.family import FitContext, Reference
-from .._evidence.registry import Evidence, compares_views
-from .._preprocessing.scaling import Scaler
+from .._data.columns import Column
+from .._data.training_rows import MatchingRule
+from .._data.views import Array, Views, by_pattern
+from .._evidence.family import FitContext, Reference, Tables
+from .._evidence.registry import Evidence, compares_views, is_log_ratio, part_families
+from .._preprocessing.design import DesignState
+from .._preprocessing.encoding import Encoder
+from .._preprocessing.scaling import Preprocessing, Scaler, fit_scalers, scale
 from . import inliers
 from .calibration import Calibration, CalibrationRule, Calibrator
 from .model import Model, Scorer
@@ -18,6 +23,19 @@ _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
 _UNTRUSTED_SHARE = 0.25
 _SHUFFLED_ROWS = 160
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
+
+
+def fit_reference(
+    sample: Views, types: list[list[Column]], preprocessing: Preprocessing, device: torch.device
+) -> tuple[list[Scaler], Reference]:
+    """Encode and scale the rows that a model will keep."""
+    encoder = Encoder.fit(sample, types)
+    features, cells, departures = encoder.encode(sample)
+    scalers = fit_scalers(features, preprocessing)
+    scaled, extremity = scale(scalers, features, departures)
+    design = DesignState.fit(encoder.fields, scaled, cells) if encoder.fields else None
+    tables = Tables(encoder, cells, design)
+    return scalers, Reference(scaled, extremity, MatchingRule(), device, tables)
 
 
 def fit_model(
@@ -41,6 +59,8 @@ def fit_model(
         weights["extremity"] *= float(np.mean(shares))
     evidence = _screen(reference, context)
     evidence.fit([*weights, *other_parts], context)
+    for name in filter(is_log_ratio, weights):
+        weights[name] *= evidence.family(part_families()[name]).prevalence()
     rule = CalibrationRule(fusion)
     is_inlier = _find_inliers(Calibrator(evidence, weights, rule, np.ones(len(reference), bool)))
     model = Model(
@@ -55,6 +75,7 @@ def fit_model(
         parts=dict(evidence.parts),
         weights=weights,
         calibration=rule,
+        tables=reference.tables,
     )
     return Scorer(model, evidence)
 

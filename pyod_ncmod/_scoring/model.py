@@ -9,7 +9,7 @@ import torch
 
 from .._data.training_rows import MatchingRule
 from .._data.views import Array, Views
-from .._evidence.family import Parts, Reference, Rows
+from .._evidence.family import Parts, Reference, Rows, Tables
 from .._evidence.registry import Evidence
 from .._preprocessing.scaling import Scaler, scale
 from .._storage import stored
@@ -19,7 +19,7 @@ from .calibration import Calibration, CalibrationRule, Calibrator
 @stored(
     "model",
     "scalers reference reference_rows extremity trusted matching families parts weights "
-    "calibration",
+    "calibration tables",
     typical="is_inlier",
 )
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Model:
     parts: Parts  # of the reference rows, each judged as if it were new
     weights: dict[str, float]
     calibration: CalibrationRule
+    tables: Tables | None  # None in a model that takes only complete numbers
 
 
 class Scorer:
@@ -48,12 +49,18 @@ class Scorer:
 
     @classmethod
     def on(cls, device: torch.device, model: Model) -> Scorer:
-        reference = Reference(model.reference, model.extremity, model.matching, device)
+        reference = Reference(
+            model.reference, model.extremity, model.matching, device, model.tables
+        )
         return cls(model, Evidence(reference.trusting(model.trusted), model.families, model.parts))
 
     def prepare(self, views: Views) -> Rows:
         """Scale rows as they were given, and recognise the reference rows among them."""
-        return self.evidence.reference.look_up(*scale(self.model.scalers, views))
+        model, reference = self.model, self.evidence.reference
+        if model.tables is None:
+            return reference.look_up(*scale(model.scalers, views))
+        features, cells, departures = model.tables.encoder.encode(views)
+        return reference.look_up(*scale(model.scalers, features, departures), cells)
 
     def contributions(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""

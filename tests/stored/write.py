@@ -4,7 +4,6 @@ Those of a released format must never be written again. Each file holds fitted d
 ``.npz`` twin some training rows and new rows, with all that the detectors said about them.
 """
 
-import dataclasses
 import pickle
 import sys
 from pathlib import Path
@@ -66,7 +65,8 @@ def answers(detector, X):
     """Return the scores, and every field of the explanation, as arrays that need no pickle."""
     result = {"decision_function": detector.decision_function(X)}
     if not isinstance(detector, MultiViewEnsemble):
-        fields = dataclasses.asdict(detector.explain(X, n_neighbors=3, n_columns=2))
+        explanation = detector.explain(X, n_neighbors=3, n_columns=2)
+        fields = {k: v for k, v in vars(explanation).items() if k not in ("index", "_cells")}
         result |= {f"parts.{name}": values for name, values in fields.pop("parts").items()}
         result |= fields | {"columns": fields["columns"].astype(str)}
     return result
