@@ -88,8 +88,8 @@ class Cells(Family[CellsState]):
             self._is_stray(rows), state.stray_ratios, temper(ratios, state.shares, state.slope)
         )
 
-    def verdicts(self, rows: Rows) -> tuple[Array, Array]:
-        """Return each cell's log odds, and its expected value with a 90% range.
+    def judge(self, rows: Rows) -> tuple[Array, Array]:
+        """Return each cell's log ratio, and its expected value with a 90% range.
 
         The shapes are (n_rows, n_fields) and (n_rows, n_fields, 3).
         """

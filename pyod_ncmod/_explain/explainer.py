@@ -20,6 +20,7 @@ from .._scoring.model import Scorer
 from .._stats.robust import Standardizer, known_mean
 from .cell_verdicts import CellVerdicts, JudgedColumn, given_column
 from .explanation import Explanation
+from .repairs import judge_cells
 from .verdicts import PARTS, DiagnosisRule
 from .view_neighbors import ViewNeighbors
 
@@ -42,7 +43,7 @@ class Explainer:
             terms.append(scorer.contributions(chunk))
             ratios, shares = self._log_ratios(chunk), self._disagreement_shares(terms[-1])
             if Cells.name in scorer.evidence.states:
-                cells.append(scorer.evidence.family(Cells).verdicts(chunk))
+                cells.append(judge_cells(scorer.evidence.family(Cells), chunk))
             for batch in gen_batches(len(chunk), BATCH_ROWS):
                 rows = chunk[batch]
                 signs, nearest = self.signs(rows, n_neighbors)

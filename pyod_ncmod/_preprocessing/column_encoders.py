@@ -105,6 +105,10 @@ class NumberEncoder:
         standard = np.where(np.isinf(values), np.inf, standard.astype(np.float32))
         return np.column_stack([standard, *phases]).astype(np.float64)
 
+    def prepare_estimate(self, standard: Array) -> Array:
+        """Return the prepared block of a standardised value."""
+        return self.prepare(self.centre + self.size * standard, None)
+
     def identify(self, prepared: Array) -> Array:
         """Return a finite number that differs where the cells do."""
         return np.nan_to_num(np.arcsinh(prepared[:, 0]), nan=-50, posinf=50)
@@ -194,6 +198,11 @@ class CategoryEncoder:
         if self.text is None or words is None:
             return values[:, None]
         return np.column_stack([values, self.text.apply(words)])
+
+    def prepare_estimate(self, levels: Array) -> Array:
+        """Return the prepared block of a level."""
+        levels = levels.astype(int)
+        return self.prepare(self.digests[np.argsort(self.ranks)][levels], self.labels[levels])
 
     def identify(self, prepared: Array) -> Array:
         return np.nan_to_num(prepared[:, 0] / 2**30, nan=-50)

@@ -80,7 +80,7 @@ def student_tail(deviations: Array) -> Array:
     return np.where(deviations > 0, tail, 1 - tail)
 
 
-@stored("error model", "knots heights line spread centre_range quantiles heavy_share")
+@stored("error model", "knots heights line spread centre_range quantiles heavy_share reach")
 @dataclass(frozen=True)
 class ErrorModel:
     """Normal and Student-t errors, after a rising, piecewise linear transform of the values.
@@ -95,6 +95,7 @@ class ErrorModel:
     centre_range: Array  # (2,)
     quantiles: Array  # (2,): 5% of the standardised errors lie beyond each
     heavy_share: float  # of the errors that are Student-t; the others are normal
+    reach: float = 12.0  # past this many scales the tail falls faster, so gross errors stand out
 
     @classmethod
     def fit(
@@ -142,6 +143,7 @@ class ErrorModel:
         a, b = ((extrapolate(x, self.knots, self.heights) - centre) / scale for x in (low, high))
         side = np.where(a + b < 0, -1, 1)  # small tails keep their digits
         heavy = np.abs(student_tail(side * a) - student_tail(side * b))
+        heavy /= (1 + (np.minimum(side * a, side * b).clip(0, 1e9) / self.reach) ** 4) ** 2
         light = np.abs(ndtr(-side * a / _NORMAL_SCALE) - ndtr(-side * b / _NORMAL_SCALE))
         return self.heavy_share * heavy + (1 - self.heavy_share) * light
 
