@@ -88,6 +88,7 @@ def _model_from_1(old: _State) -> _State:
         min_pattern_rows=128,
         pattern_budget=4096,
         blame_onset=2.0,
+        odds_cap=np.inf,
     )
     return _record(
         "model",

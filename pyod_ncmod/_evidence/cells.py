@@ -73,14 +73,18 @@ class Cells(Family[CellsState]):
         return replace(state, shares=shares + _MIN_FAULT_SHARE / len(fields))
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        if (ratios := rows.cache.get(self.name)) is None:
-            ratios = self._log_ratios(self.predictions(rows))
-        ratios = self._tempered(rows, ratios)
+        ratios = self._tempered(rows, self.log_ratios(rows))
         owners = np.array([field.view for field in self.reference.fields])
         part = np.full(rows.views.present.shape, np.nan)
         for view in np.unique(owners):
             part[:, view] = soft_maximum(ratios[:, owners == view])
         return {"cell": part + self.state.view_offsets}
+
+    def log_ratios(self, rows: Rows) -> Array:
+        """Return an array of shape (n_rows, n_fields), with NaN for a blank."""
+        if self.name not in rows.cache:
+            rows.cache[self.name] = self._log_ratios(self.predictions(rows))
+        return rows.cache[self.name]
 
     def _tempered(self, rows: Rows, ratios: Array) -> Array:
         state = self.state

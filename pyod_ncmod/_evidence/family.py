@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -188,9 +188,10 @@ class Family(ABC, Generic[State]):
     disagreement_parts: ClassVar[tuple[str, ...]] = ()  # these need two views
     is_recalled: ClassVar[bool] = True  # reference rows keep the values that they had at fit
     is_log_ratio: ClassVar[bool] = False  # the parts are log likelihood ratios, fault to normal
+    needs: ClassVar[tuple[type[Family[Any]], ...]] = ()  # families that ``measure`` consults
 
-    def __init__(self, state: State, reference: Reference) -> None:
-        self.state, self.reference = state, reference
+    def __init__(self, state: State, reference: Reference, *needed: Any) -> None:
+        self.state, self.reference, self.needed = state, reference, needed
 
     @classmethod
     def applies(cls, reference: Reference) -> bool:

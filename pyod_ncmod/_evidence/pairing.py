@@ -22,6 +22,7 @@ from .._stats.logistic import balanced_logistic
 from .._stats.mixture import fault_share, temper
 from .._stats.robust import soft_maximum
 from .._storage import stored
+from .cells import Cells
 from .family import Family, FitContext, Parts, Reference, Rows
 
 _N_FOLDS = 4
@@ -30,7 +31,7 @@ _RIDGE = 3.0
 _N_SHUFFLES = 3
 
 
-@stored("pairing", "directions predictors variates critic weights share knee slope n_negatives")
+@stored("pairing", "directions predictors variates critic weights share knee slope n_negatives max_cell")
 @dataclass(frozen=True)
 class PairingState:
     directions: list[Array]  # by view: (n_folds, width, n_variates)
@@ -42,6 +43,7 @@ class PairingState:
     knee: float = 0.01  # this share and the slope are for ``temper``
     slope: float = 0.3
     n_negatives: int = 128
+    max_cell: float = 8.0  # a larger log ratio of a cell speaks of a wild value, not of a mismatch
 
     @property
     def n_folds(self) -> int:
@@ -52,6 +54,7 @@ class Pairing(Family[PairingState]):
     name = "pairing"
     disagreement_parts = ("pairing",)
     is_log_ratio = True
+    needs = (Cells,)
 
     @classmethod
     def applies(cls, reference: Reference) -> bool:
@@ -81,7 +84,19 @@ class Pairing(Family[PairingState]):
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         if (ratios := rows.cache.get(self.name)) is None:
             ratios = self._measure(rows)
+        ratios = self._with_lone_cells(rows, ratios)
         return {"pairing": temper(ratios, self.state.knee, self.state.slope)}
+
+    def _with_lone_cells(self, rows: Rows, ratios: Array) -> Array:
+        """A view of one column, such as a label, is also a cell. Average the two verdicts."""
+        owners = [field.view for field in self.reference.fields]
+        for index, view in enumerate(owners):
+            if owners.count(view) == 1:
+                cell = self.needed[0].log_ratios(rows)[:, index, None].clip(max=self.state.max_cell)
+                # Of two views, either one is as mismatched as the other.
+                views = (np.arange(ratios.shape[1]) == view) | (ratios.shape[1] == 2)
+                ratios = np.where(views & ~np.isnan(cell), (ratios + cell) / 2, ratios)
+        return ratios
 
     def _measure(self, rows: Rows) -> Array:
         return _log_ratios(self._signs(rows, 0)[0], self.state.weights)

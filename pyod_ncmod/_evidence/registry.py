@@ -63,13 +63,15 @@ class Evidence:
 
     def fit(self, names: Collection[str], context: FitContext) -> None:
         """Fit the families of the named parts, unless they are fitted already."""
-        for family in _by_family(names):
-            if family.name not in self.states:
-                self.states[family.name] = family.fit(self.reference, context)
+        for wanted in _by_family(names):
+            for family in (*wanted.needs, wanted):
+                if family.name not in self.states:
+                    self.states[family.name] = family.fit(self.reference, context)
 
     def family(self, family: type[_Family]) -> _Family:
         if family.name not in self._built:
-            self._built[family.name] = family(self.states[family.name], self.reference)
+            needed = map(self.family, family.needs)
+            self._built[family.name] = family(self.states[family.name], self.reference, *needed)
         return self._built[family.name]
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:

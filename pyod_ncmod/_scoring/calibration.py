@@ -21,7 +21,7 @@ FUSIONS = ("calibrated", "sum", "minmax")
 @stored(
     "calibration",
     "fusion scale onset levels slope_level knot_gap tail_softness min_rows min_pattern_rows "
-    "pattern_budget blame_onset",
+    "pattern_budget blame_onset odds_cap",
 )
 @dataclass(frozen=True)
 class CalibrationRule:
@@ -33,6 +33,7 @@ class CalibrationRule:
     knot_gap: float = 1e-3  # equal knots would make a step, and rounding would decide the score
     tail_softness: float = 4.0  # this far into the tail, the score grows like a logarithm
     blame_onset: float = 2.0  # the log ratio of a mismatch that explains half of the odd cells
+    odds_cap: float = math.inf  # beyond this, the odds of a wrong cell grow like a logarithm
     min_rows: int = 64
     min_pattern_rows: int = 128
     pattern_budget: int = 4096  # rows for all patterns with one number of missing views
@@ -98,6 +99,8 @@ class Calibration:
         oddness, disagreement = (
             odds[:, kind].sum(axis=1) for kind in self._groups[:, self._is_ratio]
         )
+        if (cap := self._rule.odds_cap) < math.inf:
+            oddness = cap * np.log1p(oddness / cap)
         # A view from another row makes cells look wrong too, and takes the blame for them.
         moved = oddness * expit(
             ratios[:, self._groups[1, self._is_ratio]].max(axis=1, initial=-np.inf)

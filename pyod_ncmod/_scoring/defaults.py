@@ -14,7 +14,7 @@ class DefaultParts(NamedTuple):
     table: Mapping[str, float]  # who names none suspects rows and cells
 
 
-_VIEWS = {"sparsity": 1.0, "extremity": 0.1, "cell": 0.25, "pairing": 2.5, "matching": 2.5}
+_VIEWS = {"sparsity": 1.0, "extremity": 0.01, "cell": 0.25, "pairing": 2.0, "matching": 2.5}
 _TABLE = {"sparsity": 1.0, "extremity": 0.02, "cell": 0.5, "pairing": 0.12, "matching": 0.12}
 
 NCMOD_PARTS = DefaultParts(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from .model import Model, Scorer
 _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
 _UNTRUSTED_SHARE = 0.25
 _SHUFFLED_ROWS = 160
+_ODDS_CAP = 3.0
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
 
 
@@ -59,9 +61,14 @@ def fit_model(
         weights["extremity"] *= float(np.mean(shares))
     evidence = _screen(reference, context)
     evidence.fit([*weights, *other_parts], context)
-    for name in filter(is_log_ratio, weights):
-        weights[name] *= evidence.family(part_families()[name]).prevalence()
     rule = CalibrationRule(fusion)
+    for name in filter(is_log_ratio, weights):
+        prevalence = evidence.family(part_families()[name]).prevalence()
+        weights[name] *= prevalence
+        # Real tables are full of cells that are rare but right. Where the user named the views and
+        # they often disagree, such cells must not crowd out the mismatches.
+        if compares_views(name) and not context.is_automatic:
+            rule = replace(rule, odds_cap=min(rule.odds_cap, _ODDS_CAP / prevalence))
     is_inlier = _find_inliers(Calibrator(evidence, weights, rule, np.ones(len(reference), bool)))
     model = Model(
         scalers=scalers,
