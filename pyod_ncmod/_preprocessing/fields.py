@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from .._data.columns import Column
 from .._data.views import Array, Views
@@ -101,10 +102,18 @@ def _unit(basis: Array) -> Array:
 
 def _is_code(values: Array, basis: Array, whole: Array) -> bool:
     """Whether rows with equal values are much more alike than rows with neighbouring ones."""
-    order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]
-    in_all, in_column = (np.einsum("ij,ij->i", x[1:], x[:-1]) for x in (whole[order], basis[order]))
-    likeness = in_all - in_column
-    is_tie = np.diff(values[order]) == 0
-    equal, near = likeness[is_tie], likeness[~is_tie]
-    error = likeness.std() * np.sqrt(1 / len(equal) + 1 / len(near))
-    return bool(equal.mean() - near.mean() > max(2.5 * error, equal.mean() / 3))
+    rows = np.flatnonzero(np.isfinite(values))
+    _, groups, counts = np.unique(values[rows], return_inverse=True, return_counts=True)
+    members = sparse.csr_array((np.ones(len(rows), np.float32), (groups, rows)), (len(counts), len(values)))
+    # Inner products, summed over pairs of rows, in all columns but this one.
+    equal, near = np.zeros(len(counts)), np.zeros(len(counts) - 1)
+    for sign, matrix in (1, whole), (-1, basis):
+        sums, squares = members @ matrix, members @ np.einsum("ij,ij->i", matrix, matrix)
+        equal += sign * (np.einsum("ij,ij->i", sums, sums) - squares)
+        near += sign * np.einsum("ij,ij->i", sums[1:], sums[:-1])
+    is_repeated = counts > 1
+    alike = (equal[is_repeated] / (counts[is_repeated] - 1)).sum() / counts[is_repeated].sum()
+    weights = np.minimum(counts[1:], counts[:-1])
+    beside = np.average(near / (counts[1:] * counts[:-1]), weights=weights)
+    chance = np.einsum("ij,ij->i", whole[1:], whole[:-1]).std() * np.sqrt(len(counts)) / weights.sum()
+    return bool(alike - beside > max(5 * chance, alike / 2))

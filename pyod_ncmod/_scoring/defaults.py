@@ -28,7 +28,7 @@ NCMOD_PARTS = DefaultParts(
         "isolation": 0.3,
         "extremity": 0.7,
     },
-    views=_VIEWS | {"alignment": 0.6},
+    views=_VIEWS | {"alignment": 1.0},
     table=_TABLE | {"alignment": 0.02},
 )
 RCPMOD_PARTS = DefaultParts(
