@@ -25,6 +25,8 @@ def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State
     # Without types, a layout admits only complete numbers, as format 1 did.
     layout = fitted["_layout"] | {"types": None, "feature_names": _feature_names(fitted["_layout"])}
     fitted = _with_words(fitted | {"_layout": layout})
+    if family != "baseline":
+        fitted["_decision"] = _decision_of_1()
     if family == "neural":
         fitted["_model"], fitted["_diagnosis"] = _model_from_1(fitted["_model"]), _diagnosis_of_1()
     if family == "ensemble":
@@ -119,6 +121,28 @@ def _diagnosis_of_1() -> _State:
         rank_weight=0.8,
         oddness_weight=0.5,
         min_share=0.0,
+    )
+
+
+def _decision_of_1() -> _State:
+    """Format 1 made no decisions, so it takes the rule of format 2."""
+    return _record(
+        "decision rule",
+        upper_level=0.8,
+        knee=3.0,
+        light_tail=1.05,
+        heavy_tail=2.5,
+        decoy_level=0.3,
+        min_visible=0.4,
+        max_share=0.15,
+        first_share=0.35,
+        gross_fdr=1e-4,
+        max_fdr=0.4,
+        min_recall=0.8,
+        sure_fdr=0.1,
+        min_trimmed=0.02,
+        caution=1.5,
+        n_decoys=384,
     )
 
 

@@ -33,6 +33,7 @@ _STORED_KEYS = {
     "_layout": "_layout",
     "_model": "_model",
     "_diagnosis_rule": "_diagnosis",
+    "_decision_rule": "_decision",
     "_share": "_share",
     "_classes": "_classes",
     "_mu": "_mu",

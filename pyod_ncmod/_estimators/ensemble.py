@@ -18,13 +18,15 @@ from .._data.source import Source
 from .._data.specs import ViewsSpec, is_auto
 from .._data.tables import ColumnTypes
 from .._data.training_rows import DigestIndex
-from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
+from .._data.views import Array, Views, by_pattern, plan_decoys, sample_rows, with_holes
 from .._explain.explanation import Explanation
 from .._parameters import check_choice, check_count, check_number, make_rng
 from .._preprocessing.donors import join_completed
 from .._preprocessing.encoding import Encoder
+from .._scoring.decisions import Decisions
 from .._storage import stored
 from .base import MultiViewDetector
+from .deciding import DecidingDetector
 from .ncmod import NCMOD
 from .neural import NeuralDetector
 
@@ -63,7 +65,7 @@ class _Model:
     encoder: Encoder | None  # for the members that take only complete numbers
 
 
-class MultiViewEnsemble(MultiViewDetector):
+class MultiViewEnsemble(DecidingDetector):
     """Combine multi-view detectors with ordinary PyOD detectors, through combo.
 
     Multi-view members get the views, and the others get them side by side as one dense matrix,
@@ -231,6 +233,27 @@ class MultiViewEnsemble(MultiViewDetector):
             if not pattern.all():
                 scores[rows] = self._as_if_complete(scores[rows], pattern)
         return scores
+
+    def _make_decisions(self) -> Decisions:
+        probes, rule = self._model.probes, self._decision_rule
+        decoys = [
+            self._score(probes[rows].shuffled(view, np.roll(np.arange(len(rows)), 1)))
+            for rows, view in plan_decoys(probes.present, rule.n_decoys)
+        ]
+        decoys, scores = [np.empty(0), *decoys], self.decision_scores_
+        return Decisions(scores, np.concatenate(decoys), np.asarray, rule, is_heavy=True)
+
+    def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
+        probes = self._model.probes
+        probes = probes[np.flatnonzero(probes.present[:, pattern].all(axis=1))]
+        if not len(probes):
+            return np.empty(0), np.empty(0)
+        return self._score(probes), self._score(probes.only(pattern))
+
+    def _check_new_rows_compare(self) -> None:
+        for member in self.estimators_:
+            if isinstance(member, DecidingDetector):
+                member._check_new_rows_compare()
 
     def _prepared_clone(self, member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
         member, seed = clone(member), int(rng.randint(2**31 - 1))

@@ -18,8 +18,9 @@ from .._explain.explanation import Explanation
 from .._explain.verdicts import PARTS, DiagnosisRule
 from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
 from .._preprocessing.scaling import Preprocessing
+from .._scoring.decisions import Decisions
 from .._scoring.defaults import DefaultParts
-from .base import MultiViewDetector
+from .deciding import DecidingDetector
 
 if TYPE_CHECKING:
     import torch
@@ -35,7 +36,7 @@ _BRIEF_ROWS = 1152
 ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
 
 
-class NeuralDetector(MultiViewDetector):
+class NeuralDetector(DecidingDetector):
     """A subclass supplies the objective, the default score parts and its length of training."""
 
     _family = "neural"
@@ -247,6 +248,22 @@ class NeuralDetector(MultiViewDetector):
 
     def _score(self, views: Views) -> Array:
         return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
+
+    def _make_decisions(self) -> Decisions:
+        return self._scorer.decisions(self.decision_scores_, self._decision_rule)
+
+    def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
+        calibrator = self._scorer.calibrator
+        rows, parts = calibrator.hide_views(pattern)
+        whole = self.decision_scores_[self._model.reference_rows[rows]]
+        return whole, calibrator[pattern].contributions(parts).sum(axis=1)
+
+    def _check_new_rows_compare(self) -> None:
+        if len(self._model.families["codes"].folds) == 1:
+            raise ValueError(
+                "With n_folds=1 the networks have seen the training rows, which then score lower "
+                "than new ones. Fit with n_folds=3 to get p-values, or to select among new rows."
+            )
 
     def _was_fitted_on(self, source: Source) -> bool:
         """Whether the reference rows lie in ``source`` where they lay at ``fit``."""

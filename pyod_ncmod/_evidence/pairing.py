@@ -31,7 +31,9 @@ _RIDGE = 3.0
 _N_SHUFFLES = 3
 
 
-@stored("pairing", "directions predictors variates critic weights share knee slope n_negatives max_cell")
+@stored(
+    "pairing", "directions predictors variates critic weights share knee slope n_negatives max_cell"
+)
 @dataclass(frozen=True)
 class PairingState:
     directions: list[Array]  # by view: (n_folds, width, n_variates)

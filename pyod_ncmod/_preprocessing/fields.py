@@ -104,7 +104,9 @@ def _is_code(values: Array, basis: Array, whole: Array) -> bool:
     """Whether rows with equal values are much more alike than rows with neighbouring ones."""
     rows = np.flatnonzero(np.isfinite(values))
     _, groups, counts = np.unique(values[rows], return_inverse=True, return_counts=True)
-    members = sparse.csr_array((np.ones(len(rows), np.float32), (groups, rows)), (len(counts), len(values)))
+    members = sparse.csr_array(
+        (np.ones(len(rows), np.float32), (groups, rows)), (len(counts), len(values))
+    )
     # Inner products, summed over pairs of rows, in all columns but this one.
     equal, near = np.zeros(len(counts)), np.zeros(len(counts) - 1)
     for sign, matrix in (1, whole), (-1, basis):
@@ -115,5 +117,7 @@ def _is_code(values: Array, basis: Array, whole: Array) -> bool:
     alike = (equal[is_repeated] / (counts[is_repeated] - 1)).sum() / counts[is_repeated].sum()
     weights = np.minimum(counts[1:], counts[:-1])
     beside = np.average(near / (counts[1:] * counts[:-1]), weights=weights)
-    chance = np.einsum("ij,ij->i", whole[1:], whole[:-1]).std() * np.sqrt(len(counts)) / weights.sum()
+    chance = (
+        np.einsum("ij,ij->i", whole[1:], whole[:-1]).std() * np.sqrt(len(counts)) / weights.sum()
+    )
     return bool(alike - beside > max(5 * chance, alike / 2))

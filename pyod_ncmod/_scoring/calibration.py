@@ -121,11 +121,20 @@ class Calibration:
 
     def _to_score(self, totals: Array) -> Array:
         """Give the inliers' quantile ``q`` the score ``-log(1 - q)``, whatever views they have."""
-        knots, targets, start = self._knots, self._targets, self._rule.slope_level
-        slope = (targets[-1] - targets[start]) / (knots[-1] - knots[start])
-        softness = self._rule.tail_softness
-        beyond = softness * np.log1p(np.maximum(totals - knots[-1], 0) * slope / softness)
-        return np.interp(totals, knots, targets) + beyond
+        knots, softness = self._knots, self._rule.tail_softness
+        beyond = softness * np.log1p(np.maximum(totals - knots[-1], 0) * self._slope / softness)
+        return np.interp(totals, knots, self._targets) + beyond
+
+    def to_total(self, scores: Array) -> Array:
+        """Undo the map from the sum of the terms to the score."""
+        targets, softness = self._targets, self._rule.tail_softness
+        beyond = softness * np.expm1((scores - targets[-1]).clip(0, 600) / softness) / self._slope
+        return np.interp(scores, targets, self._knots) + beyond
+
+    @property
+    def _slope(self) -> float:
+        start = self._rule.slope_level
+        return (self._targets[-1] - self._targets[start]) / (self._knots[-1] - self._knots[start])
 
     def _stack(self, parts: Parts) -> Array:
         return np.stack([parts[name] for name in self._names], axis=1)
@@ -153,14 +162,19 @@ class Calibrator:
 
     def __getitem__(self, pattern: Array) -> Calibration:
         """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
-        key, reference = pattern.tobytes(), self.evidence.reference
-        if key not in self._calibrations:
-            rows = self._rule.choose_rows(reference.views.present, pattern)
-            shown = reference.rows[rows].only(pattern)
-            parts = self.evidence.recall_or_measure(shown, self.weights)
+        if (key := pattern.tobytes()) not in self._calibrations:
+            rows, parts = self.hide_views(pattern)
             is_inlier = self._is_inlier[rows]
             self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self._rule)
         return self._calibrations[key]
+
+    def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
+        """Return the indices of some reference rows, and their parts with only these views."""
+        reference = self.evidence.reference
+        rows = self._rule.choose_rows(reference.views.present, pattern)
+        return rows, self.evidence.recall_or_measure(
+            reference.rows[rows].only(pattern), self.weights
+        )
 
     def apply(self, method: Callable[[Calibration, Parts], Array], rows: Rows) -> Array:
         """Measure the rows, and apply a method of each one's ``Calibration`` to its parts."""

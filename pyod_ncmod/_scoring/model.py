@@ -5,15 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from .._data.training_rows import MatchingRule
-from .._data.views import Array, Views
+from .._data.views import Array, Views, plan_decoys
 from .._evidence.family import Parts, Reference, Rows, Tables
-from .._evidence.registry import Evidence
+from .._evidence.registry import Evidence, is_log_ratio
 from .._preprocessing.scaling import Scaler, scale
 from .._storage import stored
 from .calibration import Calibration, CalibrationRule, Calibrator
+from .decisions import DecisionRule, Decisions
 
 
 @stored(
@@ -65,3 +67,19 @@ class Scorer:
     def contributions(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""
         return self.calibrator.apply(Calibration.contributions, rows)
+
+    def decisions(self, scores: Array, rule: DecisionRule) -> Decisions:
+        """``scores`` are those of all training rows."""
+        model, decoys = self.model, [np.empty(0)]
+        for members, view in plan_decoys(model.reference.present, rule.n_decoys):
+            rows = self.evidence.reference.rows[members].shuffled(view)
+            parts = self.evidence.measure(rows, model.weights)
+            decoys.append(self.calibrator[rows.views.present[0]].contributions(parts).sum(axis=1))
+        whole = self.calibrator[np.ones(len(model.scalers), bool)]
+
+        def straighten(scores: Array) -> Array:
+            is_calibrated = model.calibration.fusion == "calibrated"
+            return np.sqrt(whole.to_total(scores)) if is_calibrated else scores
+
+        is_heavy = any(map(is_log_ratio, model.weights))
+        return Decisions(scores, np.concatenate(decoys), straighten, rule, is_heavy=is_heavy)

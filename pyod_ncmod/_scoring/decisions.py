@@ -1,0 +1,139 @@
+"""From scores to decisions: p-values, the share of outliers, and a false discovery rate.
+
+The training rows cannot vouch for themselves: their ranks among each other are uniform whatever
+they hold. So the inliers' tail is extrapolated from the bulk of the scores, and decoys, rows with
+one view shuffled, show how much of that bulk is mismatches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import false_discovery_control
+
+from .._data.views import Array
+from .._storage import stored
+
+
+@stored(
+    "decision rule",
+    "upper_level knee light_tail heavy_tail decoy_level min_visible max_share first_share "
+    "gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys",
+)
+@dataclass(frozen=True)
+class DecisionRule:
+    upper_level: float = 0.8  # an exponential tail goes through this quantile and the median
+    knee: float = 3.0  # past this many e-foldings it falls more slowly, by one of the next two
+    light_tail: float = 1.05
+    heavy_tail: float = 2.5  # for scores that hold odds
+    decoy_level: float = 0.3  # the quantile of the visible decoys at which mismatches are counted
+    min_visible: float = 0.4  # with fewer decoys above the upper quantile, the views are unrelated
+    max_share: float = 0.15  # of the rows, that the fit of the tail may set aside
+    first_share: float = 0.35  # or this many, where the false share among them is the next
+    gross_fdr: float = 1e-4
+    max_fdr: float = 0.4  # outliers are counted only where the inliers are at most this share
+    min_recall: float = 0.8  # and that count is raised at most this far for those that lie lower
+    sure_fdr: float = 0.1
+    min_trimmed: float = 0.02  # fewer outliers than this may be the inliers' own heavy tail
+    caution: float = 1.5  # p-values assume a tail that is this much heavier
+    n_decoys: int = 384
+
+
+def survival(ordered: Array, values: Array | float) -> Array:
+    """Return the share of the sorted ``ordered`` that is at least as high as each value."""
+    return (len(ordered) - np.searchsorted(ordered, values)) / max(len(ordered), 1)
+
+
+def conformal(ordered: Array, values: Array) -> Array:
+    """Return conformal p-values against sorted scores. Ties count against the value."""
+    slack = 1e-9 * (1 + np.abs(values))  # a batch can change the last digits of a score
+    return (1 + len(ordered) * survival(ordered, values - slack)) / (1 + len(ordered))
+
+
+class Decisions:
+    """What the training scores say about the inliers.
+
+    Parameters
+    ----------
+    scores, decoys : ndarray of shape (n_rows,) and (n_decoys,)
+    straighten : callable
+        A rising map of scores, after which the inliers' tail is about exponential.
+    rule : DecisionRule
+    is_heavy : bool
+        Whether the scores hold odds.
+    """
+
+    def __init__(
+        self,
+        scores: Array,
+        decoys: Array,
+        straighten: Callable[[Array], Array],
+        rule: DecisionRule,
+        *,
+        is_heavy: bool,
+    ) -> None:
+        self._scores, self._straighten, self._rule = np.sort(scores), straighten, rule
+        self._slowness = rule.heavy_tail if is_heavy else rule.light_tail
+        self.outlier_share = self._fit(straighten(self._scores), np.sort(straighten(decoys)))
+        sure = self._scores[self.select(self._scores, rule.sure_fdr)]
+        # Training rows from this score on are not taken for inliers.
+        self.cut = sure[0] if len(sure) >= rule.min_trimmed * len(scores) else np.inf
+
+    def p_values(self, scores: Array) -> Array:
+        """Conformal, with the extrapolated tail in place of the training rows above ``cut``."""
+        plain = conformal(self._scores, scores)
+        if self.cut == np.inf:
+            return plain
+        beyond = self._tail(self._straighten(np.maximum(scores, self.cut)), self._rule.caution)
+        return np.minimum(plain, beyond + conformal(self._scores[self._scores < self.cut], scores))
+
+    def select(self, scores: Array, fdr: float) -> Array:
+        """Benjamini and Hochberg's rule, on the lower of the extrapolated and the observed tail."""
+        tails = np.minimum(self._tail(self._straighten(scores)), conformal(self._scores, scores))
+        return false_discovery_control(tails) <= fdr
+
+    def _tail(self, values: Array, caution: float = 1.0) -> Array:
+        """Return the share of inliers above straightened scores."""
+        knee, folds = self._rule.knee, np.log(2) + (values - self._median) / self._scale
+        folds = np.where(folds < knee, folds, knee + (folds - knee) / (self._slowness * caution))
+        return np.exp(-np.maximum(folds, 0))
+
+    def _fit(self, values: Array, decoys: Array) -> float:
+        """Fit the tail and the share of outliers in turn, and return that. Both come sorted."""
+        rule, share = self._rule, self._rule.first_share
+        observed, recall = survival(values, values), survival(decoys, values)
+        for round_ in range(7):
+            self._fit_tail(values, decoys, share)
+            expected = (1 - share) * self._tail(values)
+            excess, false_share = observed - expected, expected / observed
+            # The first tail is too narrow for most data, and may set only gross outliers aside.
+            mismatches = self._count_mismatches(values, decoys, share) if round_ else 0
+            gross = excess[false_share <= rule.gross_fdr].max(initial=0)
+            sure = excess[false_share <= rule.sure_fdr].max(initial=0) if round_ else 0
+            share = min(max(gross, min(max(mismatches, sure), rule.max_share)), rule.first_share)
+        counts = (excess / np.maximum(recall, rule.min_recall))[false_share <= rule.max_fdr]
+        return float(min(max(mismatches, counts.max(initial=0)), 0.5))
+
+    def _fit_tail(self, values: Array, decoys: Array, share: float) -> None:
+        """Of the outliers, as many lie below a score as decoys do, and the others above it."""
+        upper_level = self._rule.upper_level
+        levels = (1 - share) * np.array([0.5, upper_level])
+        if len(decoys):
+            levels += share * (1 - survival(decoys, np.quantile(values, levels)))
+        self._median, upper = np.quantile(values, levels)
+        # Where most rows are duplicates, the next score up stands in for the upper quantile.
+        higher = values[values > self._median + 1e-6]
+        upper = max(upper, higher[0] if len(higher) else self._median + 1)
+        self._scale = (upper - self._median) / np.log(0.5 / (1 - upper_level))
+
+    def _count_mismatches(self, values: Array, decoys: Array, share: float) -> float:
+        """Compare the rows and the decoys above one bar, less the inliers expected there."""
+        rule = self._rule
+        visible = decoys[decoys > np.quantile(values, rule.upper_level)]
+        if len(visible) <= rule.min_visible * len(decoys):
+            return 0.0
+        bar = np.quantile(visible, [rule.decoy_level])
+        excess = survival(values, bar) - (1 - share) * self._tail(bar)
+        return float(np.maximum(excess, 0)[0] / survival(decoys, bar)[0])
