@@ -76,6 +76,7 @@ def _model_from_1(old: _State) -> _State:
         walk_steps=10,
         min_mass=0.03,
         min_distance=1e-3,
+        n_measured=None,
     )
     calibration = _record(
         "calibration",
@@ -91,6 +92,8 @@ def _model_from_1(old: _State) -> _State:
         pattern_budget=4096,
         blame_onset=2.0,
         odds_cap=np.inf,
+        max_patterns=np.inf,
+        pooled_rows=512,
     )
     return _record(
         "model",

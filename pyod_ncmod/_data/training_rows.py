@@ -12,9 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from .._storage import stored
 from .views import Array, Matrix, Views, by_pattern, dense, join
+
+_FEW_QUERIES = 32
 
 
 @stored("matching", "size tolerance seed")
@@ -52,26 +55,30 @@ class SignatureIndex:
         signatures = self._sign(views).sum(axis=0)
         self_index, draw = np.full(len(views), -1), np.zeros(len(views), int)
         for pattern, rows in by_pattern(views.present):
-            tree, indices = self._tree(pattern)
-            if len(indices):
-                distances, closest = tree.query(signatures[rows])
-                draw[rows] = indices[closest]
+            candidates = np.flatnonzero(self._present[:, pattern].all(axis=1))
+            if len(candidates):
+                distances, draw[rows] = self._closest(pattern, candidates, signatures[rows])
                 self_index[rows] = np.where(distances < self._tolerance, draw[rows], -1)
         return self_index, draw
+
+    def _closest(self, pattern: Array, candidates: Array, queries: Array) -> tuple[Array, Array]:
+        """A tree pays only for a pattern of views that many rows have."""
+        key = pattern.tobytes()
+        if key not in self._trees:
+            signatures = self._signatures[np.ix_(pattern, candidates)].sum(axis=0).round(8)
+            if len(queries) <= _FEW_QUERIES and not pattern.all():
+                distances = cdist(queries, signatures)
+                return distances.min(axis=1), candidates[distances.argmin(axis=1)]
+            distinct, first = np.unique(signatures, axis=0, return_index=True)
+            self._trees[key] = KDTree(distinct), candidates[first]
+        tree, indices = self._trees[key]
+        distances, closest = tree.query(queries)
+        return distances, indices[closest]
 
     def _sign(self, views: Views) -> Array:
         """Return signatures of shape (n_views, n_rows, size)."""
         pairs = zip(views.blocks, self._directions, strict=True)
         return np.stack([_product(*pair) for pair in pairs])
-
-    def _tree(self, pattern: Array) -> tuple[KDTree, Array]:
-        key = pattern.tobytes()
-        if key not in self._trees:
-            rows = np.flatnonzero(self._present[:, pattern].all(axis=1))
-            signatures = self._signatures[pattern][:, rows].sum(axis=0).round(8)
-            distinct, first = np.unique(signatures, axis=0, return_index=True)
-            self._trees[key] = KDTree(distinct), rows[first]
-        return self._trees[key]
 
 
 def _product(block: Matrix, directions: Array) -> Array:

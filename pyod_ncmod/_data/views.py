@@ -39,10 +39,11 @@ class Views:
         return Views([block[rows] for block in self.blocks], self.present[rows], words)
 
     def only(self, pattern: Array) -> Views:
-        """Hide the views that ``pattern`` leaves out."""
-        pairs = zip(self.blocks, pattern, strict=True)
-        blocks = [block if keep else map_cells(block, np.zeros_like) for block, keep in pairs]
-        words = {v: w if pattern[v] else np.full_like(w, None) for v, w in self.words.items()}
+        """Hide the views that ``pattern``, of shape (n_views,) or (n_rows, n_views), leaves out."""
+        keep = np.broadcast_to(pattern, self.present.shape)
+        pairs = zip(self.blocks, keep.T, strict=True)
+        blocks = [block if kept.all() else _only_rows(block, kept) for block, kept in pairs]
+        words = {v: np.where(keep[:, v, None], w, np.array(None)) for v, w in self.words.items()}
         return Views(blocks, self.present & pattern, words)
 
     def shuffled(self, views: Array, donors: Array) -> Views:
@@ -57,14 +58,20 @@ class Views:
         return self.blocks[view] if has.all() else self.blocks[view][has]
 
 
+def _only_rows(block: Matrix, kept: Array) -> Matrix:
+    if sparse.issparse(block):
+        return scale_rows(block, kept)
+    return np.where(kept[:, None], block, block.dtype.type(0))
+
+
 def by_pattern(present: Array) -> Iterator[tuple[Array, Array]]:
     """Yield each distinct set of present views, with the indices of the rows that have it."""
     if (present == present[0]).all():
         yield present[0], np.arange(len(present))
         return
     patterns, group = np.unique(present, axis=0, return_inverse=True)
-    for index, pattern in enumerate(patterns):
-        yield pattern, np.flatnonzero(group.ravel() == index)
+    order, counts = np.argsort(group.ravel(), kind="stable"), np.bincount(group.ravel())
+    yield from zip(patterns, np.split(order, np.cumsum(counts)[:-1]), strict=True)
 
 
 def sample_rows(present: Array, limit: int | None, rng: np.random.RandomState) -> Array:

@@ -13,6 +13,7 @@ from pyod.models.base import BaseDetector
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
 from typing_extensions import Self
 
 from .. import _storage
@@ -83,8 +84,11 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         self._forget()
         try:
             self._check_parameters()
-            source = self._read_training(X)
-            self._check_presence(source)
+            with self._progress("Reading", 2, "stage") as bar:
+                source = self._read_training(X)
+                bar.update()
+                self._check_presence(source)
+                bar.update()
             self._layout, self.n_features_in_ = source.layout, source.layout.n_features
             self.view_names_ = source.layout.names
             self.decision_scores_ = self._fit(source)
@@ -173,10 +177,15 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     def _score_all(self, source: Source) -> Array:
         scores = np.empty(len(source))
-        for rows, views in source.chunks():
-            self._refuse_missing_views(views.present)
-            scores[rows] = self._score(views)
+        with self._progress("Scoring", len(source), "row") as bar:
+            for rows, views in source.chunks():
+                self._refuse_missing_views(views.present)
+                scores[rows] = self._score(views)
+                bar.update(len(views))
         return scores
+
+    def _progress(self, stage: str, total: int, unit: str) -> tqdm[Any]:
+        return tqdm(desc=stage, total=total, unit=unit, disable=getattr(self, "verbose", 0) != 1)
 
     def _refuse_missing_views(self, present: Array) -> None:
         if not (self._accepts_missing_views or present.all()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class DecidingDetector(MultiViewDetector):
     @abstractmethod
     def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
         """Score some training rows as they are, and with only the views in ``pattern``."""
+
+    def _patterns(self, present: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield patterns of views, each with the rows that are compared with it."""
+        return by_pattern(present)
 
     def _check_new_rows_compare(self) -> None:
         """Raise a ``ValueError`` if training rows score lower than new ones."""
@@ -56,7 +61,7 @@ class DecidingDetector(MultiViewDetector):
         self._check_new_rows_compare()
         scores = self._score_all(source)
         p_values = decisions.p_values(scores)
-        for pattern, rows in by_pattern(source.present):
+        for pattern, rows in self._patterns(source.present):
             if not pattern.all():  # such scores match those of whole rows only in their bulk
                 whole, hidden = self._scores_with_only(pattern)
                 if len(peers := np.sort(hidden[whole < decisions.cut])):

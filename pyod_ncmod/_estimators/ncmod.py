@@ -13,7 +13,7 @@ from .._data.tables import ColumnTypes
 from .._parameters import check_choice, check_number, check_positive
 from .._preprocessing.scaling import Preprocessing
 from .._scoring.defaults import NCMOD_PARTS
-from .neural import NeuralDetector, ScoreParts
+from .neural import MaxSamples, NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
     import torch
@@ -163,7 +163,7 @@ class NCMOD(NeuralDetector):
         batch_size: int = 128,
         trim: float = 0.15,
         n_folds: int = 3,
-        max_samples: int | None = 4096,
+        max_samples: MaxSamples = "auto",
         score_parts: ScoreParts = None,
         score_fusion: str = "calibrated",
         device: str | torch.device | None = None,

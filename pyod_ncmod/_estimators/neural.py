@@ -6,8 +6,8 @@ Modules that need torch are imported on first use, so that registering with PyOD
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .._data.views import Array, Views, sample_rows
 from .._explain.explanation import Explanation
 from .._explain.verdicts import PARTS, DiagnosisRule
 from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
-from .._preprocessing.scaling import Preprocessing
+from .._preprocessing.scaling import Preprocessing, Scaler
 from .._scoring.decisions import Decisions
 from .._scoring.defaults import DefaultParts
 from .deciding import DecidingDetector
@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from .._nn.training import Objective, TrainingState
     from .._scoring.model import Model, Scorer
 
+_AUTO = ("max_samples", "auto")
 _BRIEF_ROWS = 1152
+_FIRST_ROWS, _MOST_ROWS = 4096, 32_768
 
 ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
+MaxSamples: TypeAlias = int | Literal["auto"] | None
 
 
 class NeuralDetector(DecidingDetector):
@@ -59,7 +62,7 @@ class NeuralDetector(DecidingDetector):
     batch_size: int
     trim: float
     n_folds: int
-    max_samples: int | None
+    max_samples: MaxSamples
     score_parts: ScoreParts
     score_fusion: str
     device: str | torch.device | None
@@ -107,7 +110,7 @@ class NeuralDetector(DecidingDetector):
             check_count(getattr(self, name), name)
         check_count(self.batch_size, "batch_size", 2)
         for name, least in (("n_components", 1), ("epoch_num", 0), ("max_samples", MIN_ROWS)):
-            if getattr(self, name) is not None:
+            if getattr(self, name) is not None and (name, getattr(self, name)) != _AUTO:
                 check_count(getattr(self, name), name, least)
         if np.ndim(self.hidden_neuron_list) != 1 or len(self.hidden_neuron_list) == 0:
             raise ValueError("hidden_neuron_list must list the encoder's widths, as in [128, 32].")
@@ -141,32 +144,50 @@ class NeuralDetector(DecidingDetector):
         return {name: float(weight) for name, weight in weights.items()}
 
     def _choose_parts(self, reference: Reference, is_automatic: bool) -> dict[str, float]:
-        from .._evidence.registry import applicable
+        from .._evidence.registry import applicable, worthwhile
 
         defaults, weights = self._default_parts, self._part_weights()
         if self.score_parts is None and self.score_fusion == "calibrated" and reference.fields:
             weights = dict(defaults.table if is_automatic else defaults.views)
-        usable = applicable(weights, reference)
-        if self.score_parts is not None and (unfit := [n for n in weights if n not in usable]):
+        if self.score_parts is None:
+            return {name: weights[name] for name in worthwhile(weights, reference)}
+        if unfit := [name for name in weights if name not in applicable([name], reference)]:
             raise ValueError(
                 f"score_parts has {unfit}, which X cannot have. They need a table, or two views "
-                "that spell the same thing; the manual's page on methods says which."
+                "that suit them; the manual's page on methods says which."
             )
-        return {name: weights[name] for name in usable}
+        return weights
+
+    def _sample(
+        self, source: Source, rng: np.random.RandomState, device: torch.device
+    ) -> tuple[Array, list[Scaler], Reference]:
+        """Draw the reference rows. By default their number doubles while that finds new groups."""
+        from .._evidence.neighbors import lacks_groups
+        from .._scoring.fitting import fit_reference
+
+        grows, types = self.max_samples == "auto", source.layout.types or []
+        limit = _FIRST_ROWS if isinstance(self.max_samples, str) else self.max_samples
+        while True:
+            rows = sample_rows(source.present, limit, rng)
+            self._check_memory(source, len(rows), device)
+            scalers, reference = fit_reference(source.take(rows), types, self.preprocessing, device)
+            if not (grows and len(rows) < min(len(source), _MOST_ROWS) and lacks_groups(reference)):
+                return rows, scalers, reference
+            limit = min(2 * len(rows), _MOST_ROWS)
 
     def _fit(self, source: Source) -> Array:
         from .._device import choose
         from .._evidence.family import FitContext
         from .._evidence.registry import applicable, compares_views
-        from .._scoring.fitting import fit_model, fit_reference
+        from .._scoring.fitting import fit_model
 
         device, rng, layout = choose(self.device), make_rng(self.random_state), source.layout
         if len(layout.columns) == 1 and all(map(compares_views, weights := self._part_weights())):
             raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
-        rows = sample_rows(source.present, self.max_samples, rng)
-        self._check_memory(source, len(rows), device)
-        types, seed = layout.types or [], int(rng.randint(2**31 - 1))
-        scalers, reference = fit_reference(source.take(rows), types, self.preprocessing, device)
+        with self._progress("Encoding", 1, "stage") as bar:
+            rows, scalers, reference = self._sample(source, rng, device)
+            bar.update()
+        seed = int(rng.randint(2**31 - 1))
         weights = self._choose_parts(reference, layout.automatic)
         # Beside the critic, the autoencoders have little to add, and a sample is enough for them.
         is_brief = self.epoch_num is None and self.score_parts is None and "cell" in weights
@@ -182,6 +203,7 @@ class NeuralDetector(DecidingDetector):
             self._transfers_relations(),
             seed,
             layout.automatic,
+            self.verbose == 1,
         )
         self._diagnosis_rule = DiagnosisRule()
         explained = [*PARTS, *applicable(["cell"], reference)]
@@ -251,6 +273,9 @@ class NeuralDetector(DecidingDetector):
 
     def _make_decisions(self) -> Decisions:
         return self._scorer.decisions(self.decision_scores_, self._decision_rule)
+
+    def _patterns(self, present: Array) -> Iterator[tuple[Array, Array]]:
+        return self._scorer.calibrator.groups(present)
 
     def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
         calibrator = self._scorer.calibrator

@@ -13,7 +13,7 @@ from .._data.tables import ColumnTypes
 from .._parameters import check_choice, check_count, check_number
 from .._preprocessing.scaling import Preprocessing
 from .._scoring.defaults import RCPMOD_PARTS
-from .neural import NeuralDetector, ScoreParts
+from .neural import MaxSamples, NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
     import torch
@@ -150,7 +150,7 @@ class RCPMOD(NeuralDetector):
         batch_size: int = 128,
         trim: float = 0.15,
         n_folds: int = 3,
-        max_samples: int | None = 4096,
+        max_samples: MaxSamples = "auto",
         score_parts: ScoreParts = None,
         score_fusion: str = "calibrated",
         device: str | torch.device | None = None,

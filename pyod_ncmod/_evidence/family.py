@@ -48,7 +48,7 @@ class Rows:
         return Rows(*(values[rows] for values in fields))  # type: ignore[arg-type]
 
     def only(self, pattern: Array) -> Rows:
-        """Hide the views that ``pattern``, of shape (n_views,), leaves out."""
+        """Hide the views that ``pattern`` leaves out, as ``Views.only`` does."""
         views, cells = self.views.only(pattern), self.cells.only(pattern)
         return replace(
             self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
@@ -174,6 +174,7 @@ class FitContext:
     relation_transfer: bool
     seed: int
     is_automatic: bool  # the user named no views
+    verbose: bool = False
 
 
 class Family(ABC, Generic[State]):
@@ -197,6 +198,11 @@ class Family(ABC, Generic[State]):
     def applies(cls, reference: Reference) -> bool:
         """Whether this data has what the parts need."""
         return True
+
+    @classmethod
+    def is_worthwhile(cls, reference: Reference) -> bool:
+        """Whether a default should include the parts."""
+        return cls.applies(reference)
 
     @classmethod
     @abstractmethod

@@ -1,7 +1,7 @@
 """How much likelier a view is if it belongs to another row than given the rest of its own.
 
 Canonical correlations see smooth relations, and a critic network sharp ones. Rows with one view
-shuffled then show how to weigh the two, and give the result the scale of a log likelihood ratio.
+shuffled then show how to weigh these, and give the result the scale of a log likelihood ratio.
 """
 
 from __future__ import annotations
@@ -19,11 +19,12 @@ from .._linalg import dot, inverse
 from .._nn.critic import Critic
 from .._stats.cca import Variates, canonical_directions
 from .._stats.logistic import balanced_logistic
-from .._stats.mixture import fault_share, temper
+from .._stats.mixture import fault_share, ranking_error, temper
 from .._stats.robust import soft_maximum
 from .._storage import stored
 from .cells import Cells
 from .family import Family, FitContext, Parts, Reference, Rows
+from .neighbors import TRIAL_ROWS, Neighbors, NeighborsState
 
 _N_FOLDS = 4
 _N_VARIATES = 24
@@ -32,7 +33,8 @@ _N_SHUFFLES = 3
 
 
 @stored(
-    "pairing", "directions predictors variates critic weights share knee slope n_negatives max_cell"
+    "pairing",
+    "directions predictors variates critic weights neighbors share knee slope n_negatives max_cell",
 )
 @dataclass(frozen=True)
 class PairingState:
@@ -40,7 +42,8 @@ class PairingState:
     predictors: list[Array]  # by view: (n_folds, n_columns, n_variates)
     variates: list[list[Variates]]  # by view and fold
     critic: Critic
-    weights: Array  # (n_views, 3): of the two kinds of evidence, and the intercept
+    weights: Array  # (n_views, 3 or 4): of each kind of evidence, and the intercept
+    neighbors: NeighborsState | None = None  # the third kind, where it does better than the others
     share: float = 0.0  # of the reference rows that seem to be mismatched
     knee: float = 0.01  # this share and the slope are for ``temper``
     slope: float = 0.3
@@ -69,11 +72,12 @@ class Pairing(Family[PairingState]):
         state = PairingState(*_fit_variates(reference), critic, np.zeros((0, 3)))
         family = cls(state, reference)
         signs = family._signs(reference.training_rows, _N_SHUFFLES)
-        weights = [
-            balanced_logistic(_known(view[0]), _known(view[1:].reshape(-1, 2)))
-            for view in signs.transpose(2, 0, 1, 3)
-        ]
-        family.state = state = replace(state, weights=np.array(weights))
+        family.state = state = replace(state, weights=_fit_weights(signs))
+        if neighbors := _better_neighbors(reference, _log_ratios(signs, state.weights)):
+            near = np.nan_to_num(neighbors.signs(reference.rows, _N_SHUFFLES))
+            signs = np.concatenate([signs, near[..., None]], axis=-1)
+            state = replace(state, weights=_fit_weights(signs), neighbors=neighbors.state)
+            family.state = state
         reference.remember(cls.name, _log_ratios(signs[0], state.weights), family._measure)
         return replace(
             state, share=float(fault_share(soft_maximum(reference.rows.cache[cls.name])))
@@ -101,7 +105,15 @@ class Pairing(Family[PairingState]):
         return ratios
 
     def _measure(self, rows: Rows) -> Array:
-        return _log_ratios(self._signs(rows, 0)[0], self.state.weights)
+        signs = self._signs(rows, 0)[0]
+        if self.state.neighbors:
+            signs = np.dstack([signs, np.nan_to_num(self._neighbors.signs(rows, 0)[0])])
+        return _log_ratios(signs, self.state.weights)
+
+    @cached_property
+    def _neighbors(self) -> Neighbors:
+        assert self.state.neighbors
+        return Neighbors(self.state.neighbors, self.reference)
 
     def _signs(self, rows: Rows, n_shuffles: int) -> Array:
         """Return both kinds of evidence, of shape (1 + n_shuffles, n_rows, n_views, 2).
@@ -156,7 +168,21 @@ class Pairing(Family[PairingState]):
 
 
 def _log_ratios(signs: Array, weights: Array) -> Array:
-    return (signs * weights[:, :2]).sum(axis=2) + weights[:, 2]
+    return (signs * weights[:, :-1]).sum(axis=-1) + weights[:, -1]
+
+
+def _fit_weights(signs: Array) -> Array:
+    views = signs.transpose(2, 0, 1, 3)
+    return np.array([balanced_logistic(_known(v[0]), _known(np.vstack(v[1:]))) for v in views])
+
+
+def _better_neighbors(reference: Reference, log_ratios: Array) -> Neighbors | None:
+    """Hundreds of small groups are more than a critic learns, and a search then earns its time."""
+    if not Neighbors.applies(reference):
+        return None
+    neighbors, signs = Neighbors.trial(reference)
+    to_beat = 0.85 * ranking_error(log_ratios[:, :TRIAL_ROWS]) - 0.001
+    return neighbors if ranking_error(signs) < to_beat else None
 
 
 def _split(reference: Reference, rows: Rows) -> list[Array]:

@@ -12,6 +12,7 @@ from .codes import Codes
 from .extremity import Extremity
 from .family import Family, FitContext, Parts, Reference, Rows, take
 from .matching import Matching
+from .neighbors import Neighbors
 from .pairing import Pairing
 from .sparsity import Sparsity
 from .subsamples import Subsamples
@@ -24,6 +25,7 @@ FAMILIES: list[type[Family[Any]]] = [
     Cells,
     Pairing,
     Matching,
+    Neighbors,
 ]
 
 _Family = TypeVar("_Family", bound=Family[Any])
@@ -44,6 +46,10 @@ def is_log_ratio(part: str) -> bool:
 
 def applicable(names: Collection[str], reference: Reference) -> list[str]:
     return [name for name in names if part_families()[name].applies(reference)]
+
+
+def worthwhile(names: Collection[str], reference: Reference) -> list[str]:
+    return [name for name in names if part_families()[name].is_worthwhile(reference)]
 
 
 def _by_family(names: Collection[str]) -> dict[type[Family[Any]], list[str]]:

@@ -14,7 +14,7 @@ import torch
 from sklearn.utils import gen_batches
 
 from .._data.views import Array
-from .._stats.row_space import RowSpace
+from .._stats.row_space import Distances
 from .._storage import stored
 from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
@@ -61,7 +61,7 @@ class Sparsity(Family[SparsityState]):
             self.reference.views.present[: state.n_rows],
             zip(self._spaces, rows.views.blocks, strict=True),
         )
-        squared = [space.locate(block).distances for space, block in pairs]
+        squared = [space.squared(block) for space, block in pairs]
         has, others_have = (
             torch.as_tensor(m, device=device).to(squared[0].dtype)
             for m in (rows.views.present, pool)
@@ -78,7 +78,7 @@ class Sparsity(Family[SparsityState]):
         return torch.where(nearest.isinf(), torch.nan, nearest).nanmean(0).cpu().numpy()
 
     @cached_property
-    def _spaces(self) -> list[RowSpace]:
+    def _spaces(self) -> list[Distances]:
         views = self.reference.views[: self.state.n_rows]
         pairs = zip(views.blocks, self.state.units, strict=True)
-        return [RowSpace(block, float(unit), self.reference.device) for block, unit in pairs]
+        return [Distances(block, float(unit), self.reference.device) for block, unit in pairs]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -25,11 +25,13 @@ from .._stats.row_space import Located, RowSpace
 from .._storage import stored
 from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
+_WIDE, _N_WIDE = 512, 3
+
 
 @stored(
     "subsamples",
     "n_neighbors n_joint_neighbors n_walk_neighbors max_rows gamma ridge untrusted_weight "
-    "walk_steps min_mass min_distance",
+    "walk_steps min_mass min_distance n_measured",
 )
 @dataclass(frozen=True)
 class SubsamplesState:
@@ -43,6 +45,7 @@ class SubsamplesState:
     walk_steps: int = 10
     min_mass: float = 0.03  # this and the next keep logarithms finite
     min_distance: float = 1e-3
+    n_measured: int | None = 2  # the parts come from this many subsamples; None is all
 
 
 class Subsamples(Family[SubsamplesState]):
@@ -53,14 +56,19 @@ class Subsamples(Family[SubsamplesState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> SubsamplesState:
         k = context.n_neighbors
-        return SubsamplesState(k, 2 * k, 6 * k)
+        state = SubsamplesState(k, 2 * k, 6 * k)
+        # A wide view costs the square of a subsample's size for each row.
+        if max(block.shape[1] for block in reference.views.blocks) > _WIDE:
+            return replace(state, max_rows=_WIDE, n_measured=_N_WIDE)
+        return state
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         parts = {name: np.zeros(rows.views.present.shape) for name in names}
-        for subsample in self.subsamples:
+        subsamples = self.subsamples[: self.state.n_measured]
+        for subsample in subsamples:
             for batch in gen_batches(len(rows), BATCH_ROWS):
                 for name, values in subsample.measure(rows[batch], names).items():
-                    parts[name][batch] += values.T.cpu().numpy() / len(self.subsamples)
+                    parts[name][batch] += values.T.cpu().numpy() / len(subsamples)
         return parts
 
     def distances(self, rows: Rows) -> list[Tensor]:

@@ -111,7 +111,7 @@ class NumberEncoder:
 
     def identify(self, prepared: Array) -> Array:
         """Return a finite number that differs where the cells do."""
-        return np.nan_to_num(np.arcsinh(prepared[:, 0]), nan=-50, posinf=50)
+        return np.fmax(np.minimum(np.arcsinh(prepared[:, 0]), 50), -50)
 
     def features(self, prepared: Array) -> Array:
         angles = 2 * np.pi * prepared[:, 1:]
@@ -125,8 +125,8 @@ class NumberEncoder:
 
     def basis(self, prepared: Array) -> Array:
         """The functions of ``knots`` come first, and the straight line last."""
-        known = np.nan_to_num(prepared, posinf=0)
-        values, span = known[:, 0], np.ptp(self.bounds)
+        known = np.where(np.isfinite(prepared), prepared, 0)
+        values, span = known[:, 0], self.bounds[1] - self.bounds[0]
         pieces = [hats(values, self.knots), hats(values, self.coarse_knots)]
         pieces += [cyclic_hats(phases, self.n_cyclic_knots) for phases in known[:, 1:].T]
         line = np.clip(values, *self.bounds) * (8 / span)
@@ -141,7 +141,7 @@ class NumberEncoder:
         """Return the hat functions of ``grid`` that a basis stands for."""
         if len(self.knots) > 1:
             return basis[:, : len(self.knots)]
-        span = np.ptp(self.bounds)
+        span = self.bounds[1] - self.bounds[0]
         share = (basis[:, len(self.knots)] * span / 8 - self.bounds[0]) / span
         return np.column_stack([1 - share, share])
 

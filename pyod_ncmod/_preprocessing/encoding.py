@@ -62,7 +62,8 @@ class Encoder:
         for field, piece in zip(self.fields, self._filled_features(prepared), strict=True):
             if self.keeps_units and isinstance(field.encoder, NumberEncoder):
                 given = views.blocks[field.view][:, field.column, None]
-                piece = np.where(np.isfinite(given), given, field.encoder.restore(piece))
+                has = np.isfinite(given)
+                piece = given if has.all() else np.where(has, given, field.encoder.restore(piece))
             by_view[field.view].append(piece * views.present[:, field.view, None])
         blocks = [
             np.hstack(columns) if columns else self._vector(views, view)

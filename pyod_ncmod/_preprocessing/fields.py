@@ -30,7 +30,8 @@ class Field:
     def of(self, prepared: Views) -> Array:
         """Return the column's block, with NaN where the view is missing."""
         block = prepared.blocks[self.view][:, self.start : self.stop]
-        return np.where(prepared.present[:, self.view, None], block, np.nan)
+        has = prepared.present[:, self.view, None]
+        return block if has.all() else np.where(has, block, np.nan)
 
 
 def cells_of(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,7 +21,7 @@ FUSIONS = ("calibrated", "sum", "minmax")
 @stored(
     "calibration",
     "fusion scale onset levels slope_level knot_gap tail_softness min_rows min_pattern_rows "
-    "pattern_budget blame_onset odds_cap",
+    "pattern_budget blame_onset odds_cap max_patterns pooled_rows",
 )
 @dataclass(frozen=True)
 class CalibrationRule:
@@ -37,6 +37,28 @@ class CalibrationRule:
     min_rows: int = 64
     min_pattern_rows: int = 128
     pattern_budget: int = 4096  # rows for all patterns with one number of missing views
+
+    # With more ways than this to have some number of views, all of them share one calibration.
+    max_patterns: float = 8
+    pooled_rows: int = 512
+
+    def is_pooled(self, n_views: int, n_present: int) -> bool:
+        return math.comb(n_views, n_present) > self.max_patterns
+
+    def representatives(self, present: Array) -> Array:
+        """Return, for each row of ``present``, the pattern whose calibration it takes."""
+        n_views, counts = present.shape[1], present.sum(axis=1, keepdims=True)
+        pooled = np.array([self.is_pooled(n_views, count) for count in range(n_views + 1)])
+        return np.where(pooled[counts], np.arange(n_views) < counts, present)
+
+    def draw_patterns(self, present: Array, count: int) -> tuple[Array, Array]:
+        """Choose reference rows, and for each a random ``count`` of its views, or all it has."""
+        counts = np.minimum(present.sum(axis=1), count)
+        enough = np.sort(counts)[-min(self.min_rows, len(counts))]
+        rows = np.flatnonzero(counts >= enough)[: self.pooled_rows]
+        # RandomState's stream never changes, so a stored model keeps its calibration.
+        draws = np.random.RandomState(count).rand(len(rows), present.shape[1]) - present[rows]
+        return rows, draws.argsort(axis=1).argsort(axis=1) < count
 
     def choose_rows(self, present: Array, pattern: Array) -> Array:
         """Choose reference rows that have the pattern's views, or else as many of them as any do.
@@ -162,16 +184,23 @@ class Calibrator:
 
     def __getitem__(self, pattern: Array) -> Calibration:
         """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
-        if (key := pattern.tobytes()) not in self._calibrations:
+        if (key := self._rule.representatives(pattern[None]).tobytes()) not in self._calibrations:
             rows, parts = self.hide_views(pattern)
             is_inlier = self._is_inlier[rows]
             self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self._rule)
         return self._calibrations[key]
 
+    def groups(self, present: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield a pattern for each calibration that these rows need, and the rows that take it."""
+        return by_pattern(self._rule.representatives(present))
+
     def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
         """Return the indices of some reference rows, and their parts with only these views."""
         reference = self.evidence.reference
-        rows = self._rule.choose_rows(reference.views.present, pattern)
+        if self._rule.is_pooled(len(pattern), int(pattern.sum())):
+            rows, pattern = self._rule.draw_patterns(reference.views.present, int(pattern.sum()))
+        else:
+            rows = self._rule.choose_rows(reference.views.present, pattern)
         return rows, self.evidence.recall_or_measure(
             reference.rows[rows].only(pattern), self.weights
         )
@@ -179,6 +208,6 @@ class Calibrator:
     def apply(self, method: Callable[[Calibration, Parts], Array], rows: Rows) -> Array:
         """Measure the rows, and apply a method of each one's ``Calibration`` to its parts."""
         parts = self.evidence.recall_or_measure(rows, self.weights)
-        patterns, members = zip(*by_pattern(rows.views.present), strict=True)
+        patterns, members = zip(*self.groups(rows.views.present), strict=True)
         results = [method(self[p], take(parts, m)) for p, m in zip(patterns, members, strict=True)]
         return np.concatenate(results)[np.argsort(np.concatenate(members))]

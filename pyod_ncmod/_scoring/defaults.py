@@ -27,12 +27,13 @@ NCMOD_PARTS = DefaultParts(
         "remoteness": 1.5,
         "isolation": 0.3,
         "extremity": 0.7,
+        "neighborhood": 2.0,
     },
     views=_VIEWS | {"alignment": 1.0},
     table=_TABLE | {"alignment": 0.02},
 )
 RCPMOD_PARTS = DefaultParts(
-    vectors={"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4},
+    vectors={"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4, "neighborhood": 2.0},
     views=_VIEWS | {"contrastive": 0.6},
     table=_TABLE | {"contrastive": 0.02},
 )

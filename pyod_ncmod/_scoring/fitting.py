@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from tqdm.auto import tqdm
 
 from .._data.columns import Column
 from .._data.training_rows import MatchingRule
@@ -60,7 +61,10 @@ def fit_model(
         shares = [_EXTREMITY_OF_COUNTS if s.kind == "counts" else 1 for s in scalers]
         weights["extremity"] *= float(np.mean(shares))
     evidence = _screen(reference, context)
-    evidence.fit([*weights, *other_parts], context)
+    for name in tqdm(
+        [*weights, *other_parts], "Evidence", unit="part", disable=not context.verbose
+    ):
+        evidence.fit([name], context)
     rule = CalibrationRule(fusion)
     for name in filter(is_log_ratio, weights):
         prevalence = evidence.family(part_families()[name]).prevalence()

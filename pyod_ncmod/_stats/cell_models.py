@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ class NumberCell:
             high = knots[(np.searchsorted(knots, high, "right") - 1).clip(min=0)]
         return np.stack([expected, np.minimum(low, expected), np.maximum(high, expected)])
 
-    @property
+    @cached_property
     def _bin_levels(self) -> Array:
         knots, edges = self.errors.knots, self.bins.edges
         holds = np.searchsorted(knots, edges[:-1]).clip(max=len(knots) - 1)

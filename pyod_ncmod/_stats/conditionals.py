@@ -33,7 +33,7 @@ class LevelModel:
         counts = np.bincount(levels, minlength=predicted.shape[1])
         start = np.array([0.0, 1.0, 0.0])
         sample = slice(max(_FIT_CELLS // len(counts), 400))
-        features = cls(counts, start)._features(predicted[sample], levels[sample])
+        features = np.stack(cls(counts, start)._features(predicted[sample], levels[sample]))
         rows = np.arange(features.shape[1])
         given, by_chance = (
             features[:, rows, levels[sample]],
@@ -55,16 +55,21 @@ class LevelModel:
 
     def prior(self, left_out: Array) -> Array:
         """Return the levels' shares, of shape (n_rows, n_levels)."""
-        counts = np.maximum(self.counts - (left_out[:, None] == np.arange(len(self.counts))), 0)
-        return (counts + 0.5) / (self.counts.sum() + 0.5 * len(self.counts))
+        total, rows = self.counts.sum() + 0.5 * len(self.counts), np.flatnonzero(left_out >= 0)
+        shares = (self.counts + 0.5) / total
+        if not len(rows):
+            return np.broadcast_to(shares, (len(left_out), len(shares)))
+        shares = np.tile(shares, (len(left_out), 1))
+        shares[rows, left_out[rows]] = np.maximum(self.counts[left_out[rows]] - 0.5, 0.5) / total
+        return shares
 
     def probabilities(self, predicted: Array, left_out: Array) -> Array:
-        features = self._features(predicted, left_out)
-        return _softmax(np.einsum("k,kij->ij", self.coefficients, features))
+        terms = zip(self.coefficients, self._features(predicted, left_out), strict=True)
+        return _softmax(np.asarray(sum(weight * feature for weight, feature in terms)))
 
-    def _features(self, predicted: Array, left_out: Array) -> Array:
+    def _features(self, predicted: Array, left_out: Array) -> list[Array]:
         prior, predicted = self.prior(left_out), predicted.clip(-1, 2)
-        return np.stack([predicted, np.log(np.maximum(predicted, 0) + 0.1 * prior), np.log(prior)])
+        return [predicted, np.log(np.maximum(predicted, 0) + 0.1 * prior), np.log(prior)]
 
 
 def _softmax(logits: Array) -> Array:
@@ -111,7 +116,7 @@ class ErrorModel:
             line = line + _least_squares(inputs, errors, weights, 1e-6)
         centre = np.einsum("ij,j", inputs, line)
         errors, centre_range = targets - centre, np.quantile(centre, [0.01, 0.99])
-        features = _spread_features(centre, leverage, centre_range)
+        features = np.column_stack(_spread_features(centre, leverage, centre_range))
         spread = np.zeros(features.shape[1])
         spread[0] = np.log(size)
         for _ in range(5):  # Fisher scoring, with a prior against all but the intercept
@@ -134,18 +139,21 @@ class ErrorModel:
     def locate(self, predicted: Array, leverage: Array) -> tuple[Array, Array]:
         """Return the centre and the scale of the transformed value."""
         centre = self.line[0] + self.line[1] * np.einsum("ij,j", predicted, self.heights)
-        features = _spread_features(centre, leverage, self.centre_range)
-        return centre, np.exp(np.einsum("ij,j", features, self.spread))
+        terms = zip(self.spread, _spread_features(centre, leverage, self.centre_range), strict=True)
+        return centre, np.exp(sum(weight * feature for weight, feature in terms))
 
     def mass(self, predicted: Array, leverage: Array, low: Array, high: Array) -> Array:
         """Return the probability that the value lies between ``low`` and ``high``."""
         centre, scale = self.locate(predicted, leverage)
         a, b = ((extrapolate(x, self.knots, self.heights) - centre) / scale for x in (low, high))
-        side = np.where(a + b < 0, -1, 1)  # small tails keep their digits
-        heavy = np.abs(student_tail(side * a) - student_tail(side * b))
-        heavy /= (1 + (np.minimum(side * a, side * b).clip(0, 1e9) / self.reach) ** 4) ** 2
-        light = np.abs(ndtr(-side * a / _NORMAL_SCALE) - ndtr(-side * b / _NORMAL_SCALE))
-        return self.heavy_share * heavy + (1 - self.heavy_share) * light
+        near, far = (
+            np.maximum(a, -b),
+            np.maximum(b, -a),
+        )  # mirrored, so small tails keep their digits
+        heavy = student_tail(near) - student_tail(far)
+        heavy /= (1 + ((np.minimum(near, 1e9).clip(0) / self.reach) ** 2) ** 2) ** 2
+        light = ndtr(near / -_NORMAL_SCALE) - ndtr(far / -_NORMAL_SCALE)
+        return np.abs(self.heavy_share * heavy + (1 - self.heavy_share) * light)
 
     def interval(self, predicted: Array, leverage: Array) -> Array:
         """Return the 5%, 50% and 95% points, of shape (3, n_rows)."""
@@ -154,12 +162,10 @@ class ErrorModel:
         return extrapolate(centre + scale * offsets[:, None], self.heights, self.knots)
 
 
-def _spread_features(centre: Array, leverage: Array, centre_range: Array) -> Array:
+def _spread_features(centre: Array, leverage: Array, centre_range: Array) -> list[Array]:
     low, high = centre_range
     place = 2 * np.clip((centre - low) / max(high - low, 1e-9), 0, 1) - 1
-    return np.column_stack(
-        [np.ones(len(place)), place, place**2, np.log(leverage + 1e-9).clip(-9, 2)]
-    )
+    return [np.ones(len(place)), place, place**2, np.log(leverage + 1e-9).clip(-9, 2)]
 
 
 def _least_squares(inputs: Array, targets: Array, weights: Array, ridge: float) -> Array:
@@ -172,6 +178,8 @@ def _least_squares(inputs: Array, targets: Array, weights: Array, ridge: float) 
 
 def extrapolate(values: Array, knots: Array, heights: Array) -> Array:
     """Interpolate, and go on straight past the ends."""
+    if np.array_equal(knots, heights):
+        return values
     slopes = np.diff(heights)[[0, -1]] / np.diff(knots)[[0, -1]]
     below, above = np.minimum(values - knots[0], 0), np.maximum(values - knots[-1], 0)
     return np.interp(values, knots, heights) + slopes[0] * below + slopes[1] * above

@@ -26,3 +26,15 @@ def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:
     """
     with np.errstate(invalid="ignore"):
         return log_ratios - (1 - slope) * np.logaddexp(0, log_ratios + np.log(share))
+
+
+def ranking_error(signs: Array) -> float:
+    """Return how often a real row outranks a decoy, which is 1 minus the ROC AUC.
+
+    ``signs`` has the shape (2, n_rows, n_views): real rows, then decoys. NaN is skipped.
+    """
+    real, decoys = (np.sort(values[~np.isnan(values)]) for values in signs[:2])
+    if not len(real) or not len(decoys):
+        return 0.5
+    below = np.searchsorted(real, decoys, "left") + np.searchsorted(real, decoys, "right")
+    return float(1 - below.mean() / (2 * len(real)))

@@ -1,0 +1,143 @@
+"""Whether one reference row lies near all of a row's views, as near as any lies to each.
+
+Nothing is learnt, so a group needs only two rows to count as normal. A row of a group that the
+reference lacks is far from everything in every view, which is no disagreement.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.utils import gen_batches
+from torch import Tensor
+
+from .._data.views import Array
+from .._stats.mixture import ranking_error
+from .._stats.neighbors import FAR, joint_distances
+from .._stats.row_space import Distances
+from .._storage import stored
+from .family import Family, FitContext, Parts, Reference, Rows
+
+TRIAL_ROWS = 768
+
+_BLOCK_CELLS = 2**18
+_MAX_VIEWS = 8
+_FEW_ROWS = 1024  # the other parts do as well up to here
+_MAX_ERROR = 0.08
+_MIN_GAIN = 0.03
+_GROUP_GAP = 0.5  # a squared distance, in views of total variance 1
+
+
+@stored("neighbors", "floors")
+@dataclass(frozen=True)
+class NeighborsState:
+    floors: Array  # (n_views,): added to both distances, so that duplicates do not decide
+
+
+class Neighbors(Family[NeighborsState]):
+    name = "neighbors"
+    disagreement_parts = ("neighborhood",)
+
+    @classmethod
+    def applies(cls, reference: Reference) -> bool:
+        return 1 < len(reference.views.blocks) <= _MAX_VIEWS
+
+    @classmethod
+    def is_worthwhile(cls, reference: Reference) -> bool:
+        """A search of all reference rows pays only where it tells nearly all decoys apart."""
+        if not cls.applies(reference) or len(reference) <= _FEW_ROWS:
+            return False
+        return ranking_error(cls.trial(reference)[1]) < _MAX_ERROR
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> NeighborsState:
+        return cls.trial(reference)[0].state
+
+    @classmethod
+    def trial(cls, reference: Reference) -> tuple[Neighbors, Array]:
+        """Return the fitted family, and its ``signs`` for the first rows with one shuffle."""
+        family = cls(NeighborsState(np.empty(0)), reference)
+        together, apart = family._search(reference.rows[:TRIAL_ROWS], 1)
+        usual = np.ma.median(np.ma.masked_invalid(apart[0]), axis=0).filled(0)
+        family.state = NeighborsState(0.3 * usual + 1e-3)
+        return family, family._log_ratio(together, apart)
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        return {"neighborhood": self.signs(rows, 0)[0]}
+
+    def signs(self, rows: Rows, n_shuffles: int) -> Array:
+        """Return the part, then that of shuffled views: (1 + n_shuffles, n_rows, n_views)."""
+        return self._log_ratio(*self._search(rows, n_shuffles))
+
+    def gain_in_coverage(self) -> float:
+        """Return the share of rows whose group only the second half of the reference holds."""
+        rows, half, gaps = self.reference.rows[: TRIAL_ROWS // 2], len(self.reference) // 2, []
+        for batch in gen_batches(len(rows), self._batch_rows):
+            squared = self._distances(rows[batch])
+            gaps.append(torch.stack([d[:, :half].amin(1) - d.amin(1) for d in squared], 1))
+        is_new = torch.cat(gaps).cpu().numpy() > _GROUP_GAP
+        return float((is_new | ~rows.views.present).all(axis=1).mean())
+
+    def _log_ratio(self, together: Array, apart: Array) -> Array:
+        return np.log((together + self.state.floors) / (apart + self.state.floors))
+
+    def _search(self, rows: Rows, n_shuffles: int) -> Array:
+        """Return the squared distance to the nearest row in a view and the rest together, and the
+        sum of those to the nearest in each. The shape is (2, 1 + n_shuffles, n_rows, n_views).
+        """
+        result = np.empty((2, 1 + n_shuffles, *rows.views.present.shape))
+        for batch in gen_batches(len(rows), self._batch_rows):
+            squared = self._distances(rows[batch])
+            has = torch.as_tensor(rows.views.present[batch].T, device=self.reference.device)
+            for view, own in enumerate(squared):
+                if view == 1 and len(squared) == 2:  # of two views, each is the other's rest
+                    result[:, :, batch, 1] = result[:, :, batch, 0]
+                    break
+                others = [index for index in range(len(squared)) if index != view]
+                rest = squared[others[0]]
+                if len(others) > 1:
+                    known = [
+                        torch.where(squared[index] < FAR, squared[index], 0) for index in others
+                    ]
+                    rest = joint_distances(known, has[others], self._has[others])
+                    rest = torch.where(own < FAR, rest, FAR)
+                nearest_own, nearest_rest = own.amin(1), rest.amin(1)
+                for shift in range(1 + n_shuffles):
+                    together = ((own.roll(shift, 0) if shift else own) + rest).amin(1)
+                    both = torch.stack([together, nearest_own.roll(shift) + nearest_rest])
+                    both = torch.where(together < FAR, both, torch.nan)
+                    result[:, shift, batch, view] = both.cpu().numpy()
+        return result
+
+    def _distances(self, rows: Rows) -> list[Tensor]:
+        """Return squared distances by view: ``FAR`` to the row itself, or if a view is missing."""
+        inside, result = np.flatnonzero(rows.self_index >= 0), []
+        for space, block, has, others_have in zip(
+            self._spaces, rows.views.blocks, rows.views.present.T, self._has, strict=True
+        ):
+            squared = space.squared(block)
+            squared[inside, rows.self_index[inside]] = squared[np.flatnonzero(~has)] = FAR
+            result.append(squared if others_have.all() else squared.masked_fill_(~others_have, FAR))
+        return result
+
+    @property
+    def _batch_rows(self) -> int:
+        return max(_BLOCK_CELLS // len(self.reference), 32)
+
+    @cached_property
+    def _has(self) -> Tensor:
+        return torch.as_tensor(self.reference.views.present.T, device=self.reference.device)
+
+    @cached_property
+    def _spaces(self) -> list[Distances]:
+        pairs = zip(self.reference.views.blocks, self.reference.spreads, strict=True)
+        return [Distances(block, spread, self.reference.device) for block, spread in pairs]
+
+
+def lacks_groups(reference: Reference) -> bool:
+    """Whether more reference rows would likely bring in groups that these lack."""
+    return Neighbors(NeighborsState(np.empty(0)), reference).gain_in_coverage() > _MIN_GAIN
