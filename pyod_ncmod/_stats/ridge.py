@@ -10,6 +10,12 @@ import torch
 from torch import Tensor
 
 
+def triangular_inverse(upper: Tensor) -> Tensor:
+    """A product with the inverse is several times faster than a solve for each batch."""
+    identity = torch.eye(len(upper), dtype=upper.dtype, device=upper.device)
+    return torch.linalg.solve_triangular(upper, identity, upper=True).contiguous()
+
+
 def kernels_of_other_views(
     squared: list[Tensor], has: Tensor, others_have: Tensor, gamma: float
 ) -> list[Tensor]:
@@ -86,12 +92,12 @@ class Mahalanobis:
     def __init__(self, centred: Tensor, weights: Tensor, ridge: float) -> None:
         scatter = (centred.T * weights) @ centred
         scatter.diagonal().add_(ridge)
-        self._factor = torch.linalg.cholesky(scatter, upper=True)
+        self._whitener = triangular_inverse(torch.linalg.cholesky(scatter, upper=True))
         self._weights, self._ridge = weights, ridge
 
     def distance(self, centred: Tensor, outside: Tensor, self_index: Tensor) -> Tensor:
         """``outside``, of shape (n_rows,), is the squared length beyond those dimensions."""
-        whitened = torch.linalg.solve_triangular(self._factor, centred, upper=True, left=False)
+        whitened = centred @ self._whitener
         leverage = whitened.square().sum(1) + outside / self._ridge
         kept = 1 - leverage * torch.where(self_index >= 0, self._weights[self_index], 0)
         return (leverage / kept.clamp(min=1e-9) * self._weights.sum()).sqrt()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from .._data.views import Matrix, dense, squared_lengths
 from .._device import precise
+from .ridge import triangular_inverse
 
 
 class Located(NamedTuple):
@@ -72,11 +74,15 @@ class RowSpace(Distances):
         inner = self._gram.clone() if self._is_wide else self.rows @ self.rows.T
         return self._distances(inner, self._squares)
 
+    @cached_property
+    def _whitener(self) -> Tensor:
+        return triangular_inverse(self.rows.T)
+
     def locate(self, block: Matrix) -> Located:
         block = self._scaled(block)
         squares, inner = precise(squared_lengths(block), self._device), self._inner_products(block)
         if self._is_wide:
-            coordinates = torch.linalg.solve_triangular(self.rows.T, inner, upper=True, left=False)
+            coordinates = inner @ self._whitener
             outside = (squares - coordinates.square().sum(1)).clamp_(min=0)
         else:
             coordinates, outside = precise(dense(block), self._device), torch.zeros_like(squares)
