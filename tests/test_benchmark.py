@@ -126,3 +126,26 @@ def test_the_demo_shows_ncmod_ahead(capsys):
     lines = [line.split() for line in capsys.readouterr().out.splitlines()[-3:]]
     auc = {line[0]: float(line[1]) for line in lines}
     assert auc["NCMOD"] > max(auc["LOF"], auc["IForest"])
+
+
+def tiny_cases():
+    return make_cases("natural", ["wine"], seeds=[0], mixes=[1])
+
+
+def test_a_compressed_output_behind_a_link_resumes_within_one_version(tmp_path, monkeypatch):
+    (link := tmp_path / "r.csv.gz").symlink_to(target := tmp_path / "kept.csv.gz")
+    first, second = (run([LOF()], tiny_cases(), output=link, verbose=0) for _ in "ab")
+    assert link.is_symlink()
+    assert target.read_bytes()[:2] == b"\x1f\x8b"
+    assert second["seconds"][0] == pytest.approx(first["seconds"][0], rel=1e-9)
+    monkeypatch.setattr("pyod_ncmod.__version__", "99")
+    assert run([LOF()], tiny_cases(), output=link, verbose=0)["run"][0] != first["run"][0]
+
+
+def test_a_detector_that_cannot_be_pickled_is_run():
+    detector = LOF(metric=lambda a, b: np.abs(a - b).sum())
+    assert run([detector], tiny_cases(), verbose=0)["auc"][0] > 0.5
+
+
+def test_pyod_names_with_an_underscore():
+    assert type(build("SO_GAAL")).__name__ == "SO_GAAL"

@@ -91,3 +91,26 @@ def test_folders(tmp_path):
     np.savez(tmp_path / "transposed.npz", y=[0, 1, 1], X=np.ones((2, 3)))
     with pytest.raises(ValueError, match="Rows are samples"):
         load_views("transposed", tmp_path)
+
+
+@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 and no more", b"a,b\n1,2\n"])
+def test_a_file_that_is_no_npz_is_named(tmp_path, content):
+    (tmp_path / "bad.npz").write_bytes(content)
+    with pytest.raises(ValueError, match=r"bad\.npz is no whole \.npz file"):
+        load_views("bad.npz", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [({"y": np.array(["a", "b"], object)}, "to_numpy"), ({"y": [0, 1], "view2": [1, 2]}, "view2")],
+)
+def test_mistakes_in_a_file_are_named(tmp_path, arrays, cause):
+    np.savez(tmp_path / "bad.npz", view_0=np.eye(2), **arrays)
+    with pytest.raises(ValueError, match=cause):
+        load_views("bad", tmp_path)
+
+
+def test_an_explicit_zero_among_counts(tmp_path):
+    arrays = {"data": [2, 0, 1], "indices": [0, 1, 1], "indptr": [0, 2, 3], "shape": (2, 2)}
+    np.savez(tmp_path / "counts.npz", y=[0, 1], **arrays)
+    assert load_views("counts", tmp_path)[0][0].toarray().tolist() == [[1, 0], [0, 1]]

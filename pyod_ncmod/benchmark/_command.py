@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import ast
 import importlib
-import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pyod.models
@@ -98,7 +98,9 @@ def _home(name: str) -> Any:
     for package in (importlib.import_module("pyod_ncmod"), baselines):
         if name in package.__all__:
             return package
-    for module in pkgutil.iter_modules(pyod.models.__path__):
-        if module.name.replace("_", "") == name.lower():
-            return importlib.import_module(f"pyod.models.{module.name}")
+    # A module's name does not always follow from its class's, and importing all of them is slow.
+    for folder in pyod.models.__path__:
+        for path in sorted(Path(folder).glob("*.py"), key=lambda path: len(path.name)):
+            if f"\nclass {name}(" in path.read_text("utf-8"):
+                return importlib.import_module(f"pyod.models.{path.stem}")
     raise ValueError("no such name here or in pyod.models; write it as package.module:Class")

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import zlib
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
+
+from .._files import replacing
 
 _TEXT = ["detector", "data", "setting", "error", "run"]
 METRICS = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]
@@ -37,9 +41,8 @@ class Results:
         if self._path is not None:
             table = pd.DataFrame(list(self._records.values()), columns=COLUMNS)
             table[_TEXT] = table[_TEXT].astype(str).replace(_FORMULA, "'", regex=True)
-            draft = self._path.with_name(f"{self._path.name}.part")
-            table.to_csv(draft, index=False)
-            draft.replace(self._path)
+            with replacing(self._path) as draft:
+                table.to_csv(draft, index=False)
         return record
 
 
@@ -52,7 +55,7 @@ def _read(path: Path) -> list[dict[str, Any]]:
         table[_TEXT] = table[_TEXT].replace("^'", "", regex=True)
         table[METRICS] = table[METRICS].replace("", "nan").astype(float)
         table["seed"] = table["seed"].astype(int)
-    except ValueError as error:
+    except (ValueError, EOFError, OSError, BadZipFile, zlib.error) as error:
         raise ValueError(
             f"{path} is not a results file as the benchmark wrote it ({error}). It was left "
             "untouched: restore it, or choose another output."

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import pickle
+import sys
 import time
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -44,7 +48,8 @@ def run(
         For example from :func:`make_cases`.
     output : path, default=None
         A CSV file that is updated after every fit. Runs that it already holds are not repeated,
-        unless they failed, or their data or parameters have changed.
+        unless they failed, or their data, their parameters or the version of this package or of
+        PyOD have changed.
     verbose : int, default=1
         1 shows progress.
 
@@ -85,8 +90,12 @@ def _identity(case: Case) -> dict[str, Any]:
 
 def _digest(name: str, detector: BaseDetector, case: Case, data: str) -> str:
     key = {"detector": name, **_identity(case)}
-    params = fingerprint(detector.get_params(deep=False))
-    text = f"{key}{data}{type(detector).__name__}{params}"
+    try:
+        params = fingerprint(detector.get_params(deep=False))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        params = uuid.uuid4().hex  # nothing shows whether it changed, so it never resumes
+    versions = sys.modules["pyod_ncmod"].__version__, version("pyod")
+    text = f"{key}{data}{type(detector).__name__}{params}{versions}"
     # The letter keeps spreadsheets from reading the digest as a number.
     return "r" + hashlib.sha256(text.encode()).hexdigest()[:12]
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
+import zlib
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +47,7 @@ def load_views(
         Classes, numbered from 0.
     """
     if folder is not None:
-        views, y = _read_npz(Path(folder).expanduser() / f"{name}.npz")
+        views, y = _read_npz(Path(folder).expanduser() / f"{name.removesuffix('.npz')}.npz")
     elif name in _SHIPPED:
         load, n_views = _SHIPPED[name]
         X, y = load(return_X_y=True)
@@ -53,7 +56,9 @@ def load_views(
         X, y = datasets.fetch_openml(_ON_OPENML[name], version=1, return_X_y=True, as_frame=False)
         views = [X]
     elif name == "20newsgroups":
-        texts, y = datasets.fetch_20newsgroups(return_X_y=True, remove=("headers", "footers"))
+        texts, y = datasets.fetch_20newsgroups(
+            subset="all", return_X_y=True, remove=("headers", "footers")
+        )
         views = [TfidfVectorizer(max_features=5000, stop_words="english").fit_transform(texts)]
     else:
         known = [*_SHIPPED, *_ON_OPENML, "20newsgroups"]
@@ -61,22 +66,39 @@ def load_views(
     return views, np.unique(np.ravel(y), return_inverse=True)[1]
 
 
+def _read_arrays(path: Path) -> dict[str, Array]:
+    try:
+        with ZipFile(path), np.load(path) as file:
+            return dict(file)
+    except (BadZipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is no whole .npz file. Write it with numpy.savez.") from error
+    except ValueError as error:
+        raise ValueError(
+            f"{path} holds Python objects, such as a text column of pandas. Write numbers, and "
+            "labels as y.to_numpy(str)."
+        ) from error
+
+
 def _read_npz(path: Path) -> tuple[list[Matrix], Array]:
-    with np.load(path) as file:
-        # By length first, so that view_10 follows view_9.
-        keys = sorted((key for key in file if key.startswith("view_")), key=lambda k: (len(k), k))
-        if "indptr" in file:
-            arrays = file["data"].astype(float), file["indices"], file["indptr"]
-            counts = sparse.csr_array(arrays, tuple(file["shape"]))
-            views = [TfidfTransformer(sublinear_tf=True).fit_transform(counts)]
-        else:
-            views = [file[key] for key in keys or ["X"] if key in file]
-        if not views or "y" not in file:
-            raise ValueError(
-                f"{path} holds {list(file)}. It needs y, and view_0, view_1, ..., or X, or the "
-                "arrays of a CSR matrix."
-            )
-        y = file["y"]
+    file = _read_arrays(path)
+    # By length first, so that view_10 follows view_9.
+    keys = sorted((k for k in file if re.fullmatch(r"view_\w+", k)), key=lambda k: (len(k), k))
+    is_sparse = {"data", "indices", "indptr", "shape"} <= set(file)
+    is_mistyped = any(key.lower().startswith("view") and key not in keys for key in file)
+    if is_mistyped or "y" not in file or not (is_sparse or keys or "X" in file):
+        raise ValueError(
+            f"{path} holds {list(file)}. It needs y, and view_0, view_1, ..., or X, or the "
+            "arrays of a CSR matrix."
+        )
+    if is_sparse:
+        arrays = file["data"].astype(float), file["indices"], file["indptr"]
+        counts = sparse.csr_array(arrays, tuple(file["shape"]))
+        counts.sum_duplicates()
+        counts.eliminate_zeros()  # they have no logarithm
+        views = [TfidfTransformer(sublinear_tf=True).fit_transform(counts)]
+    else:
+        views = [file[key] for key in keys or ["X"]]
+    y = file["y"]
     if {view.shape[0] for view in views} != {y.size}:
         shapes = [view.shape for view in views]
         raise ValueError(f"{path} has {y.size} labels, but views of {shapes}. Rows are samples.")
