@@ -160,7 +160,10 @@ def _take(part: Any, rows: Array | range, start: int) -> Any:
 
 def _stack(pieces: list[Any]) -> Any:
     if isinstance(pieces[0], pd.DataFrame | pd.Series):
-        return pd.concat(pieces)
+        # Rows pair by position, and read_csv numbers each partition from 0.
+        return pd.concat(pieces, ignore_index=True)
+    if any(map(np.ma.isMaskedArray, pieces)):
+        return np.ma.concatenate(pieces)
     return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.concatenate(pieces)
 
 

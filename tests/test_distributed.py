@@ -81,3 +81,18 @@ def test_a_cluster_survives_a_killed_worker(detector, views):
         psutil.Process(workers[0]).kill()
         assert_allclose(scores, detector.decision_scores_)
         assert workers[0] not in client.run(os.getpid).values()
+
+
+def test_masks_are_kept(fitted, views):
+    masked = np.ma.masked_array(views[0], np.broadcast_to(np.arange(200)[:, None] < 9, (200, 6)))
+    X = [da.from_array(masked, chunks=(70, -1)), da.from_array(views[1], chunks=(110, -1))]
+    expected = fitted.decision_function([masked.filled(np.nan), views[1]])
+    assert_allclose(distributed.decision_function(fitted, X).compute(), expected)
+
+
+def test_mixed_views_from_files_with_other_partitions(make, orders, tmp_path):
+    for name, view in orders.items():
+        view.to_csv(tmp_path / f"{name}.csv", index=False)
+    X = {name: dd.read_csv(tmp_path / f"{name}.csv", blocksize=6000) for name in orders}
+    detector = distributed.fit(make(), X)
+    assert_allclose(distributed.decision_function(detector, X).compute(), detector.decision_scores_)
