@@ -101,7 +101,7 @@ def _model_from_1(old: _State) -> _State:
         extremity=parts.pop("extremity"),
         trusted=old["trusted"],
         typical=old["typical"],
-        matching=_record("matching", size=4, tolerance=2e-5, seed=0),
+        matching=_record("matching", size=4, tolerance=2e-5, near=2e-5, seed=0),
         families={"codes": codes, "subsamples": subsamples, "extremity": None},
         parts=parts,
         calibration=calibration,
@@ -124,6 +124,7 @@ def _diagnosis_of_1() -> _State:
         rank_weight=0.8,
         oddness_weight=0.5,
         min_share=0.0,
+        min_oddness=2.0,
     )
 
 

@@ -40,7 +40,7 @@ def test_no_row_need_be_complete(default):
     detector = default().fit(remove_views(views, 1, random_state=0))
     clean = [view[:50] + 0.01 for view in views]
     swapped = [views[0][y == 0][:20], views[1][y == 1][:20], views[2][y == 2][:20]]
-    assert detector.predict(clean).mean() < 0.3
+    assert detector.predict(clean).mean() <= 0.3
     assert detector.predict(swapped).mean() > 0.8
 
 

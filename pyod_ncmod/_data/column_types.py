@@ -14,6 +14,7 @@ from pandas.api.types import infer_dtype
 from pandas.tseries.api import guess_datetime_format
 
 from .columns import Column, has_zone, is_blank_word, plain
+from .containers import LARGEST_EXACT
 from .views import Array
 
 _NEARLY_ALL = 0.8  # of the cells must be numbers or dates; the others are then stray
@@ -34,7 +35,7 @@ def infer(cells: pd.Series, name: Any, declared: str | None, ignorable: Collecti
     ``ignorable`` says whether to look for an "id", and for a "constant".
     """
     if declared in ("id", "constant", "category", "text", "number", "boolean", "duration"):
-        return Column(declared)
+        return Column(declared, offset=_offset(cells) if declared == "number" else 0)
     filled = cells.dropna()
     sample = filled.iloc[:: 1 + len(filled) // _SAMPLE_ROWS]
     column = _by_values(sample, declared)
@@ -45,10 +46,17 @@ def infer(cells: pd.Series, name: Any, declared: str | None, ignorable: Collecti
     if "constant" in ignorable and _is_constant(values) and _is_constant(column.read(filled)):
         # A number that departs later is still evidence; a new word or date of export is not.
         is_number = column.type == "number" and len(values) and np.isfinite(values[0])
-        return Column("constant", value=float(values[0]) if is_number else None)
+        return Column("constant", value=float(values[0]) + column.offset if is_number else None)
     if "id" in ignorable and _is_id(column, sample, values, name):
         return Column("id")
     return column
+
+
+def _offset(cells: pd.Series) -> int:
+    if cells.dtype.kind not in "iu" or not cells.count():
+        return 0
+    middle = int(cells.dropna().sort_values().iloc[cells.count() // 2])
+    return middle if abs(middle) > LARGEST_EXACT else 0
 
 
 def _is_constant(values: Array) -> bool:
@@ -60,7 +68,7 @@ def _by_values(cells: pd.Series, declared: str | None) -> Column:
     if cells.dtype.kind == "M":
         return Column("date", _zone_name(cells.dt.tz))
     if cells.dtype.kind in _BY_KIND and not declared:
-        return Column(_BY_KIND[cells.dtype.kind])
+        return Column(_BY_KIND[cells.dtype.kind], offset=_offset(cells))
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
     cells = cells.astype(object)
     kind = infer_dtype(cells)
@@ -150,7 +158,9 @@ def _is_id(column: Column, cells: pd.Series, values: Array, name: Any) -> bool:
         return is_named or any(share >= _NEARLY_UNIQUE for share in shares)
     if column.type != "number" or (distinct % 1).any():
         return False
-    if not is_named and np.abs(distinct).max() > 2**53:  # where every float is whole
+    if (
+        not is_named and not column.offset and np.abs(distinct).max() > LARGEST_EXACT
+    ):  # where every float is whole
         return False
     span = np.ptp(distinct)
     unevenness = np.abs((distinct - distinct[0]) / span - np.linspace(0, 1, len(distinct))).max()

@@ -21,7 +21,7 @@ _BLANKS = ("", "-", "?", "#n/a", "<na>", "n/a", "na", "nan", "nat", "none", "nul
 _CLOCK = r"^(\d+:\d\d)$"
 
 
-@stored("column", "type zone format value")
+@stored("column", "type zone format value offset")
 @dataclass(frozen=True)
 class Column:
     """How one column is read."""
@@ -30,6 +30,7 @@ class Column:
     zone: str | None = None  # dates are read on this zone's clock; None if they had no zone
     format: str = "ISO8601"  # of dates that are written as text
     value: float | None = None  # of a constant number: a later departure from it is evidence
+    offset: int = 0  # taken from whole numbers that are too large for float64
 
     @property
     def is_used(self) -> bool:
@@ -52,10 +53,11 @@ class Column:
         if self.holds_words:
             return _by_distinct(cells, lambda values: [digest(value) for value in values])
         if self.is_numeric and cells.dtype.kind in "biuf":
+            cells = cells.astype(object) - self.offset if self.offset else cells
             return cells.to_numpy(np.float64, na_value=np.nan)
         if cells.dtype.kind == {"date": "M", "duration": "m"}.get(self.type):
             return self._parse(cells)
-        return _by_distinct(cells, self._parse_loosely)
+        return _by_distinct(cells, self._parse_loosely) - float(self.offset)
 
     def write(self, values: Array) -> list[Any]:
         """Turn numbers back into what the user would call them."""
@@ -67,7 +69,7 @@ class Column:
             return list(pd.to_timedelta(np.clip(values, -9e9, 9e9).round(6), unit="s"))
         if self.type == "boolean":
             return [None if np.isnan(value) else bool(value > 0.5) for value in values]
-        return values.tolist()
+        return (values + float(self.offset)).tolist()
 
     def _parse_loosely(self, values: pd.Series) -> Array:
         texts = values.astype(str).str.strip()

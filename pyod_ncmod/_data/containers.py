@@ -18,6 +18,8 @@ from sklearn.utils import check_array
 
 from .views import Array, Matrix, cells, dense, map_cells
 
+LARGEST_EXACT = 2**53  # the whole numbers that float64 tells apart
+
 _NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
 
 
@@ -138,7 +140,19 @@ def as_table(data: Any, where: str, *, is_view: bool) -> Any:
         data = data.to_frame()
     if is_frame(data) and data.size and any(dtype.kind not in "iuf" for dtype in data.dtypes):
         return data
+    if _has_huge_integers(data) and 2 - is_view <= data.ndim <= 2:
+        return pd.DataFrame(data)
     return as_matrix(data, where, is_view=is_view)
+
+
+def _has_huge_integers(data: Any) -> bool:
+    if is_frame(data):
+        head = data.iloc[:64].select_dtypes("integer").to_numpy(np.float64, na_value=0)
+    elif isinstance(data, np.ndarray) and data.ndim and data.dtype.kind in "iu":
+        head = np.ma.filled(data[:64], 0)
+    else:
+        return False
+    return bool((np.abs(head) > LARGEST_EXACT).any())
 
 
 def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:

@@ -20,11 +20,12 @@ from .views import Array, Matrix, Views, by_pattern, dense, join
 _FEW_QUERIES = 32
 
 
-@stored("matching", "size tolerance seed")
+@stored("matching", "size tolerance near seed")
 @dataclass(frozen=True)
 class MatchingRule:
     size: int = 4  # of a signature
     tolerance: float = 2e-5  # in units of a view's spread: wider than float32 rounding
+    near: float = 0.02  # a row this close, such as one written with fewer digits, is left out too
     seed: int = 0
 
 
@@ -38,11 +39,11 @@ class SignatureIndex:
             np.asfortranarray(draw((block.shape[1], rule.size)) / spread)
             for block, spread in zip(reference.blocks, spreads, strict=True)
         ]
-        self._tolerance = rule.tolerance
+        self._rule = rule
         self._present, self._signatures = reference.present, self._sign(reference)
         self._trees: dict[bytes, tuple[KDTree, Array]] = {}
 
-    def find(self, views: Views) -> tuple[Array, Array]:
+    def find(self, views: Views) -> tuple[Array, Array, Array]:
         """Look rows up. Of equal reference rows the first is named; the others stay neighbours.
 
         Returns
@@ -51,15 +52,17 @@ class SignatureIndex:
             Each row's index among the reference rows, or -1 for a new row.
         draw : ndarray of shape (n_rows,)
             An arbitrary number that depends on the row alone, and not on its batch.
+        is_copy : ndarray of shape (n_rows,)
+            Whether the row equals that reference row, and is not just near it.
         """
         signatures = self._sign(views).sum(axis=0)
-        self_index, draw = np.full(len(views), -1), np.zeros(len(views), int)
+        distances, draw = np.full(len(views), np.inf), np.zeros(len(views), int)
         for pattern, rows in by_pattern(views.present):
             candidates = np.flatnonzero(self._present[:, pattern].all(axis=1))
             if len(candidates):
-                distances, draw[rows] = self._closest(pattern, candidates, signatures[rows])
-                self_index[rows] = np.where(distances < self._tolerance, draw[rows], -1)
-        return self_index, draw
+                distances[rows], draw[rows] = self._closest(pattern, candidates, signatures[rows])
+        self_index = np.where(distances < self._rule.near, draw, -1)
+        return self_index, draw, distances < self._rule.tolerance
 
     def _closest(self, pattern: Array, candidates: Array, queries: Array) -> tuple[Array, Array]:
         """A tree pays only for a pattern of views that many rows have."""

@@ -167,10 +167,13 @@ class NeuralDetector(DecidingDetector):
 
         grows, types = self.max_samples == "auto", source.layout.types or []
         limit = _FIRST_ROWS if isinstance(self.max_samples, str) else self.max_samples
+        may_shift = self.n_components is not None  # the networks then centre their input anyway
         while True:
             rows = sample_rows(source.present, limit, rng)
             self._check_memory(source, len(rows), device)
-            scalers, reference = fit_reference(source.take(rows), types, self.preprocessing, device)
+            scalers, reference = fit_reference(
+                source.take(rows), types, self.preprocessing, device, may_shift=may_shift
+            )
             if not (grows and len(rows) < min(len(source), _MOST_ROWS) and lacks_groups(reference)):
                 return rows, scalers, reference
             limit = min(2 * len(rows), _MOST_ROWS)
@@ -297,11 +300,6 @@ class NeuralDetector(DecidingDetector):
         reference = self._scorer.evidence.reference
         found = self._scorer.prepare(source.take(self._model.reference_rows))
         return np.array_equal(found.self_index, reference.first_copies)
-
-    def _forget(self) -> None:
-        super()._forget()
-        for name in ("_scorer", "_explainer"):
-            self.__dict__.pop(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

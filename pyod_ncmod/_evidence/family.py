@@ -37,6 +37,7 @@ class Rows:
     extremity: Array  # (n_rows, n_views): the distance from the centre, which scaling hides
     self_index: Array  # (n_rows,): the reference row to leave out of each estimate, or -1
     draw: Array  # (n_rows,): an arbitrary number that does not depend on the batch
+    is_copy: Array  # (n_rows,): whether the row equals the one that ``self_index`` names
     cells: Views  # the prepared cells of the views that are tables; the others have no columns
     cache: dict[str, Array] = field(default_factory=dict, init=False)  # work that families share
 
@@ -44,7 +45,7 @@ class Rows:
         return len(self.views)
 
     def __getitem__(self, rows: Array | slice) -> Rows:
-        fields = self.views, self.extremity, self.self_index, self.draw, self.cells
+        fields = self.views, self.extremity, self.self_index, self.draw, self.is_copy, self.cells
         return Rows(*(values[rows] for values in fields))  # type: ignore[arg-type]
 
     def only(self, pattern: Array) -> Rows:
@@ -92,7 +93,7 @@ class Reference:
         tables: Tables | None = None,
     ) -> None:
         every, cells = np.arange(len(views)), tables.cells if tables else no_cells(views)
-        self.views, self.rows = views, Rows(views, extremity, every, every, cells)
+        self.views, self.rows = views, Rows(views, extremity, every, every, every >= 0, cells)
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
         self.device, self.matching, self.tables = device, matching, tables
         self.fields = tables.encoder.fields if tables else []
@@ -207,6 +208,10 @@ class Family(ABC, Generic[State]):
     @classmethod
     @abstractmethod
     def fit(cls, reference: Reference, context: FitContext) -> State: ...
+
+    def fault_share(self) -> float:
+        """The share of the reference rows that the family itself finds faulty."""
+        return 0.0
 
     def prevalence(self) -> float:
         """How common the data shows this kind of fault to be. It multiplies the parts' weights."""

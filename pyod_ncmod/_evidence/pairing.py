@@ -83,6 +83,9 @@ class Pairing(Family[PairingState]):
             state, share=float(fault_share(soft_maximum(reference.rows.cache[cls.name])))
         )
 
+    def fault_share(self) -> float:
+        return self.state.share
+
     def prevalence(self) -> float:
         """Clean training rows do not promise clean new ones, so some weight always remains."""
         return (self.state.share + 0.01) / 0.04

@@ -95,7 +95,7 @@ class Evidence:
             self.parts.update(self.measure(self.reference.rows, lacking))
         parts = take({name: self.parts[name] for name in recalled}, rows.self_index)
         has_same_views = self.reference.views.present[rows.self_index] == rows.views.present
-        if len(new := np.flatnonzero((rows.self_index < 0) | ~has_same_views.all(axis=1))):
+        if len(new := np.flatnonzero(~rows.is_copy | ~has_same_views.all(axis=1))):
             for name, values in self.measure(rows[new], recalled).items():
                 parts[name][new] = values
         return parts | self.measure(rows, [name for name in names if name not in recalled])

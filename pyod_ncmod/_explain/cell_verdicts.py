@@ -27,7 +27,8 @@ class JudgedColumn:
         if isinstance(self.encoder, CategoryEncoder):
             labels = np.array([*self.encoder.labels, None], object)
             return labels[np.nan_to_num(values, nan=-1).astype(int)].tolist()
-        return self.column.write(self.encoder.restore(values))
+        restored = self.encoder.restore(values)
+        return self.column.write(self.encoder.cleaner.undo(restored, 1e-3 * self.encoder.size))
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Explainer:
     ) -> Explanation:
         scorer, layout = self._scorer, source.layout
         pieces, terms, cells = [], [], []
-        for _, views in source.chunks():
+        for span, views in source.chunks():
             chunk = scorer.prepare(views)
             terms.append(scorer.contributions(chunk))
             ratios, shares = self._log_ratios(chunk), self._disagreement_shares(terms[-1])
@@ -48,7 +48,7 @@ class Explainer:
                 rows = chunk[batch]
                 signs, nearest = self.signs(rows, n_neighbors)
                 signs |= {name: values[batch] for name, values in ratios.items()}
-                shown = np.append(scorer.model.reference_rows, -1)[nearest]
+                shown = self._positions(nearest, rows, span.start + np.arange(len(chunk))[batch])
                 pieces.append(
                     self._rule.verdicts(signs, rows.views.present, shares[batch])
                     | {"view_neighbors": shown[:, :-1], "consensus_neighbors": shown[:, -1]}
@@ -68,6 +68,15 @@ class Explainer:
             _cells=self._cell_verdicts(source, cells) if cells else None,
             **fields,
         )
+
+    def _positions(self, nearest: Array, rows: Rows, own: Array) -> Array:
+        """Turn reference indices into training positions. ``own`` has the rows' own positions."""
+        positions = np.append(self._scorer.model.reference_rows, -1)
+        copies = np.append(self._scorer.evidence.reference.first_copies, -2)
+        shown, left_out = positions[nearest], rows.self_index[:, None, None]
+        # Of equal rows the first was left out, so a later one would find itself, and not its twin.
+        is_itself = (shown == own[:, None, None]) & (copies[nearest] == left_out)
+        return np.where(is_itself, positions[left_out], shown)
 
     def _disagreement_shares(self, terms: Array) -> Array:
         if self._scorer.model.calibration.fusion != "calibrated":

@@ -59,8 +59,6 @@ class Explanation:
         The rows' labels, if the data had any.
     """
 
-    __module__ = "pyod_ncmod"
-
     view_names: list[str]
     row: Array
     score: Array

@@ -24,7 +24,7 @@ _KIND_WEIGHTS = [
 @stored(
     "diagnosis",
     "kind_weights untrusted_gain n_neighbors n_calibration_rows rank_weight oddness_weight "
-    "min_share",
+    "min_share min_oddness",
 )
 @dataclass(frozen=True)
 class DiagnosisRule:
@@ -42,6 +42,7 @@ class DiagnosisRule:
     rank_weight: float = 0.8  # of rank disagreement in a view's blame; the cross-view parts add up
     oddness_weight: float = 0.5
     min_share: float = 0.2  # of the score, that must come from what a kind names
+    min_oddness: float = 2.0
 
     def kind_features(self, signs: Mapping[str, Array], present: Array) -> Array:
         """Return an array of shape (n_rows, 8), whose last column is 1."""
@@ -64,7 +65,9 @@ class DiagnosisRule:
 
         count, odd = present.sum(axis=1), mean_of("novelty", "rarity")
         votes = self.kind_features(signs, present) @ self.kind_weights.T
-        votes[1 - shares < self.min_share, 0] = -np.inf
+        # Views that are all foreign disagree too, and the score may have counted only that.
+        is_foreign = _extremes(odd, present)[1] > self.min_oddness
+        votes[(1 - shares < self.min_share) & ~is_foreign, 0] = -np.inf
         votes[shares < self.min_share, 1:] = -np.inf
         kind = np.array(KINDS)[np.where(count > 1, votes.argmax(axis=1), 0)]
 

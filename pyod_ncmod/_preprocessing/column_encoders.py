@@ -15,6 +15,7 @@ import pandas as pd
 
 from .._data.views import Array
 from .._storage import stored
+from .cleaning import Cleaner
 from .text import TextProjection
 
 _DAY = 86_400
@@ -56,11 +57,12 @@ def quantile_knots(values: Array, count: int) -> Array:
     return np.union1d(knots, np.quantile(others, lacking, method="nearest"))
 
 
-@stored("number encoder", "centre size knots coarse_knots bounds periods n_cyclic_knots")
+@stored("number encoder", "cleaner centre size knots coarse_knots bounds periods n_cyclic_knots")
 @dataclass(frozen=True)
 class NumberEncoder:
     """Numbers, durations and dates, in robust deviations from their median."""
 
+    cleaner: Cleaner
     centre: float
     size: float
     knots: Array  # empty where a table has so many columns that each gets only a straight line
@@ -72,12 +74,15 @@ class NumberEncoder:
     @classmethod
     def fit(cls, values: Array, n_knots: int, *, is_date: bool) -> NumberEncoder:
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        cleaner, given = Cleaner.fit(values), values
+        values = cleaner.mark_rare_codes(cleaner.apply(values))
+        given, values = given[np.isfinite(values)], values[np.isfinite(values)]
         centre = float(np.quantile(values, 0.5, method="lower"))
         gaps = np.abs(values - centre)
         gaps = gaps[gaps > 1e-14 * abs(centre)]
         size = float(np.median(gaps)) if len(gaps) else abs(centre) / 10 or 1.0
-        encoder = cls(centre, size, np.empty(0), np.empty(0), np.zeros(2))
-        standard = encoder.prepare(values, None)[:, 0]
+        encoder = cls(cleaner, centre, size, np.empty(0), np.empty(0), np.zeros(2))
+        standard = encoder.prepare(given, None)[:, 0]
         low, high = np.quantile(standard, [0.01, 0.99])
         margin = max((high - low) / 2, 1)
         encoder = replace(encoder, bounds=np.array([low - margin, high + margin]))
@@ -95,9 +100,11 @@ class NumberEncoder:
         return 1 + len(self.periods)
 
     def refined(self, knots: Array) -> NumberEncoder:
-        return replace(self, knots=np.union1d(knots, self.knots), coarse_knots=self.knots)
+        knots = np.union1d(knots[np.isfinite(knots)], self.knots)
+        return replace(self, knots=knots, coarse_knots=self.knots)
 
     def prepare(self, values: Array, words: Array | None) -> Array:
+        values = self.cleaner.mark_rare_codes(self.cleaner.apply(values))
         with np.errstate(over="ignore", invalid="ignore"):
             standard = np.clip((values - self.centre) / self.size, -_LARGEST, _LARGEST)
             phases = [values % period / period for period in self.periods]

@@ -61,7 +61,9 @@ class Encoder:
         by_view: list[list[Array]] = [[] for _ in self.types]
         for field, piece in zip(self.fields, self._filled_features(prepared), strict=True):
             if self.keeps_units and isinstance(field.encoder, NumberEncoder):
-                given = views.blocks[field.view][:, field.column, None]
+                given = field.encoder.cleaner.apply(views.blocks[field.view][:, field.column])[
+                    :, None
+                ]
                 has = np.isfinite(given)
                 piece = given if has.all() else np.where(has, given, field.encoder.restore(piece))
             by_view[field.view].append(piece * views.present[:, field.view, None])

@@ -48,7 +48,8 @@ def fit_projections(views: Views, n_components: int | None, seed: int) -> list[P
         if rows.shape[1] > n_components:
             _, values, directions = randomized_svd(rows, n_components, n_iter=1, random_state=seed)
             # Directions beyond the rank are rounding noise.
-            basis = np.ascontiguousarray(directions.T * (values > 1e-4 * values[0]), np.float64)
+            basis = np.zeros((rows.shape[1], n_components))  # few rows give fewer directions
+            basis[:, : len(values)] = directions.T * (values > 1e-4 * values[0])
         centre = np.asarray(rows.mean(axis=0, dtype=np.float64))
         centre = centre if basis is None else np.einsum("i,ij", centre, basis)
         projections.append(Projection(basis, centre, _SPREAD / spread(rows)))

@@ -14,6 +14,7 @@ from .._storage import stored
 Preprocessing: TypeAlias = bool | Literal["minmax"]
 
 _LARGEST = 1e15  # squares of scaled values must stay finite in float32
+_UNIT_RATIO = 20
 
 
 @stored("scaler", "kind shift scale longest is_sparse")
@@ -69,11 +70,15 @@ def scale(
     return Views(blocks, views.present), np.where(views.present, distances, np.nan)
 
 
-def fit_scalers(views: Views, preprocessing: Preprocessing) -> list[Scaler]:
-    return [_fit(views.observed(view), preprocessing) for view in range(len(views.blocks))]
+def fit_scalers(
+    views: Views, preprocessing: Preprocessing, may_shift: bool = False
+) -> list[Scaler]:
+    """``may_shift`` says whether even ``preprocessing=False`` may centre the columns."""
+    every = range(len(views.blocks))
+    return [_fit(views.observed(view), preprocessing, may_shift) for view in every]
 
 
-def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
+def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler:
     block = sparse.csr_array(block, copy=True)
     block.eliminate_zeros()
     n_rows, width = block.shape
@@ -81,21 +86,21 @@ def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
     is_sparse = width > 256 and density < 0.1
     zeros, ones = np.zeros(width), np.ones(width)
     if not preprocessing:
-        return Scaler("linear", zeros, ones, 0.0, is_sparse)
+        # float32 has no digits to spare for an offset.
+        return Scaler("linear", _medians(block) if may_shift else zeros, ones, 0.0, is_sparse)
     low = block.min()
     if preprocessing == "minmax":
         return Scaler(
             "linear", ones * low, ones * (block.max() - low or 1), 0.0, is_sparse and not low
         )
     if holds_counts(block):
-        sizes, _ = _column_sizes(block)
+        sizes, _ = _column_sizes(_without_noise(block))
         unit = np.median(sizes[sizes > 0])
-        lengths = np.sqrt(block.sum(axis=1) / unit)
+        units = np.where(sizes > _UNIT_RATIO * unit, sizes, unit)  # a few may be in other units
+        lengths = np.sqrt(abs(block) @ (1 / units))
         longest = 3 * np.quantile(lengths[lengths > 0], 0.95)
-        return Scaler("counts", zeros, ones * unit, float(longest), is_sparse)
-    median = zeros.copy()
-    filled = np.flatnonzero(2 * np.bincount(block.indices, minlength=width) >= n_rows)
-    median[filled] = np.quantile(block[:, filled].toarray(), 0.5, axis=0, method="lower")
+        return Scaler("counts", zeros, units, float(longest), is_sparse)
+    median = _medians(block)
     sizes, shares = _column_sizes(_subtract(block, median))
     # A rare departure counts for more, though for less than standardising would make it.
     sizes = sizes * shares**0.25
@@ -103,13 +108,38 @@ def _fit(block: Matrix, preprocessing: Preprocessing) -> Scaler:
 
 
 def holds_counts(block: Matrix) -> bool:
-    """Whether a view has many non-negative columns, mostly zero and in one unit."""
-    values = cells(block)
-    density = np.count_nonzero(values) / np.prod(block.shape)
-    if block.shape[1] < 100 or not 0 < density < 0.6 or values.min() < 0:
+    """Whether a view has many columns that are mostly zero, and nearly all non-negative and alike.
+
+    No single cell or column decides.
+    """
+    if block.shape[1] < 100 or not cells(block).any():
         return False
-    sizes, _ = _column_sizes(sparse.csr_array(block))
-    return bool(sizes.max() <= 20 * np.median(sizes[sizes > 0]))
+    block = _without_noise(sparse.csr_array(block))
+    if block.nnz >= 0.6 * np.prod(block.shape) or np.mean(block.data < 0) > 0.01:
+        return False
+    sizes, _ = _column_sizes(block)
+    usual, large = np.quantile(sizes[sizes > 0], [0.5, 0.95])
+    return bool(large <= _UNIT_RATIO * usual)
+
+
+def _without_noise(block: Matrix) -> Matrix:
+    """Drop the entries of a sparse block that should have been zero."""
+    sizes = np.abs(block.data)
+    floor = 1e-6 * np.quantile(sizes[sizes > 0][:: 1 + len(sizes) // 10_000], 0.95)
+    if sizes.min() > floor:
+        return block
+    block = block.copy()
+    block.data[sizes <= floor] = 0
+    block.eliminate_zeros()
+    return block
+
+
+def _medians(block: Matrix) -> Array:
+    n_rows, width = block.shape
+    median = np.zeros(width)
+    filled = np.flatnonzero(2 * np.bincount(block.indices, minlength=width) >= n_rows)
+    median[filled] = np.quantile(block[:, filled].toarray(), 0.5, axis=0, method="lower")
+    return median
 
 
 def _subtract(block: Matrix, shift: Array) -> Matrix:

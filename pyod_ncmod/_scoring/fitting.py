@@ -29,12 +29,17 @@ _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers 
 
 
 def fit_reference(
-    sample: Views, types: list[list[Column]], preprocessing: Preprocessing, device: torch.device
+    sample: Views,
+    types: list[list[Column]],
+    preprocessing: Preprocessing,
+    device: torch.device,
+    *,
+    may_shift: bool,
 ) -> tuple[list[Scaler], Reference]:
     """Encode and scale the rows that a model will keep."""
     encoder = Encoder.fit(sample, types)
     features, cells, departures = encoder.encode(sample)
-    scalers = fit_scalers(features, preprocessing)
+    scalers = fit_scalers(features, preprocessing, may_shift)
     scaled, extremity = scale(scalers, features, departures)
     design = DesignState.fit(encoder.fields, scaled, cells) if encoder.fields else None
     tables = Tables(encoder, cells, design)
@@ -115,4 +120,5 @@ def _find_inliers(calibrator: Calibrator) -> Array:
             parts |= evidence.measure(swapped, cross_view)
             shuffled.append(calibrator[pattern].terms(parts)[:, 1])
     terms = calibrator.apply(Calibration.terms, reference.rows)
-    return inliers.estimate(terms, np.concatenate(shuffled))
+    shares = [evidence.family(part_families()[name]).fault_share() for name in cross_view]
+    return inliers.estimate(terms, np.concatenate(shuffled), max(shares, default=0))

@@ -15,16 +15,18 @@ from .._stats.robust import NORMAL_MAD
 _FENCE = 1.4  # past the inliers' 90th percentile, in units of its distance from their median
 
 
-def estimate(terms: Array, shuffled: Array) -> Array:
+def estimate(terms: Array, shuffled: Array, least_share: float = 0.0) -> Array:
     """Return a mask of shape (n_rows,).
 
     ``terms``, of shape (n_rows, 2), is each row's oddness and disagreement. ``shuffled`` is the
-    disagreement of some rows whose views were swapped on purpose.
+    disagreement of some rows whose views were swapped on purpose. ``least_share`` of the rows are
+    known to be class outliers.
     """
     totals = terms.sum(axis=1)
     inliers = terms[:, 0] <= _fence(totals)
     disagreement = terms[inliers, 1]
     count = _count_class_outliers(disagreement[disagreement > 0], shuffled[shuffled > 0])
+    count = max(count, min(least_share * len(terms) - (~inliers).sum(), 0.3 * inliers.sum()))
     return inliers & (totals <= np.quantile(totals[inliers], 1 - count / inliers.sum()))
 
 
