@@ -11,21 +11,28 @@ from ._data.views import Array, Matrix
 
 
 def choose(device: str | torch.device | None, *, required: bool = True) -> torch.device:
-    """Resolve the ``device`` parameter. Unless ``required``, an absent GPU means the CPU."""
-    counts = {
-        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
-        "mps": int(torch.backends.mps.is_available()),
-        "cpu": 1,
-    }
-    available = [kind for kind, count in counts.items() if count]
-    if device is None:
-        return torch.device(available[0])
-    kind, _, index = str(device).partition(":")
-    if kind in counts and (index or "0").isdigit() and int(index or 0) < counts[kind]:
-        return torch.device(device)
-    if required:
-        raise ValueError(f"device={device!r} is not available. Use one of {available}, or None.")
-    return torch.device("cpu")
+    """Resolve the ``device`` parameter. Unless ``required``, an unusable GPU means the CPU.
+
+    ``None`` never means MPS, which lacks float64 and is not safe to share between threads.
+    """
+    name = str(device or "cuda")
+    failure = None if name == "cpu" else _failure(name)
+    if failure and required and device is not None:
+        raise ValueError(f"device={device!r} is not available ({failure}). Use 'cpu', or None.")
+    return torch.device("cpu" if failure else name)
+
+
+def _failure(name: str) -> str | None:
+    """Try the rarest operations that a fit needs. A GPU may be present and still lack them."""
+    if not name.startswith(("cpu", "cuda", "mps")):
+        return "it is not cpu, cuda or mps"
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        return "torch sees no GPU"
+    try:
+        torch.cholesky_inverse(torch.linalg.cholesky(precise(np.eye(2), torch.device(name)))).cpu()
+    except (AssertionError, RuntimeError) as error:
+        return str(error).splitlines()[0]
+    return None
 
 
 def precise(values: Array, device: torch.device) -> torch.Tensor:

@@ -41,7 +41,7 @@ def stored(name: str, keys: str, /, **renamed: str) -> Callable[[_Class], _Class
 
 
 def pack(params: dict[str, Any], fitted: dict[str, Any]) -> dict[str, Any]:
-    return {"format": FORMAT, "params": params, "fitted": _encode(fitted)}
+    return {"format": FORMAT, "params": _encode(params), "fitted": _encode(fitted)}
 
 
 def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -54,7 +54,7 @@ def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str
     params, fitted = state["params"], state["fitted"]
     for number in range(state["format"], FORMAT):
         params, fitted = MIGRATIONS[number](family, params, fitted)
-    return params, _decode(fitted)
+    return _decode(params), _decode(fitted)
 
 
 def _encode(value: Any) -> Any:
@@ -65,20 +65,22 @@ def _encode(value: Any) -> Any:
     if sparse.issparse(value):
         arrays = [value.data, value.indices, value.indptr]
         return {"__record__": "csr", "arrays": arrays, "shape": value.shape}
-    if isinstance(value, dict):
+    if isinstance(value, np.random.RandomState):  # its own pickle is tied to NumPy's release
+        return {"__record__": "random state", "state": value.get_state(legacy=False)}
+    if type(value) is dict:
         return {key: _encode(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if type(value) is list:
         return [_encode(item) for item in value]
     return value
 
 
 def _decode(value: Any) -> Any:
-    if isinstance(value, list):
+    if type(value) is list:
         return [_decode(item) for item in value]
     if isinstance(value, np.ndarray):
         # joblib hands its workers read-only maps, which torch cannot wrap.
         return np.require(value, requirements=["W", "E"])
-    if not isinstance(value, dict):
+    if type(value) is not dict:
         return value
     values = {key: _decode(item) for key, item in value.items()}
     name = values.pop("__record__", None)
@@ -86,6 +88,10 @@ def _decode(value: Any) -> Any:
         return values
     if name == "csr":
         return sparse.csr_array(tuple(values["arrays"]), values["shape"])
+    if name == "random state":
+        rng = np.random.RandomState(getattr(np.random, values["state"]["bit_generator"])())
+        rng.set_state(values["state"])
+        return rng
     cls = _CLASSES[name]
     # Every key is read, so that no default of the installed code can reach a stored model.
     return cls(**{field: values[key] for key, field in _RECORDS[cls][1].items()})

@@ -39,11 +39,15 @@ def plot_scores(detector: Any, X: Any = None, *, ax: Axes | None = None) -> Axes
     """
     check_is_fitted(detector, "decision_scores_")
     scores = detector.decision_scores_ if X is None else detector.decision_function(X)
-    flagged, ax = scores > detector.threshold_, _axes(ax)
+    # With a PyThresh object, PyOD's own threshold_ is on another scale than its scores.
+    threshold, inliers = detector.threshold_, detector.decision_scores_[detector.labels_ == 0]
+    if not np.array_equal(detector.decision_scores_ > threshold, detector.labels_):
+        threshold = inliers.max(initial=-np.inf)
+    flagged, ax = scores > threshold, _axes(ax)
     labels = [f"inliers ({np.sum(~flagged)})", f"outliers ({np.sum(flagged)})"]
     groups = [scores[~flagged], scores[flagged]]
     ax.hist(groups, bins=50, stacked=True, color=[_GREY, _BLUE], label=labels)
-    ax.axvline(detector.threshold_, color="black", linestyle="--", label="threshold")
+    ax.axvline(threshold, color="black", linestyle="--", label="threshold")
     ax.set(xlabel="Outlier score", ylabel="Rows")
     ax.legend(frameon=False)
     return ax

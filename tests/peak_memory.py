@@ -14,15 +14,16 @@ from scipy import sparse
 from pyod_ncmod import NCMOD, RCPMOD
 from pyod_ncmod.datasets import make_multiview
 
+POOL = ThreadPoolExecutor(1)  # one thread for all jobs: each new one gets memory of its own
+
 
 def rise(function, *arguments):
     process = psutil.Process()
     before = peak = process.memory_info().rss
-    with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(function, *arguments)
-        while not job.done():
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.001)
+    job = POOL.submit(function, *arguments)
+    while not job.done():
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.002)
     job.result()
     return max(peak, process.memory_info().rss) - before
 

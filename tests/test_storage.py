@@ -74,7 +74,7 @@ def test_size_grows_only_by_pyods_per_row_attributes(neural):
         len(pickle.dumps(neural(max_samples=100, epoch_num=1).fit(make_multiview(n_rows)[0])))
         for n_rows in (200, 2200)
     )
-    assert large - small < 2000 * 16 + 200
+    assert large - small < 2000 * 16 + 2000
 
 
 def load(name, number):

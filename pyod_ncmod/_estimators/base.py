@@ -6,7 +6,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 from pyod.models.base import BaseDetector
@@ -26,6 +26,8 @@ from .._data.views import Array, Views
 from .._parameters import check_number
 from .._preprocessing.grouping import group_columns
 from .._pyod.judge import ScoreJudge
+from .._scoring.thresholds import choose_threshold
+from . import copying
 
 _GROUPING_ROWS = 8192
 
@@ -40,6 +42,7 @@ _STORED_KEYS = {
     "_mu": "_mu",
     "_sigma": "_sigma",
 }
+_CACHES = ("_scorer", "_explainer", "_decisions")  # rebuilt from the stored state
 
 
 class MultiViewDetector(BaseDetector, BaseEstimator):
@@ -211,17 +214,13 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     def _set_threshold(self) -> None:
         scores = self.decision_scores_
-        if isinstance(self.contamination, Real):
-            self._share = float(self.contamination)
-            self.threshold_ = float(np.quantile(scores, 1 - self._share))
-        else:
-            # A PyThresh object fits in place and works on its own scale: a copy says how many
-            # rows to flag, and the threshold goes on ours.
-            flagged = int(np.sum(copy.deepcopy(self.contamination).eval(scores.copy())))
-            self._share = max(flagged, 1) / len(scores)
-            self.threshold_ = float(np.sort(scores)[max(len(scores) - flagged - 1, 0)])
+        self._share, self.threshold_ = choose_threshold(scores, self.contamination)
         self.labels_ = (scores > self.threshold_).astype(int)
         self._classes, self._mu, self._sigma = 2, float(scores.mean()), float(scores.std())
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. PyOD's own method edits the warning filters, without a lock."""
+        return BaseEstimator.get_params(self, deep)
 
     def _fitted_state(self) -> dict[str, Any]:
         return {
@@ -230,9 +229,14 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
             if name in _STORED_KEYS or (name.endswith("_") and not name.startswith("_"))
         }
 
+    def _settings(self) -> dict[str, Any]:
+        """The parameters, and whatever else a subclass or the user has set."""
+        others = {*self._fitted_state(), *_CACHES}
+        return {name: value for name, value in vars(self).items() if name not in others}
+
     def _forget(self) -> None:
-        for name in self._fitted_state():
-            delattr(self, name)
+        for name in [*self._fitted_state(), *_CACHES]:
+            self.__dict__.pop(name, None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_sigma")
@@ -243,11 +247,33 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         tags.input_tags.allow_nan = self._accepts_missing_views
         return tags
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if path := copying.public_path(type(self)):
+            return copying._new_detector, (path,), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
     def __getstate__(self) -> dict[str, Any]:
         fitted = {_STORED_KEYS.get(name, name): v for name, v in self._fitted_state().items()}
-        return _storage.pack(self.get_params(deep=False), fitted)
+        settings = self._settings()
+        for name in {"views", "column_types", *self._get_param_names()} & set(settings):
+            settings[name] = copying.plain(settings[name])
+        if self.__sklearn_is_fitted__():
+            settings["views"] = copying.without_callables(settings["views"], self._layout)
+        return _storage.pack(settings, fitted)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         params, fitted = _storage.unpack(state, self._family)
         names = {key: name for name, key in _STORED_KEYS.items()}
         self.__dict__.update(params, **{names.get(key, key): v for key, v in fitted.items()})
+
+    def __copy__(self) -> Self:
+        result = object.__new__(type(self))
+        result.__dict__.update(vars(self))
+        return result
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Unlike a stored model, a copy keeps its parameters as they were given."""
+        result = memo[id(self)] = object.__new__(type(self))
+        result.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        result.__dict__.update(copy.deepcopy(self._settings(), memo))
+        return result

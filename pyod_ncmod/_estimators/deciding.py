@@ -98,7 +98,3 @@ class DecidingDetector(MultiViewDetector):
     def _set_threshold(self) -> None:
         self._decision_rule = DecisionRule()
         super()._set_threshold()
-
-    def _forget(self) -> None:
-        super()._forget()
-        self.__dict__.pop("_decisions", None)

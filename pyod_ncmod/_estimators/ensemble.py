@@ -27,6 +27,7 @@ from .._scoring.decisions import Decisions
 from .._storage import stored
 from .base import MultiViewDetector
 from .deciding import DecidingDetector
+from .members import global_seed, warn_if_batch_matters
 from .ncmod import NCMOD
 from .neural import NeuralDetector
 
@@ -112,8 +113,6 @@ class MultiViewEnsemble(DecidingDetector):
     >>> int(ensemble.fit(views).labels_.sum())
     20
     """
-
-    __module__ = "pyod_ncmod"  # stored models name the public path
 
     _family = "ensemble"
     _model: _Model
@@ -207,8 +206,14 @@ class MultiViewEnsemble(DecidingDetector):
         donors, probes = views[rows[lends]], views[np.delete(rows, lends)]
         encoder = Encoder.fit(views[rows], source.layout.types or [])
         self.estimators_ = [self._prepared_clone(member, rng) for member in self._members()]
+        seed = int(rng.randint(2**31 - 1))
         for member, X in zip(self.estimators_, self._inputs(views, donors, encoder), strict=True):
-            member.fit(X)
+            if isinstance(member, MultiViewDetector):
+                member.fit(X)
+                continue
+            with global_seed(seed):
+                member.fit(X)
+                warn_if_batch_matters(member, X)
         scores = self._training_scores()
         self._model = _Model(
             method=self.method,
@@ -216,7 +221,7 @@ class MultiViewEnsemble(DecidingDetector):
                 [self.weights if self.weights is not None else [1] * scores.shape[1]], float
             ),
             n_buckets=self._n_buckets(),
-            seed=int(rng.randint(2**31 - 1)),
+            seed=seed,
             means=scores.mean(axis=0),
             deviations=np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1),
             training_rows=DigestIndex.of(views),
@@ -256,7 +261,8 @@ class MultiViewEnsemble(DecidingDetector):
                 member._check_new_rows_compare()
 
     def _prepared_clone(self, member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
-        member, seed = clone(member), int(rng.randint(2**31 - 1))
+        with global_seed(seed := int(rng.randint(2**31 - 1))):
+            member = clone(member)
         if member.get_params().get("random_state", 0) is None:
             member.set_params(random_state=seed)
         if _reads_tables(member):

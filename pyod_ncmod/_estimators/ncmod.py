@@ -133,8 +133,6 @@ class NCMOD(NeuralDetector):
     0
     """
 
-    __module__ = "pyod_ncmod"  # stored models name the public path
-
     _default_parts = NCMOD_PARTS
     _default_steps = 54
 

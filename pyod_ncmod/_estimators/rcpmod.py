@@ -117,8 +117,6 @@ class RCPMOD(NeuralDetector):
     0
     """
 
-    __module__ = "pyod_ncmod"  # stored models name the public path
-
     _default_parts = RCPMOD_PARTS
     _default_steps = 100
 

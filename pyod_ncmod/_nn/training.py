@@ -106,7 +106,8 @@ def train(state: Learner, objective: Objective, schedule: Schedule, steps: int) 
     )
     history: list[float] = []
     current_round = -1
-    with tqdm(range(n_epochs), desc="Training", unit="epoch", disable=schedule.verbose != 1) as bar:
+    bar = tqdm(range(n_epochs), desc="Training", unit="epoch", disable=schedule.verbose != 1)
+    with bar, torch.autocast(parameters[0].device.type, enabled=False):
         for epoch in bar:
             round_ = epoch * min(schedule.n_rounds, n_epochs) // n_epochs
             if round_ != current_round:

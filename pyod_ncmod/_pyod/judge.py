@@ -14,10 +14,11 @@ class ScoreJudge(BaseDetector):
     """
 
     def __init__(self, detector: BaseDetector, share: float) -> None:
-        self.contamination = share
+        # PyOD counts outliers as int(n * share), which must not round down to none.
+        self.contamination = max(share, 1 / len(detector.decision_scores_)) * (1 + 1e-12)
         for name in ("decision_scores_", "threshold_", "labels_", "_classes", "_mu", "_sigma"):
             setattr(self, name, getattr(detector, name))
-        self._sigma = max(detector._sigma, 1e-300)  # older releases divide by it
+        self._sigma = max(detector._sigma, 1e-7 * (1 + abs(detector._mu)))  # less is rounding noise
 
     def fit(self, X: Any, y: Any = None) -> Any:
         raise NotImplementedError

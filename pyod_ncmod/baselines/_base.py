@@ -28,11 +28,6 @@ class Baseline(MultiViewDetector):
 
     preprocessing: bool
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if cls.__module__.startswith(f"{__package__}."):
-            cls.__module__ = __package__  # stored models name the public path
-
     @abstractmethod
     def _solve(self, views: list[Array]) -> Array:
         """Return the scores of the training rows."""

@@ -1,0 +1,49 @@
+"""Store, copy and open detectors, without tying a file to our modules or to other libraries."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from .._data.layout import Layout
+
+
+def public_path(cls: type) -> str | None:
+    """Return "package:Class" for a class of ours, and None for a user's subclass."""
+    parts = cls.__module__.split(".")
+    if parts[0] != "pyod_ncmod":
+        return None
+    return f"{'.'.join(takewhile(lambda part: part[0] != '_', parts))}:{cls.__name__}"
+
+
+def _new_detector(path: str) -> Any:
+    """Stored models call this by its place in the package's root, so it must stay there."""
+    return object.__new__(pkgutil.resolve_name(path))
+
+
+_new_detector.__module__ = "pyod_ncmod"
+
+
+def plain(value: Any) -> Any:
+    """Turn the containers of NumPy, pandas and the like into Python's."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    for method in ("tolist", "to_list"):
+        if hasattr(value, method):
+            return plain(getattr(value, method)())
+    return value
+
+
+def without_callables(spec: Any, layout: Layout) -> Any:
+    """Replace selectors, which may not even be picklable, by the columns that they chose."""
+    entries = spec.values() if isinstance(spec, Mapping) else spec if np.iterable(spec) else [spec]
+    if not any(map(callable, entries)):
+        return spec
+    columns = [layout.column_names(view) for view in range(len(layout.columns))]
+    return dict(zip(layout.keys, columns, strict=True)) if layout.keys else columns
