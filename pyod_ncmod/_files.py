@@ -1,4 +1,4 @@
-"""Write a file in one step, so that a failure leaves the old one."""
+"""Write files safely: in one step, and with text that no spreadsheet will run."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -21,3 +22,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+
+
+def as_csv_text(value: Any) -> Any:
+    """Put a quote before text that a spreadsheet would run, and before text that begins with one."""
+    is_risky = isinstance(value, str) and value.lstrip(" \n").startswith(tuple("=+-@\t\r'"))
+    return f"'{value}" if is_risky else value

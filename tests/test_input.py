@@ -216,3 +216,12 @@ def test_every_parameter_is_checked(cls, views):
 def test_parameter_limits(neural, views, params):
     with pytest.raises((ValueError, TypeError), match=next(iter(params))):
         neural().set_params(**params).fit(views)
+
+
+def test_a_sparse_tensor_of_one_dimension(views):
+    column = views[1][:, 0]
+    first, second = (
+        NCMOD(epoch_num=1, random_state=0).fit([views[0], given]).decision_scores_
+        for given in (column, torch.tensor(column).to_sparse())
+    )
+    assert first.tolist() == second.tolist()

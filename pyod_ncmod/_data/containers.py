@@ -171,7 +171,7 @@ def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:
         data = np.ma.filled(data.astype(np.float64), np.nan)
     elif isinstance(data, np.matrix):
         data = np.asarray(data)
-    elif sparse.issparse(data) and data.ndim == 1 and is_view:
+    if sparse.issparse(data) and data.ndim == 1 and is_view:
         data = data.reshape(-1, 1)
     try:
         matrix = check_array(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,11 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from .._files import replacing
+from .._files import as_csv_text, replacing
 
 _TEXT = ["detector", "data", "setting", "error", "run"]
 METRICS = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]
 COLUMNS = ["detector", "data", "setting", "seed", *METRICS, "error", "run"]
-
-_FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")  # a spreadsheet would run these, so they get a quote
 
 
 class Results:
@@ -40,7 +37,7 @@ class Results:
         self._records[record["run"]] = record
         if self._path is not None:
             table = pd.DataFrame(list(self._records.values()), columns=COLUMNS)
-            table[_TEXT] = table[_TEXT].astype(str).replace(_FORMULA, "'", regex=True)
+            table[_TEXT] = table[_TEXT].astype(str).map(as_csv_text)
             with replacing(self._path) as draft:
                 table.to_csv(draft, index=False)
         return record
