@@ -30,6 +30,7 @@ _N_FOLDS = 4
 _N_VARIATES = 24
 _RIDGE = 3.0
 _N_SHUFFLES = 3
+_LABEL_WEIGHT = 4.0
 
 
 @stored(
@@ -87,8 +88,13 @@ class Pairing(Family[PairingState]):
         return self.state.share
 
     def prevalence(self) -> float:
-        """Clean training rows do not promise clean new ones, so some weight always remains."""
-        return (self.state.share + 0.01) / 0.04
+        """Clean training rows do not promise clean new ones, so some weight always remains.
+
+        Who sets one column against all the others, as a label, is asking about that column.
+        """
+        widths = np.bincount([field.view for field in self.reference.fields], minlength=2)
+        is_label = len(self.reference.views.blocks) == 2 and (widths == 1).sum() == 1
+        return (self.state.share + 0.01) / 0.04 * (_LABEL_WEIGHT if is_label else 1)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         if (ratios := rows.cache.get(self.name)) is None:
