@@ -25,6 +25,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def as_csv_text(value: Any) -> Any:
-    """Put a quote before text that a spreadsheet would run, and before text that begins with one."""
+    """Put a quote before text that a spreadsheet would run, or that begins with one."""
     is_risky = isinstance(value, str) and value.lstrip(" \n").startswith(tuple("=+-@\t\r'"))
     return f"'{value}" if is_risky else value

@@ -12,11 +12,13 @@ from .._data.specs import ViewsSpec
 from .._data.views import Array, Matrix, dense, with_holes
 from .._parameters import check_count, check_number, make_rng
 from ._public import load_views
+from ._shop import make_shop
 
 __all__ = [
     "Planted",
     "load_views",
     "make_multiview",
+    "make_shop",
     "plant_outliers",
     "remove_views",
     "split_views",
