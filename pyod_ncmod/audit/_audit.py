@@ -1,0 +1,138 @@
+"""The result of a check."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._files import replacing
+from .._parameters import check_number
+from . import _page, _sheet
+from ._findings import COLUMNS, Checked
+from ._report import Report
+from ._words import count, show
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+WRITERS = {".xlsx": _sheet.write_xlsx, ".csv": _sheet.write_csv, ".html": _page.write_html}
+
+_SHOWN = 10
+
+
+class Audit:
+    """The result of a check. Print it for a summary.
+
+    Attributes
+    ----------
+    alerts : list of str
+        What concerns the table as a whole: faulty keys, and what changed since the first check.
+    keys : pandas.DataFrame
+        A line per faulty key, with its ``problem``, the ``key`` and its ``count`` of rows.
+    column_types : dict
+        How each column was read.
+    unchecked : list of str
+        The columns that had changed too much to be checked.
+    """
+
+    def __init__(
+        self,
+        checked: Checked,
+        alerts: list[str],
+        unchecked: list[str],
+        save: Callable[[FilePath], None],
+    ) -> None:
+        self.alerts, self.unchecked, self.column_types = alerts, unchecked, checked.types
+        no_keys = pd.DataFrame(columns=["problem", "key", "count"])
+        self.keys = checked.match.problems if checked.match else no_keys
+        self._checked, self._save = checked, save
+        self._found: dict[float, pd.DataFrame] = {}
+
+    def findings(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> pd.DataFrame:
+        """Return what is worth reviewing, worst first. A clean table seldom has any.
+
+        Parameters
+        ----------
+        fdr : float in (0, 1), default=0.1
+            About this share of the rows found will be false alarms.
+        reviewed : path, default=None
+            A sheet from :meth:`write`. Findings whose verdict there is "fine" are left out.
+
+        Returns
+        -------
+        pandas.DataFrame
+            It has the data's index, and these columns:
+
+            ``key``
+                The join's key, or the row's id if the table has one.
+            ``column``, ``value``, ``expected``, ``low``, ``high``
+                The suspect cell, as in :meth:`pyod_ncmod.Explanation.cells`.
+            ``reason``
+                The same in words.
+            ``count``, ``score``
+                How many rows the finding stands for, and the highest of their scores.
+        """
+        return self._report(fdr, reviewed).findings[COLUMNS]
+
+    def summary(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> str:
+        """Return the alerts, how the columns were read, and the first findings, as text."""
+        report = self._report(fdr, reviewed)
+        lines = [*(f"Alert: {alert}" for alert in report.alerts), report.headline]
+        for label, line in report.findings.head(_SHOWN).iterrows():
+            key = f" ({show(line['key'])})" if show(line["key"]) else ""
+            shared = f" and {count(line['count'] - 1, 'more row')}" if line["count"] > 1 else ""
+            lines.append(f"  row {show(label)}{key}{shared}: {line['reason']}")
+        if len(report.findings) > _SHOWN:
+            lines.append(f"  and {len(report.findings) - _SHOWN:,} more")
+        lines.append("The columns were read as:")
+        lines += [f"  {kind}: {', '.join(names)}" for kind, names in report.columns_by_type.items()]
+        # A terminal would obey the control characters in a cell.
+        return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines)
+
+    def write(self, path: FilePath, *, fdr: float = 0.1, reviewed: FilePath | None = None) -> None:
+        """Write the findings as a sheet (.xlsx, .csv) or a page (.html), by the path's ending.
+
+        If writing fails, an older file stays as it was. The other arguments are those of
+        :meth:`findings`.
+        """
+        check_outputs([path], [reviewed])
+        write, report = writer_for(path), self._report(fdr, reviewed)
+        with replacing(path) as draft:
+            write(report, draft)
+
+    def save(self, path: FilePath) -> None:
+        """Store the model for :func:`load`. The file is a pickle, and contains rows of the data."""
+        self._save(path)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _report(self, fdr: float, reviewed: FilePath | None) -> Report:
+        check_number(fdr, "fdr", 0, 1, "neither")
+        if fdr not in self._found:
+            self._found[fdr] = self._checked.findings(fdr)
+        found = self._found[fdr]
+        is_fine = found["identity"].isin(set() if reviewed is None else _sheet.read_fine(reviewed))
+        n_fine = int(np.sum(is_fine))
+        return Report(self._checked, found[~is_fine], self.alerts, self.keys, fdr, n_fine)
+
+
+def writer_for(path: FilePath) -> Callable[[Report, Path], None]:
+    if (suffix := Path(path).suffix.lower()) not in WRITERS:
+        raise ValueError(f"Cannot write {path}: its name must end in one of {', '.join(WRITERS)}.")
+    return WRITERS[suffix]
+
+
+def check_outputs(outputs: list[FilePath | None], inputs: list[FilePath | None]) -> None:
+    """Refuse to write over an input or another output, under whatever name."""
+    taken = [Path(path).expanduser().resolve() for path in inputs if path]
+    for output in filter(None, outputs):
+        path = Path(output).expanduser().resolve()
+        if any(path == p or (path.exists() and p.exists() and path.samefile(p)) for p in taken):
+            raise ValueError(f"{output} is an input or another output. Choose another name.")
+        taken.append(path)

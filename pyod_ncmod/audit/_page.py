@@ -1,0 +1,49 @@
+"""Write the findings as one HTML file that needs no network."""
+
+from __future__ import annotations
+
+import base64
+import io
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment
+from matplotlib.figure import Figure
+
+from ._report import Report
+from ._words import show
+
+_MAX_FINDINGS = 1000
+_MAX_KEYS = 200
+
+
+def write_html(report: Report, path: Path) -> None:
+    template = files(__package__).joinpath("page.html").read_text("utf-8")
+    found = report.findings.head(_MAX_FINDINGS)
+    rows = report.rows.head(_MAX_FINDINGS).astype(object).map(show).to_numpy()
+    page = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
+    text = page.render(
+        report=report,
+        findings=list(zip(found.index, found.to_dict("records"), rows, strict=True)),
+        keys=report.keys.head(_MAX_KEYS).to_dict("records"),
+        columns=list(report.rows),
+        plot=_plot(report),
+        show=show,
+    )
+    path.write_text(text, "utf-8", errors="replace")
+
+
+def _plot(report: Report) -> str:
+    """Return a histogram of the scores as base64 SVG."""
+    scores = np.concatenate([np.zeros(0), *(fold.scores for fold in report.checked.folds)])
+    figure = Figure(figsize=(8, 2.2), layout="constrained")
+    ax = figure.subplots()
+    _, bins, _ = ax.hist(scores, 60, color="#b4b9c0", label="all rows", log=len(scores) > 0)
+    if len(report.findings):
+        ax.hist(report.findings["score"], bins.tolist(), color="#b3541e", label="findings")
+    ax.set(xlabel="Score: higher is more suspect", ylabel="Rows", ylim=(0.5, None))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False)
+    figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+    return base64.b64encode(image.getvalue()).decode()

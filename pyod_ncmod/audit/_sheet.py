@@ -1,0 +1,101 @@
+"""Write the review sheet, and read the verdicts back."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Font, PatternFill
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
+
+from .._files import as_csv_text
+from ._reading import read_cells
+from ._report import Report
+from ._words import examples, show
+
+_FINE, _OPEN = {"fine", "ok"}, {"wrong", "fixed", "unsure", ""}
+_SHOWN = ["key", "count", "reason", "column", "value", "expected", "low", "high"]
+_SUSPECT = PatternFill("solid", fgColor="FFE08A")
+
+
+def write_csv(report: Report, path: Path) -> None:
+    table = _table(report)[0].map(lambda v: as_csv_text(show(v) if isinstance(v, tuple) else v))
+    table.rename(columns=as_csv_text).to_csv(path, index=False, encoding="utf-8-sig")
+
+
+def write_xlsx(report: Report, path: Path) -> None:
+    (table, n_own), book = _table(report), Workbook()
+    sheet = _fill(book.active, [table.columns, *table.itertuples(index=False)])
+    sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Findings", "C2", sheet.dimensions
+    for line, name in enumerate(report.findings["column"], 2):
+        for column in table.columns.get_loc("value"), n_own + report.rows.columns.get_loc(name):
+            sheet.cell(line, column + 1).fill = _SUSPECT
+    choices = DataValidation("list", '"fine,wrong,fixed,unsure"', allow_blank=True)
+    choices.add(f"A2:A{len(table) + 2}")
+    sheet.add_data_validation(choices)
+    notes = [*report.alerts, report.headline]
+    _fill(book.create_sheet("Summary"), [["summary"], *([note] for note in notes)])
+    _fill(book.create_sheet("Columns"), [["column", "read as"], *report.checked.types.items()])
+    if len(keys := report.keys.head(100_000)):
+        _fill(book.create_sheet("Keys"), [keys.columns, *keys.itertuples(index=False)])
+    book.save(path)
+
+
+def read_fine(path: str | os.PathLike[str]) -> set[str]:
+    """Return the identities of the findings that were marked as fine."""
+    table = read_cells(Path(path), "Findings").rename(
+        columns=lambda name: str(name).strip().lower()
+    )
+    if not {"verdict", "finding"} <= set(table):
+        raise ValueError(f"{path} is no review sheet: it needs the columns verdict and finding.")
+    verdicts = table["verdict"].fillna("").str.strip().str.lower()
+    if unknown := sorted(set(verdicts) - _FINE - _OPEN):
+        raise ValueError(
+            f"{path} has the verdicts {examples(unknown)}. Write fine, wrong, fixed or unsure."
+        )
+    return set(table["finding"][verdicts.isin(_FINE)])
+
+
+def _table(report: Report) -> tuple[pd.DataFrame, int]:
+    """Return the findings with their rows beside them, and how many columns come before those."""
+    found, checked = report.findings, report.checked
+    own: dict[str, Any] = {"verdict": None, "row": list(found.index)}
+    if checked.match and checked.joined_index is not None:
+        records = checked.match.records[found["position"]]
+        own["joined row"] = [checked.joined_index[r] if r >= 0 else None for r in records]
+    own |= {name: found[name].to_numpy() for name in _SHOWN} | {"finding": list(found["identity"])}
+    taken = {name: f"{name} (data)" for name in report.rows if name.strip().lower() in own}
+    rows = report.rows.rename(columns=taken).reset_index(drop=True)
+    return pd.concat([pd.DataFrame(own), rows], axis=1).astype(object), len(own)
+
+
+def _fill(sheet: Worksheet, lines: Iterable[Iterable[Any]]) -> Worksheet:
+    for row, line in enumerate(lines, 1):
+        for column, value in enumerate(map(_as_cell, line), 1):
+            cell = sheet.cell(row, column, value)
+            if isinstance(value, str):
+                cell.data_type, cell.quotePrefix = "s", value.startswith(tuple("=+-@"))
+    for cells in sheet.iter_cols(max_row=50):
+        cells[0].font = Font(bold=True)
+        width = max(len(show(cell.value, 6)) for cell in cells)
+        sheet.column_dimensions[cells[0].column_letter].width = min(width + 4, 90)
+    return sheet
+
+
+def _as_cell(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if not isinstance(value, tuple) and pd.isna(value):
+        return None
+    # A spreadsheet keeps 15 digits, and knows no zones.
+    is_number = isinstance(value, int | float) and abs(value) < 1e15
+    if is_number or (isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)):
+        return value
+    return ILLEGAL_CHARACTERS_RE.sub(lambda found: repr(found[0])[1:-1], show(value))
