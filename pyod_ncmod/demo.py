@@ -1,4 +1,6 @@
-"""``python -m pyod_ncmod.demo``: NCMOD beside LOF and IForest, on scikit-learn's digits."""
+"""``python -m pyod_ncmod.demo``: NCMOD beside LOF and IForest, on scikit-learn's digits, and then
+a check of two joined tables.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +8,11 @@ from pyod.models.iforest import IForest
 from pyod.models.lof import LOF
 
 from . import NCMOD
+from .audit import check_join
 from .benchmark import make_cases, run, summarize
+from .datasets import make_shop
+
+PAGE = "ncmod-demo.html"
 
 
 def main() -> None:
@@ -18,5 +24,21 @@ def main() -> None:
     print(summarize(run([NCMOD(), LOF(), IForest()], cases, verbose=0)))
 
 
+def check_shop() -> None:
+    print(
+        "\nA made-up shop's orders, joined to its products. Three faults are planted: a slipped\n"
+        "decimal point, an order with another product's key, and a sofa with a mug's record.\n"
+    )
+    orders, products = make_shop(random_state=0)
+    sofas, mugs = (products.index[products["kind"] == kind] for kind in ("sofa", "mug"))
+    orders.loc[500, "paid"] *= 10
+    orders.loc[orders["carrier"].eq("freight").idxmax(), "sku"] = products.loc[mugs[0], "sku"]
+    products.loc[sofas[1], "title":] = products.loc[mugs[1], "title":]
+    audit = check_join(orders, products, on="sku")
+    audit.write(PAGE)
+    print(f"{audit}\nWrote {PAGE}")
+
+
 if __name__ == "__main__":
     main()
+    check_shop()

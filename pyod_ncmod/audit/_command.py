@@ -1,0 +1,176 @@
+"""The ``ncmod`` command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._data.columns import TYPES
+from .._parameters import check_number
+from ._audit import Audit, check_outputs, writer_for
+from ._checker import check_join, check_labels, check_table, load
+from ._reading import Format, read_table
+from ._sheet import read_fine
+
+_FORMAT_FLAGS = {
+    "sep": "the character between cells (default: a comma, or a tab in .tsv)",
+    "decimal": "the decimal mark (default: a dot)",
+    "thousands": "the mark between thousands",
+    "date_format": "how dates are written, such as %%d/%%m/%%Y",
+    "encoding": "such as cp1252 (default: utf-8)",
+    "skip_rows": "how many rows lie above the header",
+    "sheet": "the name of a workbook's sheet (default: the first)",
+}
+# The library's messages name its own cures.
+_CURES = {
+    "convert it, as pandas.read_csv does with decimal= and thousands=": "name the marks with "
+    "--decimal and --thousands, remove the units, or read it as words with --type NAME=category",
+    "convert it with pandas.to_datetime and a format": "say which with --date-format",
+    "convert it with pandas.to_datetime": "say how they are written with --date-format",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0, or 1 past ``--fail-above``, or 2 for bad input."""
+    options = _parser().parse_args(arguments)
+    try:
+        return _run(options)
+    except (ValueError, TypeError, OSError) as error:
+        message = str(error)
+        for cure, flags in _CURES.items():
+            message = message.replace(cure, flags)
+        print(f"ncmod: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("ncmod: interrupted", file=sys.stderr)
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ncmod", description="Find wrong records in tables.")
+    check = parser.add_subparsers(dest="command", required=True).add_parser(
+        "check",
+        help="check a table, its labels or a join",
+        description="Check a table, its labels or a join. The exit status is 0, or 1 past "
+        "--fail-above, or 2 for bad input.",
+    )
+    add = check.add_argument
+    add("file", type=_path, help="a .csv, .tsv, .xlsx or .parquet file")
+    add("--join", type=_path, metavar="FILE", help="a table with one record for each key")
+    add(
+        "--on",
+        action="append",
+        metavar="KEY",
+        help="a key column, or NAME=NAME_IN_JOIN; repeatable",
+    )
+    add("--label", metavar="COLUMN", help="check only this column, as a label")
+    add("--type", action="append", metavar="COLUMN=TYPE", help=f"one of {', '.join(TYPES)}")
+    add("--fdr", type=float, default=0.1, help="the share of false alarms (default: 0.1)")
+    add("--output", type=_path, action="append", metavar="FILE", help="write .xlsx, .html or .csv")
+    add("--save", type=_path, metavar="FILE", help="store the model, which contains data")
+    add(
+        "--model",
+        type=_path,
+        metavar="FILE",
+        help="use a stored model; it is a pickle, so trust it",
+    )
+    add("--reviewed", type=_path, metavar="FILE", help="leave out what this sheet marks as fine")
+    add("--fail-above", type=float, metavar="SHARE", help="exit with 1 if more rows are suspect")
+    reading = check.add_argument_group(
+        "reading",
+        "The joined file shares these but --skip-rows and --sheet. To set its own, write "
+        "--join-sep and so on.",
+    )
+    for name, text in _FORMAT_FLAGS.items():
+        flag, kind = name.replace("_", "-"), int if name == "skip_rows" else str
+        reading.add_argument(f"--{flag}", type=kind, help=text)
+        reading.add_argument(f"--join-{flag}", type=kind, help=argparse.SUPPRESS)
+    return parser
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _run(options: argparse.Namespace) -> int:
+    _check_options(options)
+    audit = _audit(options)
+    review = {"fdr": options.fdr, "reviewed": options.reviewed}
+    encoding = sys.stdout.encoding or "utf-8"
+    print(audit.summary(**review).encode(encoding, "backslashreplace").decode(encoding))
+    for path in options.output or []:
+        audit.write(path, **review)
+        print(f"Wrote {path}")
+    if options.save:
+        audit.save(options.save)
+        print(f"Saved the model as {options.save}")
+    if options.fail_above is None:
+        return 0
+    # A column that is lost, or in other units, concerns every row.
+    n_suspect = audit.findings(**review)["count"].sum()
+    share = 1 if audit.unchecked else n_suspect / len(audit._checked.rows)
+    if share > options.fail_above:
+        print(f"{share:.2%} of the rows are suspect, which is above --fail-above.")
+    return int(share > options.fail_above)
+
+
+def _check_options(options: argparse.Namespace) -> None:
+    """Refuse before the work what would otherwise fail after it."""
+    if options.model and (options.on or options.label or options.type):
+        raise ValueError(
+            "A model knows its keys, label and types. Leave out --on, --label and --type."
+        )
+    if not options.model and bool(options.join) != bool(options.on):
+        raise ValueError("--join and --on go together.")
+    if options.join and options.label:
+        raise ValueError("Give --join or --label, but not both.")
+    check_number(options.fdr, "--fdr", 0, 1, "neither")
+    check_number(options.fail_above or 0, "--fail-above", 0, 1, "both")
+    inputs = [options.file, options.join, options.model, options.reviewed]
+    check_outputs([*(options.output or []), options.save], inputs)
+    for path in options.output or []:
+        writer_for(path)
+    if options.reviewed:
+        read_fine(options.reviewed)
+
+
+def _audit(options: argparse.Namespace) -> Audit:
+    checker = load(options.model) if options.model else None
+    on = checker.on if checker else _pairs(options.on or [])
+    form = Format(**_given(options, ""))
+    table, alerts = read_table(options.file, form, on)
+    joined: pd.DataFrame | None = None
+    if options.join:
+        sheet = None if options.file.suffix.lower() == ".xlsx" else form.sheet
+        form = replace(form, skip_rows=0, sheet=sheet, prefix="--join-")
+        joined, more = read_table(
+            options.join, replace(form, **_given(options, "join_")), on.values()
+        )
+        alerts += more
+    settings: dict[str, Any] = {"column_types": _pairs(options.type or [])}
+    settings["verbose"] = int(sys.stderr.isatty())
+    if checker:
+        audit = checker.check(table, joined, verbose=settings["verbose"])
+    elif options.join:
+        audit = check_join(table, joined, on, **settings)
+    elif options.label:
+        audit = check_labels(table, options.label, **settings)
+    else:
+        audit = check_table(table, **settings)
+    audit.alerts.extend(alerts)
+    return audit
+
+
+def _given(options: argparse.Namespace, prefix: str) -> dict[str, Any]:
+    values = {name: getattr(options, prefix + name) for name in _FORMAT_FLAGS}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _pairs(texts: list[str]) -> dict[str, str]:
+    return {left or right: right for left, _, right in (text.rpartition("=") for text in texts)}

@@ -1,0 +1,174 @@
+"""The ``ncmod`` command, on files as people save them, and its page in a browser."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from pyod_ncmod import demo
+from pyod_ncmod.audit import _reading
+from pyod_ncmod.audit._command import main
+from pyod_ncmod.audit._reading import Format, read_table
+from pyod_ncmod.datasets import make_shop
+
+MARKUP = "<b>x</b><script>document.title=1</script>"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def table():
+    orders, products = make_shop(300, 30, random_state=0)
+    table = orders.merge(products).drop(columns=["sku", "title"])
+    table.loc[5, "paid"] *= 1e4
+    table.loc[40, ["kilos", "carrier"]] = 1e6, MARKUP
+    return table
+
+
+def run(capsys, command):
+    status = main(["check", *command.split()])
+    return status, "".join(capsys.readouterr())
+
+
+def test_from_two_exports_to_a_sheet_and_the_next_file(capsys):
+    orders, products = make_shop(400, 30, random_state=0)
+    orders["sku"], products["sku"] = (t["sku"].str.replace("P1", "0") for t in (orders, products))
+    orders.loc[3, "paid"] *= 1e4
+    orders.loc[4, "sku"] = "7"
+    orders.to_csv("orders.csv", index=False), products.to_excel("products.xlsx", index=False)
+    both = "orders.csv --join products.xlsx"
+    status, text = run(capsys, f"{both} --on sku --output review.xlsx --save shop.model")
+    assert status == 0
+    assert text.startswith('Alert: Unmatched keys: no record is joined to 1 row ("7")')
+    assert f"row 5 ({orders['sku'][3]}): paid is" in text
+    assert "date: placed" in text
+    assert run(capsys, f"{both} --model shop.model --fail-above 0.001")[0] == 1
+    pd.read_excel("review.xlsx").assign(verdict="fine").to_excel("review.xlsx")
+    assert run(capsys, f"{both} --model shop.model --reviewed review.xlsx --fail-above 0")[0] == 0
+    assert "a table to join" in run(capsys, "orders.csv --model shop.model")[1]
+
+
+def with_totals(table):
+    return pd.concat([table, table[["quantity", "paid"]].sum().to_frame().T])
+
+
+def with_a_stray_cell(table):
+    lines = table.to_csv(sep=";", decimal=",", index=False).splitlines()
+    return "\n".join([*lines, ";;;#DIV/0!;;n/a;;;"])
+
+
+SAVED = {
+    "bom": (lambda t: "\ufeff" + t.to_csv(index=False), {}),
+    "empty rows": (lambda t: t.to_csv(index=False) + "\n,,,\n\n", {}),
+    "title": (lambda t: "Orders\n\n" + t.to_csv(index=False), {"skip_rows": 2}),
+    "totals": (lambda t: with_totals(t).to_csv(index=False), {}),
+    "semicolons": (with_a_stray_cell, {"sep": ";", "decimal": ","}),
+    "dates": (lambda t: t.to_csv(index=False, date_format="%d.%m.%y"), {"date_format": "%d.%m.%y"}),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_read_as_the_clean_one(table, name):
+    write, flags = SAVED[name]
+    Path("t.csv").write_text(write(table), "utf-8")
+    read, alerts = read_table(Path("t.csv"), Format(**flags), [])
+    assert list(read) == list(table)
+    assert read.index[0] == 2 + flags.get("skip_rows", 0)
+    assert len(read) == 300 + (name == "semicolons")
+    assert_allclose(read["paid"][:300].astype(float), table["paid"])
+    assert pd.to_datetime(read["placed"][:300]).tolist() == table["placed"].tolist()
+    assert bool(alerts) == (name == "totals")
+
+
+@pytest.mark.parametrize(
+    ("write", "flags", "cure"),
+    [
+        (lambda t: t.to_csv("t.csv", sep=";", index=False), "", "--sep"),
+        (lambda t: t.to_csv("t.csv", sep=";", decimal=",", index=False), "", "--sep"),
+        (lambda t: t.to_csv("t.csv", sep=";", decimal=",", index=False), "--sep ;", "--decimal"),
+        (lambda t: t.to_csv("t.csv", encoding="utf-16"), "", "--encoding"),
+        (lambda t: Path("t.csv").write_text("Orders\n" + t.to_csv()), "", "--skip-rows"),
+        (lambda t: Path("t.csv").write_text("Orders,,,,,,,,,\n" + t.to_csv()), "", "--skip-rows"),
+        (
+            lambda t: t[t.placed.dt.day < 13].to_csv("t.csv", date_format="%d/%m/%Y"),
+            "",
+            "--date-format",
+        ),
+        (lambda t: Path("t.csv").touch(), "", "Cannot read"),
+        (lambda t: None, "", "No such file"),
+        (lambda t: t.to_csv("t.csv"), "--output ./t.csv", "is an input"),
+        (lambda t: t.to_csv("t.csv"), "--output r.pdf", "must end in"),
+        (lambda t: t.to_csv("t.csv"), "--model t.csv", "is no model"),
+        (lambda t: t.to_csv("t.csv"), "--reviewed t.csv", "no review sheet"),
+        (lambda t: t.to_csv("t.csv"), "--label knd", 'no column "knd"'),
+    ],
+)
+def test_bad_input_names_its_cause(table, capsys, write, flags, cure):
+    write(table)
+    status, text = run(capsys, f"t.csv {flags}")
+    assert status == 2
+    assert cure in text
+
+
+def test_a_file_past_the_limit_is_not_read(table, capsys, monkeypatch):
+    monkeypatch.setitem(_reading.MEGABYTES, ".parquet", 0.001)
+    table.to_parquet("t.parquet")
+    assert "over the limit" in run(capsys, "t.parquet")[1]
+
+
+def test_the_demo_finds_its_three_faults(capsys):
+    demo.check_shop()
+    assert "3 findings" in capsys.readouterr().out
+    assert Path(demo.PAGE).exists()
+
+
+@pytest.fixture
+def browser():
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in "headless", "disable-background-networking", "disable-component-update":
+        options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def test_the_page_in_a_browser(table, capsys, browser):
+    with_totals(table).to_parquet("t.parquet")
+    assert run(capsys, "t.parquet --output page.html")[0] == 0
+    browser.set_window_size(1280, 800)
+    browser.get(Path("page.html").resolve().as_uri())
+
+    def find(selector):
+        return [
+            item for item in browser.find_elements(By.CSS_SELECTOR, selector) if item.is_displayed()
+        ]
+
+    def rows():
+        return [
+            int(cell.text) for cell in find("#findings > tbody > tr:first-child > td:first-child")
+        ]
+
+    assert find("#alerts")[0].location["y"] < find("img")[0].location["y"]
+    assert browser.execute_script("return document.images[0].naturalWidth") > 0
+    assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
+    assert (browser.title, find("b")) == ("Findings", [])
+    assert MARKUP in find("#findings")[0].text
+    assert {6, 41} <= set(rows())
+    for is_descending in False, True:
+        find("th button")[0].click()
+        assert rows() == sorted(rows(), reverse=is_descending)
+    find("#filter")[0].send_keys("<B>X")
+    assert rows() == [41]
+    assert len(find(".similar tr")) == 5
