@@ -31,7 +31,7 @@ def check_shop() -> None:
     )
     orders, products = make_shop(random_state=0)
     sofas, mugs = (products.index[products["kind"] == kind] for kind in ("sofa", "mug"))
-    orders.loc[500, "paid"] *= 10
+    orders.loc[500, "paid"] *= 100
     orders.loc[orders["carrier"].eq("freight").idxmax(), "sku"] = products.loc[mugs[0], "sku"]
     products.loc[sofas[1], "title":] = products.loc[mugs[1], "title":]
     audit = check_join(orders, products, on="sku")

@@ -201,3 +201,12 @@ def test_a_failed_write_leaves_the_old_file(audit, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         audit.write(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_new_records_are_not_suspect_for_being_new(checker):
+    orders, products = make_shop(400, 100, random_state=1)
+    orders["sku"], products["sku"] = orders["sku"] + "n", products["sku"] + "n"
+    orders.loc[3, "paid"] *= 1000
+    found = checker.check(orders, products).findings()
+    assert 3 in found.index
+    assert len(found) <= 3

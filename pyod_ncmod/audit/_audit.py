@@ -47,7 +47,8 @@ class Audit:
         unchecked: list[str],
         save: Callable[[FilePath], None],
     ) -> None:
-        self.alerts, self.unchecked, self.column_types = alerts, unchecked, checked.types
+        self.alerts = alerts + (checked.match.alerts if checked.match else [])
+        self.unchecked, self.column_types = unchecked, checked.types
         no_keys = pd.DataFrame(columns=["problem", "key", "count"])
         self.keys = checked.match.problems if checked.match else no_keys
         self._checked, self._save = checked, save
@@ -71,7 +72,8 @@ class Audit:
             ``key``
                 The join's key, or the row's id if the table has one.
             ``column``, ``value``, ``expected``, ``low``, ``high``
-                The suspect cell, as in :meth:`pyod_ncmod.Explanation.cells`.
+                The suspect cell, as in :meth:`pyod_ncmod.Explanation.cells`; ``None`` if no one
+                cell is to blame.
             ``reason``
                 The same in words.
             ``count``, ``score``

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 import os
 import pickle
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,22 +17,19 @@ from .._data.column_types import infer
 from .._data.columns import TYPES, Column
 from .._data.containers import to_pandas
 from .._data.tables import Complaints
-from .._data.views import Array
-from .._estimators.ncmod import NCMOD
 from .._explain.changes import Profile
 from .._files import replacing
 from ._alerts import conform, profile
 from ._audit import Audit
-from ._findings import Checked, Fold
+from ._findings import Checked
+from ._judges import Judges, Table
 from ._keys import Match, On, key_columns, match
-from ._words import examples, show
+from ._words import examples
 
-_MIN_RECORDS = 40  # fewer are more like categories, which only their own rows can describe
-_MANY_RECORDS = 1000
 _MAX_CLASSES = 50
 
 
-@_storage.stored("checker", "on label profiles joined_profiles detectors training_rows")
+@_storage.stored("checker", "on label profiles joined_profiles judges")
 @dataclass(frozen=True, repr=False, eq=False)
 class Checker:
     """What a check has learnt. :func:`load` returns one."""
@@ -43,8 +38,7 @@ class Checker:
     label: str | None
     profiles: dict[str, Profile]
     joined_profiles: dict[str, Profile]
-    detectors: list[NCMOD]  # with several, each judges the records that it never saw
-    training_rows: list[dict[int, list[str]]]  # as text, to show beside a finding
+    judges: Judges | None  # None only until they are fitted
 
     def check(self, table: Any, joined: Any = None, *, verbose: int = 0) -> Audit:
         """Check another table of the same form, without learning from it.
@@ -70,15 +64,11 @@ class Checker:
         changes = [conform(left, self.profiles)]
         if right is not None:
             changes.append(conform(right, self.joined_profiles))
-        rows = _join(matched, *(change.table for change in changes))
-        return self._audit(
-            rows,
-            matched,
-            joined,
-            [alert for change in changes for alert in change.alerts],
-            [name for change in changes for name in change.unchecked],
-            verbose,
-        )
+        rows = self._table(_join(matched, *(change.table for change in changes)), matched)
+        alerts = [alert for change in changes for alert in change.alerts]
+        unchecked = [name for change in changes for name in change.unchecked]
+        checked = self._checked(rows, matched, verbose, is_training=False)
+        return Audit(checked, alerts, unchecked, self.save)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store it for :func:`load`. The file is a pickle, and contains rows of the data."""
@@ -99,66 +89,27 @@ class Checker:
             "second": rows[second],
         }
 
-    def _has_cells(self, rows: pd.DataFrame) -> Array:
+    def _table(self, rows: pd.DataFrame, matched: Match | None) -> Table:
         used = [(name, column) for name, column in self._types.items() if column.is_used]
-        return np.any([~np.isnan(column.read(rows[name])) for name, column in used], axis=0)
-
-    def _fit(self, rows: pd.DataFrame, matched: Match | None, verbose: int) -> Checker:
-        has_cells, samples = self._has_cells(rows), []
+        has_cells = np.any([~np.isnan(column.read(rows[name])) for name, column in used], axis=0)
+        keys = np.full(len(rows), None)
         if matched:
-            # One row of each record, so that none is learnt by heart.
-            order = np.random.RandomState(0).permutation(np.flatnonzero(matched.records >= 0))
-            order = order[has_cells[order]]
-            chosen = order[np.unique(matched.records[order], return_index=True)[1]]
-            if _MIN_RECORDS <= len(chosen) < len(order):
-                n_folds = 5 if len(chosen) < _MANY_RECORDS else 3
-                folds = _folds(matched.loose_keys[chosen], n_folds)
-                samples = [chosen[folds != fold] for fold in range(n_folds)]
-        types = {name: column.type for name, column in self._types.items() if column.is_used}
-        views = None if matched or self.label else "auto"
-        detectors, texts = [], []
-        for sample in samples or [np.flatnonzero(has_cells)]:
-            detector = NCMOD(views=views, column_types=types, random_state=0, verbose=verbose)
-            detectors.append(detector.fit(self._views(rows.iloc[sample])).set_params(verbose=0))
-            kept = detector._model.reference_rows
-            cells = rows.iloc[sample[kept]].astype(object).map(show).to_numpy().tolist()
-            texts.append(dict(zip(kept.tolist(), cells, strict=True)))
-        return replace(self, detectors=detectors, training_rows=texts)
+            keys = np.where(matched.records >= 0, matched.loose_keys, keys)
+        return Table(rows, self._views, has_cells, keys)
 
-    def _audit(
-        self,
-        rows: pd.DataFrame,
-        matched: Match | None,
-        joined: pd.DataFrame | None,
-        alerts: list[str],
-        unchecked: list[str],
-        verbose: int,
-        *,
-        is_training: bool = False,
-    ) -> Audit:
-        has_cells, folds = self._has_cells(rows), []
-        fold_of = _folds(matched.loose_keys, len(self.detectors)) if matched else 0
-        for fold, (detector, texts) in enumerate(
-            zip(self.detectors, self.training_rows, strict=True)
-        ):
-            if len(members := np.flatnonzero(has_cells & (fold_of == fold))):
-                if is_training and len(self.detectors) == 1:
-                    scores = detector.decision_scores_
-                else:
-                    shown = copy.copy(detector).set_params(verbose=verbose)
-                    scores = shown.decision_function(self._views(rows.iloc[members]))
-                folds.append(Fold(detector, members, scores, texts))
-        checked = Checked(
-            rows=rows,
+    def _checked(
+        self, table: Table, matched: Match | None, verbose: int, *, is_training: bool
+    ) -> Checked:
+        assert self.judges
+        return Checked(
+            rows=table.rows,
             types={name: column.type for name, column in self._types.items()},
             views=self._views,
-            folds=folds,
+            scores=self.judges.score(table, verbose, is_training=is_training),
             label=self.label,
             match=matched,
             joined_columns=list(self.joined_profiles),
-            joined_index=None if joined is None else joined.index,
         )
-        return Audit(checked, alerts + (matched.alerts if matched else []), unchecked, self.save)
 
 
 def check_table(
@@ -248,13 +199,17 @@ def _check(
     for side, names in sides.items():
         if not any(types[name].is_used for name in names):
             raise ValueError(f"{side} has nothing to check beside keys, ids and constants.")
-    checker = Checker(
-        on, label, profile(left, types), {} if right is None else profile(right, types), [], []
+    profiles = profile(left, types), {} if right is None else profile(right, types)
+    checker = Checker(on, label, *profiles, None)
+    rows = checker._table(_join(matched, left, right), matched)
+    judges = Judges.fit(
+        rows,
+        views=None if matched or label else "auto",
+        column_types={name: column.type for name, column in types.items() if column.is_used},
+        verbose=verbose,
     )
-    rows = _join(matched, left, right)
-    return checker._fit(rows, matched, verbose)._audit(
-        rows, matched, joined, [], [], verbose, is_training=True
-    )
+    checker = replace(checker, judges=judges)
+    return Audit(checker._checked(rows, matched, verbose, is_training=True), [], [], checker.save)
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -316,10 +271,3 @@ def _infer(tables: list[pd.DataFrame], declared: Mapping[str, str]) -> dict[str,
             types[name] = infer(cells, name, declared.get(name), ["id", "constant"])
     complaints.raise_any()
     return types
-
-
-def _folds(keys: Array, n_folds: int) -> Array:
-    """A key stays in its fold from file to file."""
-    codes, distinct = pd.factorize(keys)
-    hashes = [zlib.crc32(key.encode(errors="replace")) for key in distinct]
-    return np.array([*hashes, 0])[codes] % n_folds

@@ -102,14 +102,15 @@ def _run(options: argparse.Namespace) -> int:
     _check_options(options)
     audit = _audit(options)
     review = {"fdr": options.fdr, "reviewed": options.reviewed}
-    encoding = sys.stdout.encoding or "utf-8"
-    print(audit.summary(**review).encode(encoding, "backslashreplace").decode(encoding))
+    lines = [audit.summary(**review)]
     for path in options.output or []:
         audit.write(path, **review)
-        print(f"Wrote {path}")
+        lines.append(f"Wrote {path}")
     if options.save:
         audit.save(options.save)
-        print(f"Saved the model as {options.save}")
+        lines.append(f"Saved the model as {options.save}")
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
     if options.fail_above is None:
         return 0
     # A column that is lost, or in other units, concerns every row.

@@ -5,28 +5,24 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.columns import plain
 from .._data.views import Array
-from .._estimators.ncmod import NCMOD
+from .._scoring.decisions import Decisions
+from ._judges import Judge, Scored, Scores
 from ._keys import Match
-from ._words import reason, show
+from ._words import is_in_range, reason, show
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
 
 _CELL = ["column", "value", "expected", "low", "high"]
 _N_SIMILAR = 3
-
-
-class Fold(NamedTuple):
-    detector: NCMOD
-    members: Array  # the positions of the rows that it judges
-    scores: Array
-    training_rows: dict[int, list[str]]
+_SURE = 2.0  # the log ratio at which even a value within its range is blamed
+_ROWS_PER_RECORD = 4  # more would count one record as many discoveries, and so lower the bar
 
 
 @dataclass(frozen=True)
@@ -34,21 +30,28 @@ class Checked:
     rows: pd.DataFrame  # joined, and without their keys
     types: dict[str, str]
     views: Callable[[pd.DataFrame], Any]
-    folds: list[Fold]
+    scores: Scores
     label: str | None
     match: Match | None
     joined_columns: list[str]
-    joined_index: pd.Index | None
 
     def findings(self, fdr: float) -> pd.DataFrame:
         """Return ``COLUMNS``, worst first, and what the sheet and the page need beside them."""
-        chosen = [f.members[f.detector._decide().select(f.scores, fdr)] for f in self.folds]
-        is_suspect = self._suspect_records(np.concatenate([np.zeros(0, int), *chosen]))
+        scores = self.scores
+        by_record = _select(scores.of_records, scores.record_decisions, fdr, self._first_rows())
+        is_held = self._suspect_records(by_record)
+        by_row = _select(scores.of_rows, scores.row_decisions, fdr, ~is_held)
+        is_suspect = is_held | self._suspect_records(by_row)
+        is_judged = np.zeros(len(self.rows), bool)
+        for scored in scores.of_rows:
+            is_judged[scored.members] = True
+        by_row = [(judge, rows[~is_held[rows]]) for judge, rows in by_row]
+        by_record = [(judge, rows[(is_held | ~is_judged)[rows]]) for judge, rows in by_record]
         lines = [
             line
-            for fold, rows in zip(self.folds, chosen, strict=True)
+            for judge, rows in (*by_row, *by_record)
             if len(rows)
-            for line in self._describe(fold, rows, is_suspect)
+            for line in self._describe(judge, rows, is_suspect)
         ]
         names = [*COLUMNS, "position", "similar", "identity", "record"]
         table = pd.DataFrame(lines, columns=names, dtype=object)
@@ -63,22 +66,26 @@ class Checked:
             table = table[table["record"].isna() | ~table["record"].duplicated()]
         return table.set_axis(self.rows.index[table["position"]])
 
-    def _suspect_records(self, chosen: Array) -> Array:
+    def _first_rows(self) -> Array:
+        records = pd.Series(self.match.records if self.match else [])
+        return records.groupby(records).cumcount().to_numpy() < _ROWS_PER_RECORD
+
+    def _suspect_records(self, selected: list[tuple[Judge, Array]]) -> Array:
         """Mark the rows of each record that several rows share, and half of them do not fit."""
         if not self.match:
             return np.zeros(len(self.rows), bool)
         records = self.match.records + 1
-        sizes = np.bincount(records)
+        sizes, chosen = np.bincount(records), [row for _, rows in selected for row in rows]
         n_chosen = np.bincount(records[chosen], minlength=len(sizes))
         return ((n_chosen > 1) & (2 * n_chosen >= sizes))[records] & (records > 0)
 
-    def _describe(self, fold: Fold, rows: Array, is_suspect: Array) -> Iterator[dict[str, Any]]:
-        explanation = fold.detector.explain(
+    def _describe(self, judge: Judge, rows: Array, is_suspect: Array) -> Iterator[dict[str, Any]]:
+        explanation = judge.detector.explain(
             self.views(self.rows.iloc[rows]), n_neighbors=_N_SIMILAR
         )
         cells, keys = explanation.cells(len(self.types)), self._keys()
         for index, lines in cells.reset_index(drop=True).groupby("row"):
-            if (cell := self._blame(lines)) is None:
+            if (cell := self._blame(lines))["column"] is None and self.label:
                 continue
             position, score = rows[index], explanation.score[index]
             row, key = self.rows.iloc[position], keys[position]
@@ -90,29 +97,39 @@ class Checked:
             similar = explanation.consensus_neighbors[index]
             yield {name: cell[name] for name in _CELL} | {
                 "key": key,
-                "reason": reason(cell, self.types[cell["column"]], is_mismatch=is_mismatch),
+                "reason": reason(cell, self.types.get(cell["column"]), is_mismatch=is_mismatch),
                 "count": 1,
                 "score": score,
                 "position": position,
-                "similar": [fold.training_rows[i] for i in similar[similar >= 0]],
+                "similar": [judge.training_rows[i] for i in similar[similar >= 0]],
                 "identity": record if is_in_record else _digest([key, *row]),
                 "record": record,
             }
 
-    def _blame(self, cells: pd.DataFrame) -> dict[str, Any] | None:
+    def _blame(self, cells: pd.DataFrame) -> dict[str, Any]:
         """Choose among a row's cells, which come worst first. Free text seldom says the most."""
-        is_suspect = cells["score"] > 0
-        if self.label:
-            cells = cells[is_suspect & (cells["column"] == self.label)]
-        elif (is_plain := is_suspect & (cells["column"].map(self.types) != "text")).any():
-            cells = cells[is_plain]
-        return cells.iloc[0].to_dict() if len(cells) else None
+        lines = cells[cells["score"] > 0].to_dict("records")
+        lines = [line for line in lines if self.label in (None, line["column"])]
+        lines = [line for line in lines if line["score"] > _SURE or not is_in_range(line)]
+        lines.sort(key=lambda line: self.types[line["column"]] == "text")
+        return lines[0] if lines else dict.fromkeys(_CELL)
 
     def _keys(self) -> Array:
         if self.match:
             return self.match.keys
         ids = [name for name, kind in self.types.items() if kind == "id"]
         return self.rows[ids[0]].to_numpy(object) if ids else np.full(len(self.rows), None)
+
+
+def _select(
+    parts: list[Scored], decisions: Decisions | None, fdr: float, counts: Array
+) -> list[tuple[Judge, Array]]:
+    """Return each judge with its rows above one bar, which the rows marked in ``counts`` set."""
+    if not parts or decisions is None:
+        return []
+    scores = np.concatenate([part.scores[counts[part.members]] for part in parts])
+    bar = scores[decisions.select(scores, fdr)].min(initial=np.inf)
+    return [(part.judge, part.members[part.scores >= bar]) for part in parts]
 
 
 def _digest(cells: Iterable[Any]) -> str:

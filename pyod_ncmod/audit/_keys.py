@@ -41,6 +41,7 @@ class Match:
     records: Array  # (n_rows,): each row's position in the joined table, or -1
     keys: Array  # (n_rows,): as given; a tuple where the key has several columns
     loose_keys: Array  # (n_rows,): as text, without what type, case and spaces add
+    labels: pd.Index  # of the records
     problems: pd.DataFrame  # a line per key: problem, key, count
 
     @property
@@ -72,7 +73,8 @@ def match(left: pd.DataFrame, right: pd.DataFrame) -> Match:
         for name, values in zip(_SENTENCES, found, strict=True)
         for key, number in pd.Series(values, dtype=object).value_counts(dropna=False).items()
     ]
-    return Match(records, keys, loose, pd.DataFrame(lines, columns=["problem", "key", "count"]))
+    problems = pd.DataFrame(lines, columns=["problem", "key", "count"])
+    return Match(records, keys, loose, right.index, problems)
 
 
 def _spellings(columns: pd.DataFrame) -> tuple[Array, Array]:

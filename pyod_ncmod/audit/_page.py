@@ -36,12 +36,14 @@ def write_html(report: Report, path: Path) -> None:
 
 def _plot(report: Report) -> str:
     """Return a histogram of the scores as base64 SVG."""
-    scores = np.concatenate([np.zeros(0), *(fold.scores for fold in report.checked.folds)])
+    scored = report.checked.scores.of_rows or report.checked.scores.of_records
+    scores = np.concatenate([np.zeros(0), *(part.scores for part in scored)])
+    edges = np.histogram_bin_edges([*scores, *report.findings["score"]], 60).tolist()
     figure = Figure(figsize=(8, 2.2), layout="constrained")
     ax = figure.subplots()
-    _, bins, _ = ax.hist(scores, 60, color="#b4b9c0", label="all rows", log=len(scores) > 0)
+    ax.hist(scores, edges, color="#b4b9c0", label="all rows", log=len(scores) > 0)
     if len(report.findings):
-        ax.hist(report.findings["score"], bins.tolist(), color="#b3541e", label="findings")
+        ax.hist(report.findings["score"], edges, color="#b3541e", label="findings")
     ax.set(xlabel="Score: higher is more suspect", ylabel="Rows", ylim=(0.5, None))
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False)

@@ -35,8 +35,9 @@ def write_xlsx(report: Report, path: Path) -> None:
     (table, n_own), book = _table(report), Workbook()
     sheet = _fill(book.active, [table.columns, *table.itertuples(index=False)])
     sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Findings", "C2", sheet.dimensions
+    value, names = table.columns.get_loc("value"), report.checked.rows.columns
     for line, name in enumerate(report.findings["column"], 2):
-        for column in table.columns.get_loc("value"), n_own + report.rows.columns.get_loc(name):
+        for column in [] if name is None else [value, n_own + names.get_loc(name)]:
             sheet.cell(line, column + 1).fill = _SUSPECT
     choices = DataValidation("list", '"fine,wrong,fixed,unsure"', allow_blank=True)
     choices.add(f"A2:A{len(table) + 2}")
@@ -68,9 +69,9 @@ def _table(report: Report) -> tuple[pd.DataFrame, int]:
     """Return the findings with their rows beside them, and how many columns come before those."""
     found, checked = report.findings, report.checked
     own: dict[str, Any] = {"verdict": None, "row": list(found.index)}
-    if checked.match and checked.joined_index is not None:
+    if checked.match:
         records = checked.match.records[found["position"]]
-        own["joined row"] = [checked.joined_index[r] if r >= 0 else None for r in records]
+        own["joined row"] = [checked.match.labels[r] if r >= 0 else None for r in records]
     own |= {name: found[name].to_numpy() for name in _SHOWN} | {"finding": list(found["identity"])}
     taken = {name: f"{name} (data)" for name in report.rows if name.strip().lower() in own}
     rows = report.rows.rename(columns=taken).reset_index(drop=True)

@@ -34,18 +34,29 @@ def examples(values: Iterable[Any], limit: int = 3) -> str:
     return ", ".join([*map(_quoted, first[:limit]), *["..."] * (len(first) > limit)])
 
 
-def reason(cell: Mapping[str, Any], column_type: str, *, is_mismatch: bool) -> str:
+def reason(cell: Mapping[str, Any], column_type: str | None, *, is_mismatch: bool) -> str:
     """Say what is wrong with a line of ``Explanation.cells``."""
-    if cell["score"] <= 0:
+    if cell["column"] is None:
         text = "no one cell is to blame, but the values are rare together"
     else:
         text = _against_expected(cell, is_text=column_type == "text")
     return text + ("; the joined record may be the wrong one" if is_mismatch else "")
 
 
+def is_in_range(cell: Mapping[str, Any]) -> bool:
+    try:
+        return bool(cell["low"] <= cell["value"] <= cell["high"])
+    except TypeError:  # there is no range, or the cell was written as text
+        return False
+
+
 def _against_expected(cell: Mapping[str, Any], *, is_text: bool) -> str:
     text = f"{cell['column']} is {_quoted(cell['value'])}"
-    if is_text or show(cell["expected"]).lower() in ("", show(cell["value"]).lower()):
+    if (
+        is_text
+        or is_in_range(cell)
+        or show(cell["expected"]).lower() in ("", show(cell["value"]).lower())
+    ):
         return f"{text}, which is rare in rows like this one"
     if pd.isna(cell["low"]) or cell["low"] == cell["high"]:
         return f"{text}; rows like this one have {_quoted(cell['expected'], 4)}"
