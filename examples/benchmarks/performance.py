@@ -1,32 +1,28 @@
 """Time and memory of NCMOD and RCPMOD, each beside a peer from the same run.
 
-    python examples/benchmarks/performance.py                 # all but "cap"
+    python examples/benchmarks/performance.py                 # all
     python examples/benchmarks/performance.py fit latency     # some
-    python examples/benchmarks/performance.py cap --fashion FOLDER
 
 Every measurement runs in a fresh process, so that its peak memory is its own. Linux or macOS.
 """
 
 import argparse
-import gzip
 import resource
 import sys
-import tempfile
 import time
 import timeit
-import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from pyod.models.iforest import IForest
-from pyod.models.lof import LOF
 from scipy import sparse
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score
 
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod.datasets import make_multiview, plant_outliers
+from pyod_ncmod.datasets import make_multiview, make_shop
 
 OURS = (NCMOD, RCPMOD)
 
@@ -56,110 +52,108 @@ def sparse_views(n_rows, width=50_000, per_row=50):
     return views
 
 
+def mixed_views(n_rows):
+    """Twenty columns of numbers, categories and dates, some of them with blanks."""
+    orders, products = make_shop(n_rows, 3000, random_state=0)
+    table, rng = orders.merge(products).drop(columns=["order_id", "sku"]), np.random.default_rng(0)
+    for index in range(8):
+        table[f"x{index}"] = table[["paid", "kilos"][index % 2]] * rng.lognormal(0, 0.3, n_rows)
+    for index in range(3):
+        table[f"c{index}"] = np.array(list("abcdefghijkl"))[rng.integers(12, size=n_rows)]
+    return [table.iloc[:, ::2], table.iloc[:, 1::2]]
+
+
+def narrow_views(n_rows, n_views, missing=0.0):
+    views, rng = dense_views(n_rows, n_views, 2), np.random.default_rng(0)
+    return [np.where(rng.random((n_rows, 1)) < missing, np.nan, view) for view in views]
+
+
+def side_by_side(views):
+    if isinstance(views[0], np.ndarray):
+        return np.hstack(views)
+    table = pd.concat(views, axis=1).drop(columns="title").astype({"placed": "int64"})
+    return pd.get_dummies(table, dtype=float).fillna(0).to_numpy()
+
+
 def timed_fit(cls, make, *arguments):
     """Return seconds and peak memory. A small fit first keeps imports out of the time."""
-    X, small = make(*arguments), dense_views(100)
-    if cls not in OURS:
-        X, small = np.hstack(X), np.hstack(small)
-    cls().fit(small)
+    X, prepare = make(*arguments), (lambda views: views) if cls in OURS else side_by_side
+    cls().fit(prepare(dense_views(100)))
     start = time.perf_counter()
-    cls().fit(X)
+    cls().fit(prepare(X))
     return time.perf_counter() - start, peak_gb()
 
 
-def fit(_):
+def fit():
     """100,000 and 1,000,000 rows, two views of 64 columns."""
-    lof, _ = alone(timed_fit, LOF, dense_views, 100_000)
-    print(f"LOF, 100,000 rows: {lof:.1f} s")
-    for cls in OURS:
-        small, _ = alone(timed_fit, cls, dense_views, 100_000)
-        print(f"{cls.__name__}, 100,000 rows: {small:.1f} s = {small / lof:.2f} x LOF")
-        large, peak = alone(timed_fit, cls, dense_views, 1_000_000)
-        print(
-            f"{cls.__name__}, 1,000,000 rows: {large:.1f} s = {large / small:.1f} x 100,000 rows; "
-            f"peak {peak:.2f} GB for 1.02 GB of input"
-        )
+    forest, _ = alone(timed_fit, IForest, dense_views, 100_000)
+    print(f"IForest, 100,000 rows: {forest:.1f} s")
+    times = {cls: alone(timed_fit, cls, dense_views, 100_000)[0] for cls in OURS}
+    for cls, seconds in times.items():
+        print(f"{cls.__name__}, 100,000 rows: {seconds:.1f} s = {seconds / forest:.1f} x IForest")
+    large, peak = alone(timed_fit, NCMOD, dense_views, 1_000_000)
+    print(
+        f"NCMOD, 1,000,000 rows: {large:.1f} s = {large / times[NCMOD]:.1f} x 100,000 rows; "
+        f"peak {peak:.2f} GB for 1.02 GB of input"
+    )
 
 
-def text(_):
+def mixed():
+    """1,000,000 rows of a mixed table of 20 columns, in two views."""
+    forest, _ = alone(timed_fit, IForest, mixed_views, 1_000_000)
+    seconds, peak = alone(timed_fit, NCMOD, mixed_views, 1_000_000)
+    print(f"NCMOD: {seconds:.0f} s = {seconds / forest:.1f} x one-hot IForest; peak {peak:.2f} GB")
+
+
+def text():
     """100,000 rows, two sparse views of 50,000 columns, 50 entries a row."""
     for cls in OURS:
         seconds, peak = alone(timed_fit, cls, sparse_views, 100_000)
         print(f"{cls.__name__}: {seconds:.1f} s, peak {peak:.2f} GB")
 
 
-def views(_):
-    """10,000 rows, 3 and 12 views of 32 columns."""
-    for cls in OURS:
-        few, many = (alone(timed_fit, cls, dense_views, 10_000, n, 32)[0] for n in (3, 12))
-        print(f"{cls.__name__}: {few:.1f} s and {many:.1f} s = {many / few:.1f} x")
-
-
-def latency(_):
-    """One new row, with a model fitted on 10,000."""
-    X = np.hstack(dense_views(10_001))
-    detectors = [cls().fit(X[1:]) for cls in (IForest, *OURS)]
-    times = np.median(
-        [
-            [timeit.timeit(lambda d=d: d.decision_function(X[:1]), number=20) for d in detectors]
-            for _ in range(15)
-        ],
-        axis=0,
+def views():
+    """10,000 rows in 10 and 30 views of 2 columns, and with a tenth of the 30 missing."""
+    (few, _), (many, peak), (holed, _) = (
+        alone(timed_fit, NCMOD, narrow_views, 10_000, *case) for case in [(10,), (30,), (30, 0.1)]
     )
-    for detector, seconds in zip(detectors, times, strict=True):
-        name = type(detector).__name__
-        print(f"{name}: {seconds * 50:.2f} ms = {seconds / times[0]:.2f} x IForest")
+    print(f"NCMOD, 30 views: {many:.1f} s = {many / few:.1f} x 10 views; peak {peak:.2f} GB")
+    print(f"NCMOD, missing views: {holed / many:.1f} x complete ones")
 
 
-def timed_scoring(cls, path, n_rows):
-    X = np.load(path, mmap_mode="r")
-    detector = cls().fit(X[:1000])
-    tracemalloc.start()  # sees NumPy's arrays, but not the mapped pages that the system may drop
-    start = time.perf_counter()
-    scores = detector.decision_function(X[:n_rows])
-    return time.perf_counter() - start, (tracemalloc.get_traced_memory()[1] - scores.nbytes) / 1e6
-
-
-def mapped(_):
-    """Score 100,000 and 1,000,000 memory-mapped rows, with a model fitted on 1,000."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "rows.npy"
-        np.save(path, np.hstack(dense_views(1_000_000)))
+def groups():
+    """Average precision on 2% of mismatched rows, among many tight groups."""
+    rng = np.random.default_rng(0)
+    for n_rows, n_groups in (4000, 40), (50_000, 500), (50_000, 2000):
+        first = rng.integers(n_groups, size=n_rows)
+        second = np.where(rng.random(n_rows) < 0.02, rng.permutation(first), first)
+        X = [rng.normal(rng.normal(size=(n_groups, 32))[group], 0.3) for group in (first, second)]
         for cls in OURS:
-            for n_rows in (100_000, 1_000_000):
-                seconds, extra = alone(timed_scoring, cls, path, n_rows)
-                print(f"{cls.__name__}, {n_rows:,} rows: {seconds:.0f} s, {extra:.0f} MB extra")
+            scores = cls(random_state=0).fit(X).decision_scores_
+            precision = average_precision_score(first != second, scores)
+            print(f"{cls.__name__}, {n_rows:,} rows in {n_groups} groups: {precision:.2f}")
 
 
-def cap(options):
-    """What max_samples costs on Fashion-MNIST's 60,000 training rows, with 15% outliers."""
-
-    def read(name, offset):
-        return np.frombuffer(gzip.decompress((options.fashion / name).read_bytes())[offset:], "u1")
-
-    X = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
-    y = read("train-labels-idx1-ubyte.gz", 8)
-    # All ten classes are inliers, so foreign rows are pictures turned on their side.
-    foreign = X.reshape(-1, 28, 28).transpose(0, 2, 1).reshape(-1, 784)
-    data = plant_outliers(np.hsplit(X, 2), y, foreign=np.hsplit(foreign, 2), random_state=0)
-    for cls in OURS:
-        for detector in (cls(random_state=0), cls(max_samples=None, random_state=0)):
-            start = time.perf_counter()
-            auc = roc_auc_score(data.is_outlier, detector.fit(data.views).decision_scores_)
-            seconds = time.perf_counter() - start
-            print(f"{cls.__name__}, max_samples={detector.max_samples}: {auc:.4f}, {seconds:.0f} s")
+def latency():
+    """One new row of 16 and of 128 columns, with a model fitted on 10,000."""
+    for width in 8, 64:
+        X = np.hstack(dense_views(10_001, width=width))
+        detectors = [cls().fit(X[1:]) for cls in (IForest, *OURS)]
+        calls = [partial(detector.decision_function, X[:1]) for detector in detectors]
+        times = np.median([[timeit.timeit(c, number=10) for c in calls] for _ in range(7)], axis=0)
+        for detector, seconds in zip(detectors, times, strict=True):
+            name = f"{type(detector).__name__}, {2 * width} columns"
+            print(f"{name}: {seconds * 100:.1f} ms = {seconds / times[0]:.1f} x IForest")
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (fit, text, views, latency, mapped, cap)}
+    jobs = {job.__name__: job for job in (fit, mixed, text, views, groups, latency)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("jobs", nargs="*", default=list(jobs)[:-1], help=", ".join(jobs))
-    parser.add_argument("--fashion", type=Path, help="the folder of Fashion-MNIST's .gz files")
-    options = parser.parse_args()
-    if set(options.jobs) - set(jobs) or ("cap" in options.jobs and not options.fashion):
-        parser.error(f"choose from {list(jobs)}; cap needs --fashion")
-    for name in options.jobs:
+    parser.add_argument("jobs", nargs="*", default=list(jobs), help=", ".join(jobs))
+    if set(names := parser.parse_args().jobs) - set(jobs):
+        parser.error(f"choose from {list(jobs)}")
+    for name in names:
         print(f"\n{name}: {jobs[name].__doc__}", flush=True)
-        jobs[name](options)
+        jobs[name]()

@@ -2,6 +2,7 @@
 
     python examples/benchmarks/results.py FOLDER                  # all: about an hour
     python examples/benchmarks/results.py FOLDER paper missing    # some
+    python examples/benchmarks/results.py FOLDER --ours           # keep the other methods' lines
 
 FOLDER holds the data sets that the manual's results page lists, as .npz files. Finished runs are
 kept in build/runs.csv; delete it to measure them again.
@@ -13,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.preprocessing import scale
 
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod.benchmark import Case, make_cases, run
+from pyod_ncmod.benchmark import make_cases, run
 from pyod_ncmod.benchmark._command import build
 from pyod_ncmod.datasets import load_views
 
@@ -46,11 +47,16 @@ def cases(protocol, data, mixes=THREE_MIXES, **options):
     return make_cases(protocol, data, folder=folder, seeds=[0], mixes=mixes, **options)
 
 
+def is_wanted(spec):
+    """The AutoEncoder always runs, since times are ratios to it."""
+    return not ONLY_OURS or (spec.startswith((*OURS, "AutoEncoder")) and ".from_" not in spec)
+
+
 def measure(specs, cases):
     """``specs`` lists detectors as the command line takes them, or is a dict that names them."""
     if isinstance(specs, list):
         specs = {spec.replace("(verbose=0)", ""): spec for spec in specs}
-    detectors = {name: build(spec) for name, spec in specs.items()}
+    detectors = {name: build(spec) for name, spec in specs.items() if is_wanted(spec)}
     runs = run(detectors, cases, output=ROOT / "build" / "runs.csv")
     if (failed := runs[runs["error"] != ""]).size:
         raise SystemExit(failed[["detector", "data", "error"]].to_string())
@@ -70,9 +76,14 @@ def overview(runs):
     return table.sort_values("mean", ascending=False)
 
 
-def save(name, table):
+def save(name, table, keeps_others=False):
     table = table.rename_axis(index=None, columns=None)
-    table.to_csv(ROOT / "docs" / "tables" / f"{name}.csv", float_format="%.3f", na_rep="")
+    path = ROOT / "docs" / "tables" / f"{name}.csv"
+    if ONLY_OURS and keeps_others:
+        old = pd.read_csv(path, index_col=0)
+        old.update(table)
+        table = old.sort_values("mean", ascending=False) if "mean" in old else old
+    table.to_csv(path, float_format="%.3f", na_rep="")
     print(f"\n{name}\n{table.round(3).to_string()}", flush=True)
 
 
@@ -87,7 +98,7 @@ def paper():
         runs = measure(OURS + RIVALS + PYOD, paper_cases(n_views))
         table = overview(runs)
         table.insert(0, "published", pd.Series(PUBLISHED[n_views], IN_PAPER))
-        save(f"paper-{n_views}-views", table)
+        save(f"paper-{n_views}-views", table, True)
         seconds = pivot(runs, "seconds")
         times |= (seconds.loc[OURS] / seconds.loc["AutoEncoder"]).add_suffix(f" {n_views}v")
     save("fit-time", pd.DataFrame(times).map("{:.2f}".format))
@@ -102,46 +113,52 @@ def slow():
     ):
         found = measure(specs, cases("paper", data, mixes, n_views=n_views))
         runs.append(found.assign(data=found["data"] + f" {n_views}v"))
-    save("slow", overview(pd.concat(runs)).drop(columns=["attr.", "class", "both"]))
+    save("slow", overview(pd.concat(runs)).drop(columns=["attr.", "class", "both"]), True)
 
 
 def natural():
     runs = measure(OURS + RIVALS + PYOD, cases("natural", NATURAL, (1, 5)))
-    save("natural", overview(runs).rename(columns={"reuters_multilingual": "reuters5"}))
+    save("natural", overview(runs).rename(columns={"reuters_multilingual": "reuters5"}), True)
 
 
 def unclustered():
     runs = measure(OURS + RIVALS + PYOD, cases("unclustered", None))
-    save("unclustered", overview(runs).drop(columns="synthetic"))
+    save("unclustered", overview(runs).drop(columns="synthetic"), True)
 
 
 def tables():
-    plain = []
-    for path in sorted(Path(FOLDER, "odds").glob("*.npz")):
+    specs, results = ["NCMOD", "NCMOD(views='auto')", "RCPMOD", "IForest", "KNN", "LOF"], {}
+    for path in sorted(
+        [*Path(FOLDER).glob("odds/*.npz"), *Path(FOLDER).glob("plain/*.npz")], key=lambda p: p.stem
+    ):
         (X,), y = load_views(path.stem, path.parent)
-        kind = np.where(y == 1, "attribute", "inlier")
-        plain.append(
-            Case(path.stem, "", 0, np.array_split(scale(X.astype(float)), 2, axis=1), kind)
-        )
-    table = pivot(measure([*OURS, "IForest", "KNN", "LOF"], plain))
+        X, results[path.stem] = scale(X.astype(float)), {}
+        for spec in specs:
+            if "random_state" in (detector := build(spec)).get_params():
+                detector.set_params(random_state=0)
+            results[path.stem][spec] = roc_auc_score(y, detector.fit(X).decision_scores_)
+    table = pd.DataFrame(results)
     save("tables", table.assign(mean=table.mean(axis=1)).T)
 
 
 def ablation():
-    weights = NCMOD._default_parts
+    weights = {k: v for k, v in NCMOD._default_parts.vectors.items() if k != "neighborhood"}
     learnt = {name: weights[name] for name in ("alignment", "reconstruction")}
     direct = {name: weight for name, weight in weights.items() if name not in learnt}
     specs = {
         "default": "NCMOD",
         "untrained networks": "NCMOD(epoch_num=0)",
-        "no network parts": f"NCMOD(epoch_num=0, score_parts={direct})",
-        "network parts only": f"NCMOD(score_parts={learnt})",
+        "parts for vectors": f"NCMOD(score_parts={weights})",
+        "those without the networks'": f"NCMOD(epoch_num=0, score_parts={direct})",
+        "the networks' alone": f"NCMOD(score_parts={learnt})",
         "AE only": "NCMOD(alpha=0, score_parts=['reconstruction'])",
         "NC only": "NCMOD(reconstruction_weight=0, score_parts=['alignment', 'distance'])",
     }
     both = chain(cases("paper", PAPER), cases("natural", NATURAL[:4], (1, 5)))
     table = pivot(measure(specs, both))
     save("ablation", table.assign(mean=table.mean(axis=1)))
+    if ONLY_OURS:
+        return
     specs = {
         "from_paper()": "NCMOD.from_paper()",
         "AE only": "NCMOD.from_paper(alpha=0, score_parts=['reconstruction'])",
@@ -166,7 +183,7 @@ def missing():
         found = measure(specs, cases("partial", [*PARTIAL, "handwritten"], [1], missing_rate=rate))
         names = found["data"].str.split().str[0] + ": " + found["detector"]
         runs.append(found.assign(detector=names, data=f"{rate:.0%} missing"))
-    save("missing", pivot(pd.concat(runs)))
+    save("missing", pivot(pd.concat(runs)), True)
 
 
 def rcpmod():
@@ -221,9 +238,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("folder")
     parser.add_argument("jobs", nargs="*", default=list(jobs), help=", ".join(jobs))
+    parser.add_argument("--ours", action="store_true", help="measure only NCMOD and RCPMOD again")
     options = parser.parse_args()
     if set(options.jobs) - set(jobs):
         parser.error(f"choose from {list(jobs)}")
-    FOLDER = options.folder
+    FOLDER, ONLY_OURS = options.folder, options.ours
     for name in options.jobs:
         jobs[name]()

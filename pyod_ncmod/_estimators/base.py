@@ -78,7 +78,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         X : list, tuple or dict of views, or one matrix
             Arrays, data frames, sparse matrices or tensors with one row per sample.
         y : ignored
-            Accepted for pipelines.
+            As PyOD requires. To find wrong labels, give them as a view: see :ref:`wrong-labels`.
 
         Returns
         -------

@@ -70,16 +70,19 @@ class MultiViewEnsemble(DecidingDetector):
     """Combine multi-view detectors with ordinary PyOD detectors, through combo.
 
     Multi-view members get the views, and the others get them side by side as one dense matrix,
-    with missing views borrowed from similar rows. Scores are standardised with training
-    statistics, so a row scores the same alone and in a batch.
+    with words and dates encoded, and missing views borrowed from similar rows. Scores are
+    standardised with training statistics, so a row scores the same alone and in a batch, unless a
+    member's own scores depend on the batch; ``fit`` warns of such members.
 
     Parameters
     ----------
     base_estimators : list of PyOD detectors, default=None
         The members, which are cloned. ``None`` is ``[NCMOD(), IForest(), LOF()]``.
-    views : int, list or dict, default=None
+    views : "auto", int, list, dict or callable, default=None
         Where the views lie in a single matrix, as for :class:`NCMOD`. With ``None``, a single
         matrix reaches every member whole.
+    column_types : dict, default=None
+        As for :class:`NCMOD`.
     method : {"average", "maximization", "median", "aom", "moa"}, default="average"
         The function of ``combo.models.score_comb`` that joins the scores.
     weights : list of float, default=None

@@ -43,17 +43,20 @@ class NCMOD(NeuralDetector):
     """Find rows that are odd in themselves, or whose views disagree.
 
     An autoencoder per view learns codes that agree along a consensus neighbour graph. A row's
-    score combines how well it can be reconstructed, from itself and from its other views, with
-    how well it fits among its neighbours. Rows may lack views.
+    score combines how likely each view and each cell is given the rest of the row, with how far
+    the row lies from the others. Views may be tables of any types, with blanks, or be missing.
 
     Parameters
     ----------
     contamination : float in (0, 0.5] or PyThresh object, default=0.1
         The share of training rows to label as outliers. It does not affect the scores.
-    views : int, list or dict, default=None
-        Where the views lie in a single matrix: a slice, range or list of column indices or
-        names per view; a dict from view name to one of those; a list of widths; or a number of
-        equal blocks. ``None`` cuts a single matrix into its left and right halves.
+    views : "auto", int, list, dict or callable, default=None
+        Where the views lie in a single table: a slice, a list of column indices or names, or a
+        selector per view; a dict from view name to one of those; a list of widths; or a number
+        of equal blocks. "auto" finds groups of related columns, and ``None`` takes two halves.
+    column_types : dict, default=None
+        How to read some columns, by name or position: "number", "boolean", "date", "duration",
+        "category" or "text", or "id" or "constant" to ignore one. The others are inferred.
     n_neighbors : int, default=8
         Neighbours per row in the consensus graph (k).
     alpha : float, default=1.0
@@ -81,7 +84,7 @@ class NCMOD(NeuralDetector):
     lr, weight_decay : float, default=0.006 and 0.0
         Of Adam.
     epoch_num : int or None, default=None
-        ``None`` trains for about 54 steps, and at least three epochs a round.
+        ``None`` trains for three epochs a round, or for about 54 steps if that is longer.
     n_rounds : int, default=3
         The epochs fall into this many rounds. Neighbours are searched between them.
     batch_size : int, default=128
@@ -90,17 +93,18 @@ class NCMOD(NeuralDetector):
     n_folds : int, default=3
         Each training row is scored by networks that were trained on the other folds. With 1,
         training rows score lower than new ones.
-    max_samples : int or None, default=4096
-        The model learns from, and stores, this many random rows. ``None`` takes all.
+    max_samples : int, "auto" or None, default="auto"
+        The model learns from, and stores, this many random rows. "auto" takes 4,096, and doubles
+        that up to 32,768 while more rows bring in new groups. ``None`` takes all.
     score_parts : list of str, dict of weights, or None, default=None
         The evidence that makes up the score; :doc:`/methods` lists the parts and defaults.
     score_fusion : {"calibrated", "sum", "minmax"}, default="calibrated"
         How the parts are joined. Only "calibrated" treats incomplete rows fairly.
     device : str, torch.device or None, default=None
-        "cpu", "cuda" or "mps". ``None`` takes a GPU if there is one.
+        "cpu", "cuda" or "mps". ``None`` takes a CUDA GPU if one works, and else the CPU.
     random_state : int, RandomState or None, default=None
     verbose : {0, 1, 2}, default=0
-        1 draws a progress bar, and 2 prints a line per epoch.
+        1 draws a progress bar for each stage, and 2 prints a line per epoch.
 
     Attributes
     ----------
@@ -115,7 +119,15 @@ class NCMOD(NeuralDetector):
     n_neighbors_ : int
         ``n_neighbors``, or fewer if there were too few rows.
     n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        It exists if all columns had names.
     view_names_ : list of str
+    view_columns_ : dict
+        The columns of each view.
+    column_types_ : dict
+        How each column was read.
+    estimated_contamination_ : float
+        An estimate of the share of outliers in the training data.
 
     References
     ----------

@@ -29,7 +29,7 @@ _ENTRIES = {
         "full_name": "Neighborhood Consensus Networks for Multi-view Outlier Detection",
         "strengths": [
             "Finds rows whose views disagree, as well as rows that are odd in themselves",
-            "Takes missing views and sparse text, and explains its scores",
+            "Takes mixed tables, missing views and sparse text, and names the wrong cell",
         ],
         "weaknesses": ["Slower than LOF or IForest on small data", "Stores training rows"],
         "best_for": "Rows described by several related sources or groups of columns",
@@ -41,7 +41,7 @@ _ENTRIES = {
         "class_path": "pyod.models.rcpmod.RCPMOD",
         "full_name": "Regularized Contrastive Partial Multi-view Outlier Detection",
         "strengths": ["Finds rows whose views disagree", "Learns from rows that lack views"],
-        "weaknesses": ["Weaker than NCMOD on sparse text and plain tables", "Stores training rows"],
+        "weaknesses": ["Weaker than NCMOD on sparse text", "Stores training rows"],
         "best_for": "Dense multi-view features in which many rows lack a view",
         "avoid_when": "There is only one view, or the views are sparse text",
         "paper": {"id": "rcpmod", "short": "Wang et al., ACM Multimedia 2024"},

@@ -34,7 +34,7 @@ def load_views(
     name : str
         Without a folder: "digits", "wine", "iris" or "breast_cancer", which scikit-learn ships
         and which come cut into views; or "mnist", "fashion" or "20newsgroups", which it
-        downloads and which come as one view.
+        downloads whole, test parts included, and which come as one view.
     folder : path, default=None
         Read ``<name>.npz`` there. It holds the labels ``y``, and either the views ``view_0``,
         ``view_1``, ..., or one matrix ``X``, or term counts as the CSR arrays ``data``,
