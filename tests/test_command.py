@@ -67,7 +67,7 @@ def with_a_stray_cell(table):
 
 SAVED = {
     "bom": (lambda t: "\ufeff" + t.to_csv(index=False), {}),
-    "empty rows": (lambda t: t.to_csv(index=False) + "\n,,,\n\n", {}),
+    "empty rows": (lambda t: t.to_csv(index=False) + "\n,,,\n  \n", {}),
     "title": (lambda t: "Orders\n\n" + t.to_csv(index=False), {"skip_rows": 2}),
     "totals": (lambda t: with_totals(t).to_csv(index=False), {}),
     "semicolons": (with_a_stray_cell, {"sep": ";", "decimal": ","}),

@@ -40,6 +40,9 @@ def kinds(folder):
         planted(folder, "paper", PAPER),
         planted(folder, "paper", PAPER, [4], n_views=3),
         planted(folder, "natural", [*NATURAL, "reuters_multilingual"]),
+        planted(None, "partial", ["digits", "wine", "breast_cancer"], (1, 4, 5)),
+        planted(None, "unclustered", None, (1, 4, 5)),
+        planted(None, "unclustered", None, (1, 4, 5), n_views=3),
     ):
         detector, is_outlier = NCMOD(random_state=SEED).fit(case.views), case.kind != "inlier"
         rows = detector._scorer.prepare(detector._read([v[is_outlier] for v in case.views]).take())
@@ -59,6 +62,12 @@ def plain_tables(folder):
     for path in sorted(Path(folder).glob("odds/*.npz")):
         (X,), y = load_views(path.stem, path.parent)
         yield path.stem, X, y == 1
+        # Then its inliers, some with one cell from another row.
+        X, rng = X[y == 0][:2000], np.random.default_rng(SEED)
+        rows = np.flatnonzero(is_wrong := rng.random(len(X)) < 0.05)
+        columns = rng.integers(X.shape[1], size=len(rows))
+        X[rows, columns] = X[rng.integers(len(X), size=len(rows)), columns]
+        yield f"{path.stem}, cells", X, is_wrong
 
 
 def weights(folder):

@@ -42,7 +42,10 @@ def read_table(path: Path, form: Format, keys: Collection[str]) -> tuple[pd.Data
     table = table.rename(columns=lambda name: str(name).strip())
     _check_header(table, path, form)
     unnamed = table.filter(regex=r"^Unnamed: \d+$")
-    table = table.drop(columns=unnamed.columns[unnamed.isna().all()]).dropna(how="all")
+    table = table.drop(columns=unnamed.columns[unnamed.isna().all()])
+    first_cells = table.iloc[:, 0]
+    is_empty = first_cells.isna() | first_cells.astype(str).str.isspace()
+    table = table[~(is_empty & table.iloc[:, 1:].isna().all(axis=1))].copy()
     for name, cells in table.items():
         if name not in keys and cells.dtype.kind == "O":
             table[name] = _respelled(cells, name, form)
