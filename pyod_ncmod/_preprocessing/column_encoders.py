@@ -21,6 +21,7 @@ from .text import TextProjection
 _DAY = 86_400
 _YEAR = 365.2425 * _DAY
 _LARGEST = 1e15
+_GROSS = 4  # times as far out as the next value
 _OUTER_SHARE = 0.002  # of the values lie beyond each of the outer knots
 
 
@@ -44,11 +45,22 @@ def cyclic_hats(phases: Array, n_knots: int) -> Array:
     return np.maximum(1 - np.minimum(gaps, n_knots - gaps), 0)
 
 
+def _without_gross_errors(values: Array) -> Array:
+    """Drop a few values beyond a wide gap. As knots, they would stretch the ranges near them."""
+    ordered, n_outer = np.sort(values), max(len(values) // 40, 1)
+    for _ in "high", "low":
+        reach = ordered[-n_outer - 1 :] - ordered[n_outer]
+        gaps = np.flatnonzero((reach[1:] > _GROSS * reach[:-1]) & (reach[:-1] > 0))
+        ordered = -ordered[: len(ordered) - n_outer + gaps[0] if len(gaps) else None][::-1]
+    return ordered if len(np.unique(ordered)) > len(np.unique(values)) / 2 else values
+
+
 def quantile_knots(values: Array, count: int) -> Array:
     """Choose ``count`` of the values, or all of them where there are hardly more."""
     distinct = np.unique(values)
     if len(distinct) <= 2 * count:
         return distinct
+    values = _without_gross_errors(values)
     levels = np.linspace(0, 1, count).clip(_OUTER_SHARE, 1 - _OUTER_SHARE)
     # The second set spreads knots over what is left beside a very common value.
     knots = np.unique(np.quantile(values, levels, method="nearest"))

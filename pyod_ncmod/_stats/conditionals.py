@@ -114,6 +114,8 @@ class ErrorModel:
             size = np.quantile(np.abs(errors), 0.75) + floor
             weights = 1 / (1 + (errors / size) ** 2 / 4) / size**2
             line = line + _least_squares(inputs, errors, weights, 1e-6)
+            if line[1] < 0:  # leaving a row out moves its prediction away, which is no signal
+                line = np.array([np.average(targets, weights=weights), 0.0])
         centre = np.einsum("ij,j", inputs, line)
         errors, centre_range = targets - centre, np.quantile(centre, [0.01, 0.99])
         features = np.column_stack(_spread_features(centre, leverage, centre_range))

@@ -120,8 +120,9 @@ def _check_header(table: pd.DataFrame, path: Path, form: Format) -> None:
             f"{path} was read as the one column {examples(names)}. Name its separator, as in "
             f"{form.prefix}sep ';'."
         )
-    is_no_name = [bool(re.fullmatch(r"Unnamed: [1-9]\d*|-?\d*[.,]\d+", name)) for name in names]
-    if not names or 2 * sum(is_no_name) >= len(names):
+    n_unnamed = sum(bool(re.fullmatch(r"Unnamed: [1-9]\d*", name)) for name in names)
+    n_decimals = sum(bool(re.fullmatch(r"-?\d*[.,]\d+", name)) for name in names)
+    if 2 * n_unnamed + 4 * n_decimals >= len(names):
         raise ValueError(
             f"Row {form.skip_rows + 1} of {path} is no header: it holds {examples(names)}. Say how "
             f"many rows lie above the header with {form.prefix}skip-rows."

@@ -73,4 +73,4 @@ def _are_distinct(cell: Mapping[str, Any], digits: int) -> bool:
 def _quoted(value: Any, digits: int = 12) -> str:
     if isinstance(value, str):
         return f'"{value if len(value) <= 60 else value[:57] + "..."}"'
-    return show(value, digits)
+    return f"({show(value)})" if isinstance(value, tuple) else show(value, digits)
