@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from stored.write import answers, as_given
 
-from pyod_ncmod import _storage
+from pyod_ncmod import _storage, audit
 from pyod_ncmod.datasets import make_multiview
 
 STORED = Path(__file__).with_name("stored")
@@ -95,7 +95,7 @@ def test_small_models_of_format_1_still_give_their_scores(name):
 def check_answers(name, number):
     detectors, saved = load(name, number)
     X = as_given(name, saved.pop("X"))
-    found = [answers(detector, X) for detector in detectors]
+    found = [answers(detector, X, number > 1) for detector in detectors]
     for key, expected in saved.items():
         index, field = key.split(".", 1)
         if expected.dtype.kind == "f":
@@ -105,8 +105,20 @@ def check_answers(name, number):
 
 
 @pytest.mark.parametrize("name", ["capped", "long", "frames", "sparse", "ensemble"])
-def test_released_formats_still_give_their_scores_and_explanations(name):
-    check_answers(name, 1)
+@pytest.mark.parametrize("number", [1, 2])
+def test_released_formats_still_give_their_scores_and_explanations(name, number):
+    check_answers(name, number)
+
+
+@pytest.mark.parametrize("name", ["mixed", "many", "groups"])
+def test_so_do_the_models_that_format_2_added(name):
+    check_answers(name, 2)
+
+
+def test_a_stored_check_still_finds_a_new_category():
+    table = as_given("mixed", load("mixed", 2)[1]["X"])[["kind", "date"]].assign(kind="other")
+    (alert,) = audit.load(STORED / "check-2.model").check(table).alerts
+    assert alert.startswith("kind has new categories in 48 rows")
 
 
 SETTINGS = {

@@ -190,7 +190,10 @@ def rcpmod():
     off = ["contrastive_weight", "alignment_weight", "spreading_weight", "reconstruction_weight"]
     changes = [f"{name}=0" for name in off] + ["relation_transfer=False"]
     changes += [f"bank_size={size}" for size in (0, 20)] + [f"n_neighbors={k}" for k in (2, 16)]
-    specs = {"default": "RCPMOD", **{change: f"RCPMOD({change})" for change in changes}}
+    parts = {k: v for k, v in RCPMOD._default_parts.vectors.items() if k != "neighborhood"}
+    specs = {
+        change or "unchanged": f"RCPMOD(score_parts={parts}, {change})" for change in ["", *changes]
+    }
     runs = measure(specs, cases("partial", PARTIAL, [4], missing_rate=0.3))
     table = pivot(runs.assign(data=runs["data"].str.split().str[0]))
     save("rcpmod", table.assign(mean=table.mean(axis=1)))

@@ -13,6 +13,8 @@ import pandas as pd
 from scipy import sparse
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble
+from pyod_ncmod._nn import critic
+from pyod_ncmod.audit import check_table
 from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
 
 TINY = {"n_components": 3, "hidden_neuron_list": [4, 2], "n_folds": 2, "epoch_num": 4}
@@ -52,16 +54,42 @@ def cases():
     members = [NCMOD(**TINY), RCPMOD(**TINY)]
     ensemble = MultiViewEnsemble(members, views=[2, 1], method="maximization", random_state=0)
     yield "ensemble", [ensemble], planted(300, (2, 1), 0.2)
+    halves = {"left": ["number", "kind", "name"], "right": ["date", "flag", "alias"]}
+    detectors = [NCMOD(views=halves, **TINY), NCMOD(views="auto", **TINY)]
+    detectors.append(MultiViewEnsemble([RCPMOD(**TINY)], views=halves, random_state=0))
+    yield "mixed", detectors, planted(120, (3, 3), 0)
+    yield "many", [NCMOD(views=6, **TINY)], planted(100, (1,) * 6, 0.5)
+    rng = np.random.default_rng(0)
+    groups = rng.normal(size=(150, 4))[rng.integers(150, size=600)]
+    yield "groups", [NCMOD(views=2, **TINY)], rng.normal(groups, 0.01)
+
+
+def mixed_table(X):
+    """Turn six columns of numbers into all types, with blanks and a stray cell."""
+    names = [f"item {a:.0f} lot {b:.0f} box" for a, b in 9 * X[:, [2, 5]]]
+    table = pd.DataFrame(
+        {
+            "number": pd.Series(X[:, 0], dtype=object).mask(X[:, 1] > 1).mask(X[:, 4] > 1.5, "x"),
+            "kind": np.array(["low", "mid", "high"])[np.digitize(X[:, 1], [-0.5, 0.5])],
+            "name": names,
+            "date": pd.to_datetime((1.7e9 + 3e7 * X[:, 3]).round(), unit="s", utc=True),
+            "flag": X[:, 4] > 0,
+            "alias": [f"{name.upper()}es" for name in names],
+        }
+    )
+    return table.assign(kind=table["kind"].mask(X[:, 5] > 1))
 
 
 def as_given(name, X):
     """Put the rows of a case into the container that the case is about."""
+    if name == "mixed":
+        return mixed_table(X)
     if name == "frames":
         return pd.DataFrame(X).add_prefix("c")
     return sparse.csr_array(X) if name == "sparse" else X
 
 
-def answers(detector, X):
+def answers(detector, X, with_decisions=True):
     """Return the scores, and every field of the explanation, as arrays that need no pickle."""
     result = {"decision_function": detector.decision_function(X)}
     if not isinstance(detector, MultiViewEnsemble):
@@ -69,6 +97,11 @@ def answers(detector, X):
         fields = {k: v for k, v in vars(explanation).items() if k not in ("index", "_cells")}
         result |= {f"parts.{name}": values for name, values in fields.pop("parts").items()}
         result |= fields | {"columns": fields["columns"].astype(str)}
+        if explanation._cells is not None:
+            cells = explanation.cells(2)
+            result |= {"cells.column": cells["column"].to_numpy(str), "cells.score": cells["score"]}
+    if with_decisions and getattr(detector, "n_folds", 2) > 1:
+        result |= {"p_values": detector.predict_pvalue(X), "selected": detector.select()}
     return result
 
 
@@ -88,5 +121,9 @@ def write(name, detectors, X, number):
 
 
 if __name__ == "__main__":
+    critic._HIDDEN, critic._CODE = 6, 3  # no parameter narrows this network
     for case in cases():
         write(*case, int(sys.argv[1]))
+    check_table(mixed_table(planted(40, (3, 3), 0))[["kind", "date"]]).save(
+        Path(__file__).with_name(f"check-{sys.argv[1]}.model")
+    )
