@@ -78,7 +78,7 @@ class DiagnosisRule:
         apart = signs["mismatch"]
         if "pairing" in signs:
             apart = np.fmax(apart, _as_deviations(signs["pairing"]))
-            outvoted = np.fmax(outvoted, _as_deviations(signs["pairing"]))
+            outvoted = outvoted + np.nan_to_num(_as_deviations(signs["pairing"]))
         if "cell" in signs:  # unless a view from another row explains the cells
             odd = np.fmax(odd, _as_deviations(np.where(shares[:, None] < 0.5, signs["cell"], 0)))
         blame = np.where(count[:, None] > 2, np.maximum(self.oddness_weight * odd, outvoted), odd)
