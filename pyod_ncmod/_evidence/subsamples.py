@@ -25,7 +25,7 @@ from .._stats.row_space import Located, RowSpace
 from .._storage import stored
 from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
-_WIDE, _N_WIDE = 512, 3
+_WIDE = 512
 
 
 @stored(
@@ -59,7 +59,7 @@ class Subsamples(Family[SubsamplesState]):
         state = SubsamplesState(k, 2 * k, 6 * k)
         # A wide view costs the square of a subsample's size for each row.
         if max(block.shape[1] for block in reference.views.blocks) > _WIDE:
-            return replace(state, max_rows=_WIDE, n_measured=_N_WIDE)
+            return replace(state, max_rows=_WIDE)
         return state
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
