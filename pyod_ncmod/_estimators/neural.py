@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from .._nn.training import Objective, TrainingState
     from .._scoring.model import Model, Scorer
 
-_AUTO = ("max_samples", "auto")
 _BRIEF_ROWS = 1152
 _FIRST_ROWS, _MOST_ROWS = 4096, 32_768
 
@@ -109,9 +108,11 @@ class NeuralDetector(DecidingDetector):
         for name in ("n_neighbors", "n_rounds", "n_folds"):
             check_count(getattr(self, name), name)
         check_count(self.batch_size, "batch_size", 2)
-        for name, least in (("n_components", 1), ("epoch_num", 0), ("max_samples", MIN_ROWS)):
-            if getattr(self, name) is not None and (name, getattr(self, name)) != _AUTO:
+        for name, least in (("n_components", 1), ("epoch_num", 0)):
+            if getattr(self, name) is not None:
                 check_count(getattr(self, name), name, least)
+        if self.max_samples not in (None, "auto"):
+            check_count(self.max_samples, "max_samples", MIN_ROWS)
         if np.ndim(self.hidden_neuron_list) != 1 or len(self.hidden_neuron_list) == 0:
             raise ValueError("hidden_neuron_list must list the encoder's widths, as in [128, 32].")
         for width in self.hidden_neuron_list:
