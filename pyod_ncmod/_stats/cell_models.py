@@ -22,16 +22,25 @@ class Prediction(NamedTuple):
     is_fitted: Array  # (n_rows,): whether the counts include the row itself
 
 
-@stored("category cell", "levels")
+@stored("category cell", "levels trust_power rare_floor rare_count")
 @dataclass(frozen=True)
 class CategoryCell:
     levels: LevelModel
+    trust_power: float = 3.0
+    rare_floor: float = 0.1
+    rare_count: float = 20.0
 
     def likelihoods(self, given: Prediction) -> tuple[Array, Array, Array]:
         """Return each cell's probability given its row, in its column, and as a wild value."""
         rows, left_out = np.arange(len(given.values)), np.where(given.is_fitted, given.values, -1)
         conditional = self.levels.probabilities(given.basis, left_out)[rows, given.values]
         marginal = self.levels.prior(left_out)[rows, given.values]
+        # A value that was seen twice is too little known to be called wrong anywhere. And where
+        # many values are rare, another may turn up in any row.
+        counts = np.maximum(self.levels.counts[given.values] - given.is_fitted, 0)
+        is_named = given.values < len(self.levels.counts) - 1
+        if_rare = self.rare_floor * counts / (counts + self.rare_count)
+        conditional += marginal * np.where(is_named, 1 / (1 + counts**self.trust_power), if_rare)
         return conditional, marginal, np.full(len(rows), 1 / len(self.levels.counts))
 
     def estimate(self, given: Prediction) -> Array:
