@@ -51,7 +51,7 @@ def test_wide_sparse_views_stay_sparse(peaks):
 
 
 def test_mapped_rows_are_scored_in_chunks(peaks):
-    assert peaks["mapped"] < 120_000 * 30 * 8 * 1.9  # the pages of the file, and no second copy
+    assert peaks["mapped"] < 800_000 * 30 * 8 / 2  # half a copy
 
 
 def test_settings_that_cannot_fit_in_memory_are_refused(neural, views):
