@@ -22,7 +22,8 @@ from .calibration import Calibration, CalibrationRule, Calibrator
 from .model import Model, Scorer
 
 _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
-_UNTRUSTED_SHARE = 0.25
+_UNTRUSTED_PER_OUTLIER = 4  # the screen finds too few outliers, and ranks them only roughly
+_MOST_UNTRUSTED = 0.25
 _SHUFFLED_ROWS = 160
 _ODDS_CAP = 3.0
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
@@ -97,13 +98,14 @@ def fit_model(
 
 
 def _screen(reference: Reference, context: FitContext) -> Evidence:
-    """Return evidence that distrusts the reference rows which the networks find worst."""
+    """Distrust the reference rows that the networks find worst: more, the more outliers they see."""
     evidence = Evidence(reference, {}, {})
     evidence.fit(_SCREENING, context)
     calibrator = Calibrator(evidence, _SCREENING, CalibrationRule(), reference.trusted)
     scores = calibrator.apply(Calibration.contributions, reference.rows).sum(axis=1)
     scores = scores[reference.first_copies]  # duplicates share one verdict
-    trusted = scores <= np.quantile(scores, 1 - _UNTRUSTED_SHARE)
+    share = min(_UNTRUSTED_PER_OUTLIER * np.mean(~_find_inliers(calibrator)), _MOST_UNTRUSTED)
+    trusted = scores <= np.quantile(scores, 1 - share)
     return Evidence(reference.trusting(trusted), evidence.states, evidence.parts)
 
 
