@@ -109,6 +109,15 @@ def dense(block: Matrix) -> Array:
     return block.toarray() if sparse.issparse(block) else block
 
 
+def compressed(block: Matrix) -> Matrix:
+    """Return a block as CSR. NumPy finds entries ten times faster in a mask than in floats."""
+    if sparse.issparse(block):
+        return sparse.csr_array(block)
+    rows, columns = np.divmod(np.flatnonzero(block != 0), block.shape[1])
+    starts = np.searchsorted(rows, np.arange(len(block) + 1))
+    return sparse.csr_array((block[rows, columns], columns, starts), block.shape)
+
+
 def cells(block: Matrix) -> Array:
     """Return the values that a block stores."""
     return block.data if sparse.issparse(block) else block

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.columns import Column
-from .._data.views import Array, Matrix, Views, cells, map_cells
+from .._data.views import Array, Matrix, Views, cells, compressed, map_cells
 from .._storage import stored
 from .column_encoders import NumberEncoder
 from .fields import Field, cells_of, fit_fields
@@ -141,7 +141,8 @@ def group_spans(views: list[int], starts: Array, stops: Array) -> Array:
 def _is_table(block: Matrix, columns: list[Column]) -> bool:
     if not columns or not all(column.is_numeric for column in columns):
         return bool(columns)
-    return not holds_counts(np.nan_to_num(block[:, [c.is_used for c in columns]], posinf=0))
+    used = compressed(block)[:, [column.is_used for column in columns]]
+    return not holds_counts(map_cells(used, lambda values: np.nan_to_num(values, posinf=0)))
 
 
 def _medians(block: Matrix) -> Array:

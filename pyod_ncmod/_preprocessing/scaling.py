@@ -8,7 +8,17 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._data.views import Array, Matrix, Views, cells, dense, map_cells, scale_rows, squared_lengths
+from .._data.views import (
+    Array,
+    Matrix,
+    Views,
+    cells,
+    compressed,
+    dense,
+    map_cells,
+    scale_rows,
+    squared_lengths,
+)
 from .._storage import stored
 
 Preprocessing: TypeAlias = bool | Literal["minmax"]
@@ -35,7 +45,7 @@ class Scaler:
     def standardise(self, block: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
             if self.is_sparse:
-                block = _subtract(sparse.csr_array(block), self.shift)
+                block = _subtract(compressed(block), self.shift)
                 scale = self.scale[block.indices]
             else:
                 block, scale = dense(block) - self.shift, self.scale
@@ -79,7 +89,7 @@ def fit_scalers(
 
 
 def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler:
-    block = sparse.csr_array(block, copy=True)
+    block = compressed(block).copy()
     block.eliminate_zeros()
     n_rows, width = block.shape
     density = block.nnz / (n_rows * width)
@@ -114,7 +124,7 @@ def holds_counts(block: Matrix) -> bool:
     """
     if block.shape[1] < 100 or not cells(block).any():
         return False
-    block = _without_noise(sparse.csr_array(block))
+    block = _without_noise(compressed(block))
     if block.nnz >= 0.6 * np.prod(block.shape) or np.mean(block.data < 0) > 0.01:
         return False
     sizes, _ = _column_sizes(block)
