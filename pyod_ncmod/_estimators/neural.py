@@ -207,7 +207,8 @@ class NeuralDetector(DecidingDetector):
             self._transfers_relations(),
             seed,
             layout.automatic,
-            self.verbose == 1,
+            verbose=self.verbose == 1,
+            uses_all_rows=self.max_samples != "auto",
         )
         self._diagnosis_rule = DiagnosisRule()
         explained = [*PARTS, *applicable(["cell"], reference)]

@@ -176,6 +176,7 @@ class FitContext:
     seed: int
     is_automatic: bool  # the user named no views
     verbose: bool = False
+    uses_all_rows: bool = False  # the user chose how many reference rows there are
 
 
 class Family(ABC, Generic[State]):

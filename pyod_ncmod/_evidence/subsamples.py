@@ -56,7 +56,7 @@ class Subsamples(Family[SubsamplesState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> SubsamplesState:
         k = context.n_neighbors
-        state = SubsamplesState(k, 2 * k, 6 * k)
+        state = SubsamplesState(k, 2 * k, 6 * k, n_measured=None if context.uses_all_rows else 2)
         # A wide view costs the square of a subsample's size for each row.
         if max(block.shape[1] for block in reference.views.blocks) > _WIDE:
             return replace(state, max_rows=_WIDE)
