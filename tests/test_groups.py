@@ -48,6 +48,28 @@ def test_a_rare_group_ranks_below_a_mismatch_and_a_burst_is_caught():
     assert scores[20:40].min() > np.quantile(scores[40:], 0.99)
 
 
+@pytest.mark.parametrize(("share", "least", "most"), [(0, 0, 0.08), (0.1, 0.1, 0.25)])
+def test_distrust_follows_the_evidence(share, least, most):
+    groups = np.arange(1000) % 10
+    others = mismatched(groups, share)
+    model = NCMOD(random_state=0).fit(tight(groups, others))._model
+    assert least <= np.mean(~model.trusted) <= most
+    assert not (model.trusted & (groups != others)[model.reference_rows]).any()
+
+
+@pytest.mark.parametrize("make_views", [tight, counts])
+def test_training_gives_up_on_no_normal_group(neural, make_views):
+    groups = np.arange(1000) % 10
+    assert neural().fit(make_views(groups, groups)).select(fdr=0.1).mean() < 0.005
+
+
+@pytest.mark.parametrize(("max_samples", "expected"), [("auto", 2), (1600, None), (None, None)])
+def test_a_chosen_number_of_reference_rows_is_used_whole(max_samples, expected):
+    groups = np.arange(100) % 5
+    detector = NCMOD(max_samples=max_samples, epoch_num=1).fit(counts(groups, groups))
+    assert detector._model.families["subsamples"].n_measured == expected
+
+
 @pytest.mark.parametrize(
     ("n_groups", "max_samples", "expected"),
     [(5, "auto", 200), (150, "auto", 1600), (150, 200, 200)],

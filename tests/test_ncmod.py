@@ -12,10 +12,11 @@ from sklearn.base import clone
 from pyod_ncmod import NCMOD
 from pyod_ncmod._nn import losses
 from pyod_ncmod._nn.ncmod_objective import AffinityObjective, RatioObjective
-from pyod_ncmod._nn.networks import Autoencoders
+from pyod_ncmod._nn.networks import Autoencoders, initial_layers, mirror
 from pyod_ncmod._nn.training import TrainingState
 from pyod_ncmod._scoring.model import Scorer
 from pyod_ncmod._stats.neighbors import consensus_graph
+from pyod_ncmod.datasets import make_multiview
 
 # Four rows in two one-column views. Their summed squared distances are
 #   01: 1 + 0    02: 4 + 9    03: 16 + 4    12: 1 + 9    13: 9 + 4    23: 4 + 1
@@ -105,3 +106,20 @@ def test_alpha_and_n_neighbors_matter(views):
     for params in ({"alpha": 0}, {"n_neighbors": 3}):
         assert not np.allclose(clone(base).set_params(**params).fit(views).decision_scores_, scores)
     assert NCMOD(epoch_num=1).fit([view[:5] for view in views]).n_neighbors_ == 4
+
+
+@pytest.mark.parametrize("hidden", [[4], [8, 4], [8, 6, 4]])
+def test_relu_networks_start_as_linear_maps(hidden):
+    weights, biases = initial_layers([3], hidden, 1, torch.Generator().manual_seed(0))
+    mirror(weights, biases)
+    networks = Autoencoders(weights, biases, torch.ones(3), "relu", "identity")
+    rows = torch.tensor([[1.0, -2, 0.5], [-3, 1, 2], [-2, -1, 2.5]])
+    first, second, of_sum = networks.decode(networks.encode(rows))[0, 0]
+    assert of_sum.abs().min() > 0
+    assert_allclose(first + second, of_sum, atol=1e-5)
+
+
+@pytest.mark.parametrize(("n_rows", "epochs"), [(150, 24), (600, 6), (1500, 4)])
+def test_the_default_length_of_training(n_rows, epochs):
+    views, _ = make_multiview(n_rows, random_state=0)
+    assert len(NCMOD(score_parts=["alignment"]).fit(views).history_["loss"]) == epochs

@@ -81,15 +81,15 @@ class NCMOD(NeuralDetector):
         Also "tanh", "sigmoid", "elu", "gelu", "leaky_relu" or "softplus".
     dropout_rate : float, default=0.1
         The share of inputs that training sets to zero.
-    lr, weight_decay : float, default=0.006 and 0.0
+    lr, weight_decay : float, default=0.01 and 0.0
         Of Adam.
     epoch_num : int or None, default=None
-        ``None`` trains for three epochs a round, or for about 54 steps if that is longer.
+        ``None`` trains for ``n_rounds + 1`` epochs, and for more if they make under 24 steps.
     n_rounds : int, default=3
         The epochs fall into this many rounds. Neighbours are searched between them.
     batch_size : int, default=128
-    trim : float, default=0.15
-        The share of each batch, those rows with the highest loss, that is left out of it.
+    trim : float, default=0.3
+        The share of each batch, those rows with the highest loss, that counts only a third.
     n_folds : int, default=3
         Each training row is scored by networks that were trained on the other folds. With 1,
         training rows score lower than new ones.
@@ -146,7 +146,6 @@ class NCMOD(NeuralDetector):
     """
 
     _default_parts = NCMOD_PARTS
-    _default_steps = 54
 
     def __init__(
         self,
@@ -166,12 +165,12 @@ class NCMOD(NeuralDetector):
         hidden_activation_name: str = "relu",
         output_activation_name: str = "identity",
         dropout_rate: float = 0.1,
-        lr: float = 6e-3,
+        lr: float = 1e-2,
         weight_decay: float = 0.0,
         epoch_num: int | None = None,
         n_rounds: int = 3,
         batch_size: int = 128,
-        trim: float = 0.15,
+        trim: float = 0.3,
         n_folds: int = 3,
         max_samples: MaxSamples = "auto",
         score_parts: ScoreParts = None,
@@ -232,6 +231,9 @@ class NCMOD(NeuralDetector):
         check_number(self.alpha, "alpha")
         check_positive(self.bandwidth, "bandwidth")
         check_choice(self.consensus_loss, "consensus_loss", OBJECTIVES)
+
+    def _default_length(self) -> tuple[int, int]:
+        return self.n_rounds + 1, 24
 
     def _objective(self, state: TrainingState) -> Objective:
         from .._nn.ncmod_objective import OBJECTIVES

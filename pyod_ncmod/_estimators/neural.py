@@ -43,7 +43,6 @@ class NeuralDetector(DecidingDetector):
 
     _family = "neural"
     _default_parts: ClassVar[DefaultParts]
-    _default_steps: ClassVar[int]
 
     n_neighbors: int
     preprocessing: Preprocessing
@@ -74,6 +73,10 @@ class NeuralDetector(DecidingDetector):
 
     @abstractmethod
     def _objective(self, state: TrainingState) -> Objective: ...
+
+    @abstractmethod
+    def _default_length(self) -> tuple[int, int]:
+        """Return the least number of epochs, and of steps, for ``epoch_num=None``."""
 
     def _transfers_relations(self) -> bool:
         return False
@@ -226,14 +229,16 @@ class NeuralDetector(DecidingDetector):
         from .._nn.folds import Folds, prepare
         from .._nn.training import Schedule, train
 
+        epochs, steps = self._default_length() if self.epoch_num is None else (self.epoch_num, 0)
         schedule = Schedule(
-            self.epoch_num,
+            epochs,
             self.n_rounds,
             self.batch_size,
             self.lr,
             self.weight_decay,
             self.trim,
             self.verbose,
+            steps,
         )
         with torch.inference_mode(False), torch.enable_grad():
             projections, state = prepare(
@@ -246,7 +251,7 @@ class NeuralDetector(DecidingDetector):
                 seed=seed,
                 device=device,
             )
-            losses = train(state, self._objective(state), schedule, self._default_steps)
+            losses = train(state, self._objective(state), schedule)
         return Folds.freeze(projections, state.networks), losses
 
     def _check_memory(self, source: Source, n_rows: int, device: torch.device) -> None:

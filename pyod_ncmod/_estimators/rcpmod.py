@@ -69,12 +69,12 @@ class RCPMOD(NeuralDetector):
     lr, weight_decay : float, default=0.006 and 0.0
         Of Adam.
     epoch_num : int or None, default=None
-        ``None`` trains for three epochs a round, or for about 100 steps if that is longer.
+        ``None`` trains for three epochs a round, and for more if they make under 100 steps.
     n_rounds : int, default=2
         The epochs fall into this many rounds. Neighbours are searched between them.
     batch_size : int, default=128
-    trim : float, default=0.15
-        The share of each batch, those rows with the highest loss, that is left out of it.
+    trim : float, default=0.3
+        The share of each batch, those rows with the highest loss, that counts only a third.
     n_folds : int, default=3
         Each training row is scored by networks that were trained on the other folds. With 1,
         training rows score lower than new ones.
@@ -131,7 +131,6 @@ class RCPMOD(NeuralDetector):
     """
 
     _default_parts = RCPMOD_PARTS
-    _default_steps = 100
 
     def __init__(
         self,
@@ -159,7 +158,7 @@ class RCPMOD(NeuralDetector):
         epoch_num: int | None = None,
         n_rounds: int = 2,
         batch_size: int = 128,
-        trim: float = 0.15,
+        trim: float = 0.3,
         n_folds: int = 3,
         max_samples: MaxSamples = "auto",
         score_parts: ScoreParts = None,
@@ -237,6 +236,9 @@ class RCPMOD(NeuralDetector):
 
     def _transfers_relations(self) -> bool:
         return bool(self.relation_transfer)
+
+    def _default_length(self) -> tuple[int, int]:
+        return 3 * self.n_rounds, 100
 
     def _objective(self, state: TrainingState) -> Objective:
         from .._nn.rcpmod_objective import MemoryBank, RegularisedObjective

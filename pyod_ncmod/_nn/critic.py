@@ -42,7 +42,7 @@ class Critic:
     ) -> Critic:
         with torch.inference_mode(False), torch.enable_grad():
             objective = _Objective(blocks, present, n_folds, seed, device)
-            train(objective, objective, _SCHEDULE, 0)
+            train(objective, objective, _SCHEDULE)
         return cls(
             [[values.detach().cpu().numpy() for values in view] for view in objective.layers]
         )

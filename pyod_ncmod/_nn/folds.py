@@ -13,7 +13,7 @@ from .._data.views import Array, Views
 from .._device import precise
 from .._preprocessing.projection import Projection, fit_projections, project
 from .._storage import stored
-from .networks import Autoencoders, column_mask, initial_layers
+from .networks import Autoencoders, column_mask, initial_layers, mirror
 from .training import TrainingState
 
 
@@ -79,6 +79,8 @@ def prepare(
     inputs, _, has = (torch.stack(values) for values in zip(*projected, strict=True))
     generator = torch.Generator().manual_seed(seed)
     weights, biases = initial_layers(widths, hidden, n_folds, generator)
+    if activations[0] == "relu":
+        mirror(weights, biases)
     networks = Autoencoders(
         [weight.to(device) for weight in weights],
         [bias.to(device) for bias in biases],

@@ -12,6 +12,8 @@ from tqdm.auto import tqdm
 
 from .networks import Autoencoders
 
+_TRIMMED_WEIGHT = 1 / 3
+
 
 @dataclass(frozen=True)
 class TrainingState:
@@ -79,25 +81,21 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Schedule:
-    epoch_num: int | None
+    epoch_num: int
     n_rounds: int
     batch_size: int
     lr: float
     weight_decay: float
     trim: float
     verbose: int
+    least_steps: int = 0  # with few rows, epochs are added until there are so many steps
 
 
-def train(state: Learner, objective: Objective, schedule: Schedule, steps: int) -> list[float]:
-    """Alternate between graphs and networks, and return each epoch's mean loss.
-
-    Without an ``epoch_num``, there are as many epochs as give about ``steps`` steps.
-    """
+def train(state: Learner, objective: Objective, schedule: Schedule) -> list[float]:
+    """Alternate between graphs and networks, and return each epoch's mean loss."""
     n_rows, parameters = state.n_rows, state.parameters
     n_batches = math.ceil(n_rows / schedule.batch_size)
-    n_epochs = schedule.epoch_num
-    if n_epochs is None:
-        n_epochs = max(math.ceil(steps / n_batches), 3 * schedule.n_rounds)
+    n_epochs = max(schedule.epoch_num, math.ceil(schedule.least_steps / n_batches))
     optimizer = torch.optim.Adam(
         [parameter.requires_grad_() for parameter in parameters],
         lr=float(schedule.lr),
@@ -130,6 +128,10 @@ def train(state: Learner, objective: Objective, schedule: Schedule, steps: int) 
 
 
 def _trimmed_mean(losses: Tensor, trim: float) -> Tensor:
-    """Leave out the worst rows of a batch, so that the networks do not learn the outliers."""
-    kept = math.ceil((1 - trim) * losses.shape[-1])
-    return losses.topk(kept, largest=False, sorted=False).values.mean(-1)
+    """Let the worst rows of a batch count less, so that the networks hardly learn the outliers.
+
+    Were they left out, a normal group that starts badly would never be learnt.
+    """
+    worst = losses.topk(math.floor(trim * losses.shape[-1]), sorted=False).indices
+    weights = torch.ones_like(losses).scatter_(-1, worst, _TRIMMED_WEIGHT)
+    return (losses * weights).sum(-1) / weights.sum(-1)

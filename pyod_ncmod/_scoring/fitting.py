@@ -98,7 +98,7 @@ def fit_model(
 
 
 def _screen(reference: Reference, context: FitContext) -> Evidence:
-    """Distrust the reference rows that the networks find worst: more, the more outliers they see."""
+    """Distrust the rows that the networks find worst: more, the more outliers they see."""
     evidence = Evidence(reference, {}, {})
     evidence.fit(_SCREENING, context)
     calibrator = Calibrator(evidence, _SCREENING, CalibrationRule(), reference.trusted)
