@@ -50,7 +50,9 @@ def test_the_benchmark_command(tmp_path, monkeypatch):
     assert (tmp_path / "benchmark.csv").exists()
 
 
-@pytest.mark.parametrize("item", [NCMOD, RCPMOD, MultiViewEnsemble, datasets.plant_outliers])
+@pytest.mark.parametrize(
+    "item", [NCMOD, RCPMOD, MultiViewEnsemble, datasets.plant_outliers, datasets.plant_wrong_joins]
+)
 def test_docstring_examples(item):
     test = doctest.DocTestParser().get_doctest(item.__doc__, dict(vars(datasets)), "", None, 0)
     result = doctest.DocTestRunner().run(test)

@@ -11,15 +11,20 @@ from .._data.reading import read, read_numbers
 from .._data.specs import ViewsSpec
 from .._data.views import Array, Matrix, dense, with_holes
 from .._parameters import check_count, check_number, make_rng
+from ._faults import PlantedTable, plant_wrong_cells, plant_wrong_joins, plant_wrong_labels
 from ._public import load_views
 from ._shop import make_shop
 
 __all__ = [
     "Planted",
+    "PlantedTable",
     "load_views",
     "make_multiview",
     "make_shop",
     "plant_outliers",
+    "plant_wrong_cells",
+    "plant_wrong_joins",
+    "plant_wrong_labels",
     "remove_views",
     "split_views",
 ]
