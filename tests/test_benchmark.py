@@ -7,8 +7,10 @@ from pyod.models.base import BaseDetector
 from pyod.models.lof import LOF
 
 from pyod_ncmod import NCMOD, demo
-from pyod_ncmod.benchmark import Case, make_cases, run, summarize
+from pyod_ncmod.baselines import SCoNE
+from pyod_ncmod.benchmark import Case, make_cases, make_table_cases, run, summarize
 from pyod_ncmod.benchmark._command import build, main
+from pyod_ncmod.datasets import make_shop
 
 
 class FirstColumn(BaseDetector):
@@ -149,3 +151,52 @@ def test_a_detector_that_cannot_be_pickled_is_run():
 
 def test_pyod_names_with_an_underscore():
     assert type(build("SO_GAAL")).__name__ == "SO_GAAL"
+
+
+def test_average_precision_and_a_results_file_without_it(tmp_path):
+    results = run([FirstColumn()], [case()], verbose=0)
+    assert results["average_precision"][0] == (1 + 2 / 4) / 2
+    old = results.loc[:, :"run"].assign(run="r0")
+    assert "0.750" in summarize(old)
+    old.to_csv(path := tmp_path / "runs.csv", index=False)
+    run([FirstColumn()], [case()], output=path, verbose=0)
+    assert pd.read_csv(path)["average_precision"].isna().tolist() == [True, False]
+
+
+def test_new_rows_are_kept_out_of_the_fit(tmp_path):
+    scores, kind = np.c_[np.arange(40.0)], np.repeat(["inlier", "class"], [32, 8])
+    cases = [Case("toy", "1", 0, [scores, scores], kind)]
+    run([FirstColumn()], cases, output=tmp_path / "runs.csv", verbose=0)
+    results = run([FirstColumn()], cases, output=tmp_path / "runs.csv", verbose=0, new_share=0.25)
+    assert FirstColumn.fits[-1] == 30
+    assert results.loc[0, ["auc_new", "average_precision_new"]].tolist() == [1, 1]
+    assert "AP new rows" in summarize(results)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return pd.merge(*make_shop(200, random_state=0)).drop(columns="sku")
+
+
+def test_every_kind_of_detector_takes_faults_in_a_table(shop):
+    views = {"order": ["paid", "carrier", "days"], "product": ["title", "kind", "price"]}
+    cases = make_table_cases(shop, views=views, label="kind", seeds=[0])
+    results = run([NCMOD(), SCoNE(), LOF()], cases, verbose=0, new_share=0.3)
+    assert set(results["error"]) == {""}
+    auc = results.pivot(index="setting", columns="detector", values="auc")
+    assert sorted(auc.index) == ["cells", "joins", "labels"]
+    assert auc.loc["labels", ["NCMOD", "SCoNE"]].min() > 0.9
+    assert auc["NCMOD"].mean() > auc["LOF"].mean()
+
+
+def test_the_command_reads_a_table_and_resumes(shop, tmp_path, capsys):
+    shop.to_csv(path := tmp_path / "shop.csv", sep=";", decimal=",", index=False)
+    arguments = ["LOF", "--table", str(path), "--output", str(tmp_path / "runs.csv")]
+    arguments += ["--joined", "kind", "price", "--seeds", "0"]
+    for flags, cure in ([], "--table-sep"), (["--table-sep", ";"], "--table-decimal"):
+        with pytest.raises(SystemExit):
+            main(arguments + flags)
+        assert cure in capsys.readouterr().err.splitlines()[-1]
+    for _ in range(2):
+        assert main([*arguments, "--table-sep", ";", "--table-decimal", ","]) == 0
+    assert pd.read_csv(tmp_path / "runs.csv")["setting"].tolist() == ["joins", "cells"]

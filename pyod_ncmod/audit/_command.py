@@ -15,25 +15,11 @@ from .._data.columns import TYPES
 from .._parameters import check_number
 from ._audit import Audit, check_outputs, writer_for
 from ._checker import check_join, check_labels, check_table, load
+from ._flags import add_format_flags, given_format, with_flags_as_cures
 from ._reading import Format, read_table
 from ._sheet import read_fine
 
-_FORMAT_FLAGS = {
-    "sep": "the character between cells (default: a comma, or a tab in .tsv)",
-    "decimal": "the decimal mark (default: a dot)",
-    "thousands": "the mark between thousands",
-    "date_format": "how dates are written, such as %%d/%%m/%%Y",
-    "encoding": "such as cp1252 (default: utf-8)",
-    "skip_rows": "how many rows lie above the header",
-    "sheet": "the name of a workbook's sheet (default: the first)",
-}
-# The library's messages name its own cures.
-_CURES = {
-    "convert it, as pandas.read_csv does with decimal= and thousands=": "name the marks with "
-    "--decimal and --thousands, remove the units, or read it as words with --type NAME=category",
-    "convert it with pandas.to_datetime and a format": "say which with --date-format",
-    "convert it with pandas.to_datetime": "say how they are written with --date-format",
-}
+_TYPE_CURE = "with column_types", "with --type NAME=TYPE"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,9 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(options)
     except (ValueError, TypeError, OSError) as error:
-        message = str(error)
-        for cure, flags in _CURES.items():
-            message = message.replace(cure, flags)
+        message = with_flags_as_cures(str(error)).replace(*_TYPE_CURE)
         print(f"ncmod: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -87,10 +71,8 @@ def _parser() -> argparse.ArgumentParser:
         "The joined file shares these but --skip-rows and --sheet. To set its own, write "
         "--join-sep and so on.",
     )
-    for name, text in _FORMAT_FLAGS.items():
-        flag, kind = name.replace("_", "-"), int if name == "skip_rows" else str
-        reading.add_argument(f"--{flag}", type=kind, help=text)
-        reading.add_argument(f"--join-{flag}", type=kind, help=argparse.SUPPRESS)
+    add_format_flags(reading, "--")
+    add_format_flags(reading, "--join-", is_hidden=True)
     return parser
 
 
@@ -144,15 +126,13 @@ def _check_options(options: argparse.Namespace) -> None:
 def _audit(options: argparse.Namespace) -> Audit:
     checker = load(options.model) if options.model else None
     on = checker.on if checker else _pairs(options.on or [])
-    form = Format(**_given(options, ""))
+    form = given_format(options, Format())
     table, alerts = read_table(options.file, form, on)
     joined: pd.DataFrame | None = None
     if options.join:
         sheet = None if options.file.suffix.lower() == ".xlsx" else form.sheet
         form = replace(form, skip_rows=0, sheet=sheet, prefix="--join-")
-        joined, more = read_table(
-            options.join, replace(form, **_given(options, "join_")), on.values()
-        )
+        joined, more = read_table(options.join, given_format(options, form), on.values())
         alerts += more
     settings: dict[str, Any] = {"column_types": _pairs(options.type or [])}
     settings["verbose"] = int(sys.stderr.isatty())
@@ -166,11 +146,6 @@ def _audit(options: argparse.Namespace) -> Audit:
         audit = check_table(table, **settings)
     audit.alerts.extend(alerts)
     return audit
-
-
-def _given(options: argparse.Namespace, prefix: str) -> dict[str, Any]:
-    values = {name: getattr(options, prefix + name) for name in _FORMAT_FLAGS}
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _pairs(texts: list[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import argparse
 import ast
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,16 @@ import pyod.models
 from pyod.models.base import BaseDetector
 
 from .. import baselines
-from ._protocols import MIXES, PROTOCOLS, make_cases
+from ..audit._flags import add_format_flags, given_format, with_flags_as_cures
+from ..audit._reading import Format, read_table
+from ._protocols import MIXES, PROTOCOLS, Case, make_cases, make_table_cases
 from ._report import summarize
 from ._runner import run
 
 _HELP = """Compare outlier detectors on multi-view data with planted outliers.
 With no arguments, compare NCMOD, RCPMOD, LOF, KNN and IForest on scikit-learn's digits."""
+_TABLE_FORMAT = Format(prefix="--table-")
+_NOT_FOR_TABLES = ("protocol", "data", "folder", "mixes", "views", "missing_rate")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,26 +51,42 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "--missing-rate", type=float, default=0.0, help="share of rows that lose a view"
     )
     parser.add_argument(
+        "--new-share", type=float, default=0.0, help="share of rows to score as new, after the fit"
+    )
+    parser.add_argument(
         "--output",
         default="benchmark.csv",
         help="CSV file to write, and to resume from (default: %(default)s)",
     )
     parser.add_argument("--quiet", action="store_true", help="show no progress")
-    options = parser.parse_args(arguments)
-    cases = make_cases(
-        options.protocol,
-        options.data,
-        folder=options.folder,
-        seeds=options.seeds,
-        mixes=options.mixes,
-        n_views=options.views,
-        missing_rate=options.missing_rate,
+    own = parser.add_argument_group("your own table", "Plant wrong cells in it, and find them.")
+    own.add_argument("--table", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet file")
+    own.add_argument(
+        "--joined",
+        nargs="+",
+        metavar="COLUMN",
+        help="also plant wrong joins, between these columns and the others",
     )
+    own.add_argument("--label", metavar="COLUMN", help="also plant wrong labels in this column")
+    add_format_flags(own, _TABLE_FORMAT.prefix)
+    options = parser.parse_args(arguments)
+    if options.table is None and (options.joined or options.label):
+        parser.error("--joined and --label name columns of --table.")
+    if options.table and any(getattr(options, f) != parser.get_default(f) for f in _NOT_FOR_TABLES):
+        parser.error(
+            f"--table goes with none of --{', --'.join(_NOT_FOR_TABLES)}.".replace("_", "-")
+        )
     try:
         detectors = {spec: build(spec) for spec in options.detectors}
-        results = run(detectors, cases, output=options.output, verbose=not options.quiet)
+        results = run(
+            detectors,
+            _cases(options),
+            output=options.output,
+            verbose=not options.quiet,
+            new_share=options.new_share,
+        )
     except (ValueError, TypeError, OSError) as error:
-        parser.error(str(error))
+        parser.error(with_flags_as_cures(str(error), _TABLE_FORMAT.prefix))
     except KeyboardInterrupt:
         print(
             f"Interrupted. Run the same command to resume from {options.output}.", file=sys.stderr
@@ -74,6 +94,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     print(summarize(results))
     return int((results["error"] != "").all())
+
+
+def _cases(options: argparse.Namespace) -> Iterator[Case]:
+    if options.table is None:
+        return make_cases(
+            options.protocol,
+            options.data,
+            folder=options.folder,
+            seeds=options.seeds,
+            mixes=options.mixes,
+            n_views=options.views,
+            missing_rate=options.missing_rate,
+        )
+    path = Path(options.table).expanduser()
+    table, alerts = read_table(path, given_format(options, _TABLE_FORMAT), [])
+    for alert in alerts:
+        print(alert, file=sys.stderr)
+    views = options.joined and {
+        "rest": [name for name in table if name not in options.joined],
+        "joined": options.joined,
+    }
+    return make_table_cases(
+        table, name=path.name, views=views, label=options.label, seeds=options.seeds
+    )
 
 
 def build(spec: str) -> BaseDetector:

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._data.views import Array, Matrix, dense
 from .._parameters import check_choice, check_count, check_number
-from ..datasets import load_views, make_multiview, plant_outliers, remove_views, split_views
+from ..datasets import (
+    PlantedTable,
+    load_views,
+    make_multiview,
+    plant_outliers,
+    plant_wrong_cells,
+    plant_wrong_joins,
+    plant_wrong_labels,
+    remove_views,
+    split_views,
+)
 
 # Shares of attribute, class and class-attribute outliers: Table 2 of the NCMOD paper.
 MIXES = {
@@ -36,8 +47,8 @@ class Case(NamedTuple):
     """What tells this case from others of the same data and seed."""
     seed: int
     """Also seeds the detectors that have no seed of their own."""
-    views: list[Array]
-    """The views, with NaN rows where one is missing."""
+    views: Any
+    """A list of arrays, with NaN rows where a view is missing; a dict of frames; or one frame."""
     kind: Array
     """Per row: "inlier", "attribute", "class" or "class-attribute"."""
 
@@ -104,6 +115,47 @@ def make_cases(
                     inliers, classes, foreign=foreign, random_state=rng, **shares
                 )
                 yield Case(label, f"{protocol} {mix}", seed, planted.views, planted.kind)
+
+
+def make_table_cases(
+    table: Any,
+    *,
+    name: str = "table",
+    views: Mapping[Any, Sequence[Any]] | None = None,
+    label: Any = None,
+    seeds: Sequence[int] = (0, 1, 2),
+) -> Iterator[Case]:
+    """Generate cases of wrong cells, joins and labels in a table that you take to be clean.
+
+    The faults are those of :func:`~pyod_ncmod.datasets.plant_wrong_cells` and its two siblings, at
+    their default shares. A case's ``setting`` is "cells", "joins" or "labels".
+
+    Parameters
+    ----------
+    table : data frame
+    name : str, default="table"
+    views : dict from view name to a list of column names, default=None
+        Adds cases of wrong joins.
+    label : column name, default=None
+        Adds cases of wrong labels.
+    seeds : list of int, default=(0, 1, 2)
+
+    Yields
+    ------
+    Case
+    """
+    planters: dict[str, Callable[..., PlantedTable]] = {}
+    if views is not None:
+        planters["joins"] = partial(plant_wrong_joins, views=views)
+    if label is not None:
+        planters["labels"] = partial(plant_wrong_labels, label=label)
+    for fault, plant in (planters | {"cells": plant_wrong_cells}).items():
+        for seed in seeds:
+            planted = plant(table, random_state=seed)
+            if not planted.is_outlier.any():
+                raise ValueError(f"{name} has too few rows to plant {fault} in. Give 50 or more.")
+            kind = np.where(planted.is_outlier, "class", "inlier")
+            yield Case(f"{name}, wrong {fault}", fault, seed, planted.X, kind)
 
 
 def _load(name: str, folder: Any, n_views: int | None) -> tuple[list[Matrix], Array]:

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ._results import METRICS
-
-_TITLES = ["AUC", "F1", "AUC attribute", "AUC class", "AUC class-attribute", "seconds"]
+_TITLES = {
+    "auc": "AUC",
+    "f1": "F1",
+    "auc_attribute": "AUC attribute",
+    "auc_class": "AUC class",
+    "auc_class_attribute": "AUC class-attribute",
+    "average_precision": "AP",
+    "auc_new": "AUC new rows",
+    "average_precision_new": "AP new rows",
+    "seconds": "seconds",
+}
+_BY_KIND = ["auc_attribute", "auc_class", "auc_class_attribute"]
 
 
 def summarize(results: pd.DataFrame) -> str:
@@ -20,8 +29,11 @@ def summarize(results: pd.DataFrame) -> str:
     failed = results["error"].fillna("") != ""
     sections = []
     for data, runs in results[~failed].groupby("data", sort=False):
-        groups = runs.groupby("detector", sort=False)[METRICS]
-        table = groups.agg(_mean_and_spread).set_axis(_TITLES, axis=1).assign(runs=groups.size())
+        shown = list(runs.reindex(columns=list(_TITLES)).dropna(axis=1, how="all"))
+        if len(set(shown) & set(_BY_KIND)) == 1:  # it equals the AUC
+            shown = [name for name in shown if name not in _BY_KIND]
+        groups = runs.groupby("detector", sort=False)[shown]
+        table = groups.agg(_mean_and_spread).rename(columns=_TITLES).assign(runs=groups.size())
         sections.append(f"{data}\n{table.rename_axis(None).to_string()}")
     for (detector, error), count in results[failed].groupby(["detector", "error"]).size().items():
         sections.append(f"{detector} failed {count} time(s): {error}")

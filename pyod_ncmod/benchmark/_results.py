@@ -13,8 +13,10 @@ import pandas as pd
 from .._files import as_csv_text, replacing
 
 _TEXT = ["detector", "data", "setting", "error", "run"]
-METRICS = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]
-COLUMNS = ["detector", "data", "setting", "seed", *METRICS, "error", "run"]
+_MEASURES = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]
+_OPTIONAL = ["average_precision", "auc_new", "average_precision_new"]  # files of 0.1 lack them
+METRICS = [*_MEASURES, *_OPTIONAL]
+COLUMNS = ["detector", "data", "setting", "seed", *_MEASURES, "error", "run", *_OPTIONAL]
 
 
 class Results:
@@ -46,9 +48,9 @@ class Results:
 def _read(path: Path) -> list[dict[str, Any]]:
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
-        if sorted(table.columns) != sorted(COLUMNS):
+        if set(table.columns) | set(_OPTIONAL) != set(COLUMNS):
             raise ValueError(f"its columns are {list(table.columns)}")
-        table = table[table["run"] != ""]
+        table = table[table["run"] != ""].reindex(columns=COLUMNS, fill_value="")
         table[_TEXT] = table[_TEXT].replace("^'", "", regex=True)
         table[METRICS] = table[METRICS].replace("", "nan").astype(float)
         table["seed"] = table["seed"].astype(int)

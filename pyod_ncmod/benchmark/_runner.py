@@ -6,7 +6,6 @@ import hashlib
 import os
 import pickle
 import sys
-import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
@@ -16,14 +15,12 @@ import numpy as np
 import pandas as pd
 from joblib import hash as fingerprint
 from pyod.models.base import BaseDetector
-from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
 from tqdm.auto import tqdm
 
-from .._data.reading import read_numbers
-from .._data.views import Array, dense, spread
-from .._estimators.base import MultiViewDetector
+from .._data.containers import is_frame
 from .._explain.explanation import KINDS
+from .._parameters import check_number
+from ._measuring import measure, take
 from ._protocols import Case
 from ._results import COLUMNS, Results
 
@@ -34,11 +31,13 @@ def run(
     *,
     output: str | os.PathLike[str] | None = None,
     verbose: int = 1,
+    new_share: float = 0.0,
 ) -> pd.DataFrame:
     """Fit each detector on each case, and measure its training scores against the truth.
 
     Ordinary PyOD detectors get the views side by side, each with total variance 1, and with
-    column means for missing views. A detector that fails is recorded, and the run goes on.
+    column means for missing views. For them and the rival methods, frames are first encoded and
+    standardised. A detector that fails is recorded, and the run goes on.
 
     Parameters
     ----------
@@ -52,13 +51,17 @@ def run(
         PyOD have changed.
     verbose : int, default=1
         1 shows progress.
+    new_share : float, default=0.0
+        This share of each kind of row is kept out of the fit, and then scored as new rows.
 
     Returns
     -------
     pandas.DataFrame
         A line per run, with AUC, F1 at the true outlier share, AUC per kind of outlier, seconds
-        to fit, and the error of a run that failed.
+        to fit, the error of a run that failed, and average precision. "auc_new" and
+        "average_precision_new" are on the new rows, and all else is on the training rows.
     """
+    check_number(new_share, "new_share", 0, 1)
     if not isinstance(detectors, Mapping):
         names = [type(detector).__name__ for detector in detectors]
         if len(set(names)) < len(names):
@@ -68,7 +71,7 @@ def run(
     with tqdm(unit=" fits", disable=not verbose) as bar:
         for case in cases:
             _check(case)
-            data = fingerprint([np.asarray(case.kind).tolist(), list(case.views)])
+            data = fingerprint([np.asarray(case.kind).tolist(), _content(case.views), new_share])
             for name, detector in detectors.items():
                 bar.set_description(f"{case.data}, {case.setting}, seed {case.seed}: {name}")
                 digest = _digest(name, detector, case, data)
@@ -77,11 +80,20 @@ def run(
                 if record is None:
                     if name not in warmed_up:  # imports and compilation are not fit time
                         warmed_up.add(name)
-                        _measure(detector, _head(case))
-                    record = results.add(key | _measure(detector, case))
+                        measure(detector, _head(case), 0)
+                    record = results.add(key | measure(detector, case, new_share))
                 records.append(record | key)
                 bar.update()
     return pd.DataFrame(records, columns=COLUMNS)
+
+
+def _content(X: Any) -> Any:
+    """Equal frames may differ in memory."""
+    if is_frame(X):
+        return list(X), list(map(str, X.dtypes)), pd.util.hash_pandas_object(X).to_numpy()
+    if isinstance(X, Mapping):
+        return [(name, _content(view)) for name, view in X.items()]
+    return list(map(_content, X)) if isinstance(X, list | tuple) else X
 
 
 def _identity(case: Case) -> dict[str, Any]:
@@ -107,47 +119,5 @@ def _check(case: Case) -> None:
 
 
 def _head(case: Case) -> Case:
-    return case._replace(views=[view[:64] for view in case.views], kind=case.kind[:64])
-
-
-def _measure(detector: BaseDetector, case: Case) -> dict[str, Any]:
-    try:
-        detector = clone(detector)
-        if detector.get_params().get("random_state", 0) is None:
-            detector.set_params(random_state=case.seed)
-        X = case.views if isinstance(detector, MultiViewDetector) else _side_by_side(case.views)
-        start = time.perf_counter()
-        detector.fit(X)
-        seconds = time.perf_counter() - start
-        return {
-            **_metrics(np.asarray(case.kind), detector.decision_scores_),
-            "seconds": seconds,
-            "error": "",
-        }
-    except Exception as error:
-        return {"error": " ".join(f"{type(error).__name__}: {error}".split())}
-
-
-def _metrics(kind: Array, scores: Array) -> dict[str, float]:
-    truth = kind != "inlier"
-    # Rows tied at the cut share the places that are left, so their order cannot matter.
-    cut = np.sort(scores)[-truth.sum()]
-    above, tied = scores > cut, scores == cut
-    metrics = {"auc": roc_auc_score(truth, scores)}
-    metrics["f1"] = (
-        truth[above].sum() + truth[tied].mean() * (truth.sum() - above.sum())
-    ) / truth.sum()
-    for name in set(KINDS) & set(kind):
-        rows = ~truth | (kind == name)
-        metrics[f"auc_{name.replace('-', '_')}"] = roc_auc_score(truth[rows], scores[rows])
-    return metrics
-
-
-def _side_by_side(X: Any) -> Array:
-    views, blocks = read_numbers(X, None).take(), []
-    for view, has in enumerate(views.present.T):
-        known = views.observed(view)
-        blocks.append(
-            (dense(views.blocks[view]) - known.mean(axis=0)) * has[:, None] / spread(known)
-        )
-    return np.hstack(blocks)
+    rows = np.arange(min(len(case.kind), 64))
+    return case._replace(views=take(case.views, rows), kind=np.asarray(case.kind)[rows])
