@@ -22,7 +22,7 @@ def test_against_a_plain_refit(width, row):
     present = np.ones((20, 2), bool)
     reference = Reference(Views([a[:20], b[:20]], present), 0 * present, MatchingRule(), CPU)
     reference.spreads = [1, 1]
-    family = Subsamples(SubsamplesState(2, 4, 12), reference)
+    family = Subsamples(SubsamplesState(2, 4, 12, ridge=0.5), reference)
     query = reference.look_up(Views([a[[row]], b[[row]]], present[:1]), np.zeros((1, 2)))
     parts = family.measure(query, ["residual", "novelty", "rarity"])
 

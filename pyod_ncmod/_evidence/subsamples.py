@@ -40,7 +40,7 @@ class SubsamplesState:
     n_walk_neighbors: int
     max_rows: int = 2048
     gamma: float = 0.5  # of the Gaussian kernel, for views of total variance 1
-    ridge: float = 0.5
+    ridge: float = 0.25
     untrusted_weight: float = 0.01
     walk_steps: int = 10
     min_mass: float = 0.03  # this and the next keep logarithms finite

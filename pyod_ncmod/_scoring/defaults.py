@@ -19,7 +19,7 @@ _TABLE = {"sparsity": 1.0, "extremity": 0.02, "cell": 0.5, "pairing": 0.12, "mat
 
 NCMOD_PARTS = DefaultParts(
     vectors={
-        "alignment": 1.2,
+        "alignment": 0.9,
         "residual": 0.7,
         "mismatch": 2.6,
         "reconstruction": 0.1,
