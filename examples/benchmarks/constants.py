@@ -11,6 +11,7 @@ from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
+from bench import NATURAL, PAPER
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -23,8 +24,7 @@ from pyod_ncmod.benchmark import make_cases
 from pyod_ncmod.datasets import load_views
 
 SEED = 100
-PAPER = ["mnist", "reuters", "ttc"]
-NATURAL = ["handwritten", "bdgp", "scene15", "landuse21"]
+
 FACTORS = (0.5, 0.7, 1.4, 2)
 MIN_GAIN = 0.003  # of the mean, and no data set may lose as much
 
@@ -39,7 +39,7 @@ def kinds(folder):
     for case in chain(
         planted(folder, "paper", PAPER),
         planted(folder, "paper", PAPER, [4], n_views=3),
-        planted(folder, "natural", [*NATURAL, "reuters_multilingual"]),
+        planted(folder, "natural", NATURAL),
         planted(None, "partial", ["digits", "wine", "breast_cancer"], (1, 4, 5)),
         planted(None, "unclustered", None, (1, 4, 5)),
         planted(None, "unclustered", None, (1, 4, 5), n_views=3),
@@ -78,7 +78,7 @@ def weights(folder):
 
     suites = {
         "vectors": views_of(planted(folder, "paper", PAPER)),
-        "views": views_of(planted(folder, "natural", NATURAL)),
+        "views": views_of(planted(folder, "natural", NATURAL[:4])),
         "table": list(plain_tables(folder)),
     }
     for cls, (title, cases) in product((NCMOD, RCPMOD), suites.items()):

@@ -139,9 +139,9 @@ def plant_wrong_cells(
     """
     planter = _Planter(table, random_state)
     positions = np.flatnonzero(planter.is_used) if columns is None else planter.positions(columns)
-    codes = [planter.codes([column]) for column in positions]
+    codes = [planter.codes([column]) for column in positions.tolist()]
     for row, index in planter.draw(codes, share):
-        column, own = int(positions[index]), codes[index]
+        column, own = positions[index], codes[index]
         cells, others = planter.clean.iloc[:, column], (own >= 0) & (own != own[row])
         is_measure = cells.dtype.kind in "iuf" and own.max() >= _MANY_VALUES
         if is_measure and planter.rng.rand() < _SLIPPED_SHARE and planter.slip(row, column):

@@ -1,0 +1,161 @@
+"""Jobs that measure NCMOD on real tables, beside short scripts."""
+
+import numpy as np
+import pandas as pd
+import scripts
+from bench import NATURAL, PAPER, ROOT, SEEDS, with_spread
+from joblib import Memory
+from sklearn.metrics import average_precision_score
+from tables import TUNING, UNSEEN, load
+
+from pyod_ncmod import NCMOD
+from pyod_ncmod.benchmark import Case, make_table_cases
+from pyod_ncmod.datasets import plant_wrong_cells, plant_wrong_joins
+
+GROUPS = {"tuning": TUNING, "unseen": UNSEEN}
+
+
+def planted(tables):
+    for name, table in tables.items():
+        rows, views = load(table)
+        yield from make_table_cases(rows, name=name, views=views, label=table.label, seeds=SEEDS)
+
+
+def matched(bench):
+    """All matches, and a twentieth as many look-alikes."""
+    for path in sorted(bench.folder.glob("pairs/*.csv.gz")):
+        pairs = pd.read_csv(path)
+        right, wrong = pairs[pairs["match"] == 1], pairs[pairs["match"] == 0]
+        for seed in SEEDS:
+            rows = pd.concat([right, wrong.sample(len(right) // 20, random_state=seed)])
+            X = {side: rows.filter(regex=f"^{side}_") for side in ("left", "right")}
+            kind = np.where(rows["match"], "inlier", "class")
+            yield Case(path.name.split(".")[0], "matches", seed, X, kind)
+
+
+@Memory(ROOT / "build" / "runs", verbose=0).cache
+def by_script(case):
+    scores = getattr(scripts, case.setting)(case.views)
+    precision = average_precision_score(case.kind != "inlier", scores)
+    about = {"data": case.data, "setting": case.setting, "seed": case.seed}
+    return about | {"detector": "script", "average_precision": precision}
+
+
+def real(bench):
+    runs = []
+    for group, cases in [*((g, planted(t)) for g, t in GROUPS.items()), ("tuning", matched(bench))]:
+        cases = list(cases)
+        found = [bench.measure(["NCMOD", "IForest"], cases), pd.DataFrame(map(by_script, cases))]
+        runs.append(pd.concat(found).assign(group=group))
+    runs = pd.concat(runs)
+    runs["fault"] = runs["setting"] + ", " + runs["group"]
+    runs = runs.sort_values("setting", key=lambda s: s.str[0].map("jlcm".find), kind="stable")
+    table = with_spread(runs, "average_precision", "fault", "detector")
+    bench.save("real", table[["NCMOD", "script", "IForest"]])
+    runs["data"] = runs["data"].str.replace(r", wrong \w+", "", regex=True)
+    each = runs[runs["setting"] != "matches"].pivot_table(
+        "average_precision", "data", ["setting", "detector"]
+    )
+    pairs = {
+        fault: each[fault].dropna().apply("{0.NCMOD:.2f} ({0.script:.2f})".format, axis=1)
+        for fault in ("joins", "labels", "cells")
+    }
+    bench.save("real-each", pd.DataFrame(pairs).loc[[*TUNING, *UNSEEN]])
+
+
+def new_rows(bench):
+    runs = [
+        bench.measure(["NCMOD"], planted(tables), new_share=0.4).assign(group=group)
+        for group, tables in GROUPS.items()
+    ]
+    runs = pd.concat(runs).assign(
+        data=lambda runs: runs["setting"] + ", " + runs["group"] + " (AP)",
+        training=lambda runs: runs["average_precision"],
+        new=lambda runs: runs["average_precision_new"],
+    )
+    for title, protocol, data in (
+        ("the paper's", "paper", PAPER),
+        ("real views", "natural", NATURAL),
+    ):
+        found = bench.measure(["NCMOD"], bench.cases(protocol, data, [1]), new_share=0.4)
+        found = found.assign(data=f"{title} (AUC)", training=found["auc"], new=found["auc_new"])
+        runs = pd.concat([runs, found])
+    runs = runs.melt(["data", "seed"], ["training", "new"], "rows")
+    bench.save("new-rows", with_spread(runs, "value", "data", "rows").add_suffix(" rows"))
+
+
+def cells(bench):
+    """Is the named cell the wrong one, is ``expected`` better, and does the range hold?"""
+    found = []
+    for group, tables in GROUPS.items():
+        for (clean, _), seed in ((load(table), s) for table in tables.values() for s in SEEDS):
+            data = plant_wrong_cells(clean, random_state=seed)
+            detector = NCMOD(views="auto", random_state=seed).fit(data.X)
+            is_top = detector.decision_scores_ >= np.quantile(detector.decision_scores_, 0.95)
+            named = detector.explain(data.X[is_top & data.is_outlier]).cells()
+            is_right = [data.touched.at[row, column] for row, column in named["column"].items()]
+            repairs = [
+                is_better(cell, clean.at[cell.Index, cell.column])
+                for cell in named[is_right].itertuples()
+            ]
+            ranges = detector.explain(data.X[~data.is_outlier][:100]).cells(clean.shape[1])
+            ranges = ranges.dropna(subset=["value", "low"])
+            covered = [cell.low <= cell.value <= cell.high for cell in ranges.itertuples()]
+            for title, values in [
+                ("the cell named is the wrong one", is_right),
+                ("then expected is the true category, or nearer the true number", repairs),
+                ("low to high holds a right value", covered),
+            ]:
+                found += [{"group": group, "seed": seed, "title": title, "hit": v} for v in values]
+    bench.save("cells", with_spread(pd.DataFrame(found), "hit", "title", "group"))
+
+
+def is_better(cell, truth):
+    if isinstance(truth, str | bool | np.bool_) or pd.isna(cell.expected):
+        return cell.expected == truth
+    return abs(cell.expected - truth) < abs(cell.value - truth)
+
+
+def decisions(bench):
+    """What ``select(fdr=0.1)`` takes, with faults planted and from the tables as they are."""
+    found = []
+
+    def add(data, seed, detector, is_wrong):
+        chosen, estimate = detector.select(fdr=0.1), detector.estimated_contamination_
+        share = is_wrong.mean()
+        measures = {
+            "precision": is_wrong[chosen].mean() if chosen.any() else np.nan,
+            "recall": chosen[is_wrong].mean(),
+            "none chosen": not chosen.any(),
+            "share estimated": share / 1.5 <= estimate <= share * 1.5
+            or abs(estimate - share) < 0.01,
+        }
+        found.extend(
+            {"data": data, "seed": seed, "title": k, "value": v} for k, v in measures.items()
+        )
+
+    for title, protocol, data in (
+        ("the paper's", "paper", PAPER),
+        ("real views", "natural", NATURAL),
+    ):
+        for case in bench.cases(protocol, data, [1]):
+            add(
+                title,
+                case.seed,
+                NCMOD(random_state=case.seed).fit(case.views),
+                case.kind != "inlier",
+            )
+    as_they_are = {}
+    for group, tables in GROUPS.items():
+        for name, table in tables.items():
+            rows, views = load(table)
+            as_they_are[name] = NCMOD(views=views, random_state=0).fit(rows).select(fdr=0.1).mean()
+            for seed in SEEDS:
+                data = plant_wrong_joins(rows, views, random_state=seed)
+                add(f"joins, {group}", seed, NCMOD(random_state=seed).fit(data.X), data.is_outlier)
+    found = pd.DataFrame(found).astype({"value": float})
+    bench.save("decisions", with_spread(found, "value", "data", "title"))
+    bench.save("selected", pd.DataFrame({"selected": as_they_are}).map("{:.1%}".format).T)
+
+
+JOBS = real, new_rows, cells, decisions
