@@ -30,7 +30,11 @@ MATLAB = {
     "scene15": ("180400518/RCPMOD/b12bbc1/data/Scene-15.mat", "X", "Y"),
     "landuse21": ("180400518/RCPMOD/b12bbc1/data/LandUse-21.mat", "X", "Y"),
     "bdgp": ("scutbioinformatics/CELT/3a66b24/BDGP.mat", "data", "truth"),
-    "reuters_multilingual": ("ChuanbinZhang/Multi-view-datasets/03ead31/Reuters-1200.mat", "X", "y"),
+    "reuters_multilingual": (
+        "ChuanbinZhang/Multi-view-datasets/03ead31/Reuters-1200.mat",
+        "X",
+        "y",
+    ),
 }
 PYOD = {
     "odds": "arrhythmia cardio ionosphere letter mnist musk satimage-2 vowels wbc",
@@ -77,8 +81,12 @@ class Builder:
         self.save("mnist", read("labels-idx1", 8), view_0=read("images-idx3", 16).reshape(-1, 784))
 
     def reuters(self):
-        paths = [self.fetch(f"yao8839836/text_gcn/96222365/data/R8/{p}.txt") for p in ("train", "test")]
-        lines = [line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines()]
+        paths = [
+            self.fetch(f"yao8839836/text_gcn/96222365/data/R8/{p}.txt") for p in ("train", "test")
+        ]
+        lines = [
+            line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines()
+        ]
         stem = cache(snowballstemmer.stemmer("porter").stemWord)
 
         def words(text):
@@ -111,7 +119,9 @@ class Builder:
                 file = loadmat(self.fetch(f"yzhao062/pyod/34f7996/notebooks/data/{name}.mat"))
                 self.save(f"{part}/{name}", file["y"], X=file["X"].astype(np.float32))
         for name in ADBENCH.split():
-            file = np.load(self.fetch(f"Minqi824/ADBench/3dac822/adbench/datasets/Classical/{name}.npz"))
+            file = np.load(
+                self.fetch(f"Minqi824/ADBench/3dac822/adbench/datasets/Classical/{name}.npz")
+            )
             rows = np.sort(np.random.default_rng(0).permutation(len(file["y"]))[:MAX_ROWS])
             title = name.partition("_")[2].lower()
             self.save(f"plain/{title}", file["y"][rows], X=file["X"][rows].astype(np.float32))

@@ -8,12 +8,14 @@ Every measurement runs in a fresh process, so that its peak memory is its own. L
 
 import argparse
 import resource
+import signal
 import sys
 import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -84,6 +86,30 @@ def timed_fit(cls, make, *arguments):
     return time.perf_counter() - start, peak_gb()
 
 
+def fit_from_file(path):
+    """Return seconds, and the memory beyond the data. Making the data would raise the peak."""
+    X = list(np.load(path))
+    NCMOD().fit(dense_views(100))
+    start = time.perf_counter()
+    NCMOD().fit(X)
+    return time.perf_counter() - start, peak_gb() - sum(view.nbytes for view in X) / 1e9
+
+
+def save_views(path, n_rows):
+    np.save(path, dense_views(n_rows))
+
+
+def longest_wait(make, n_rows):
+    """Python hears Ctrl-C only between its calls, as it hears this timer."""
+    X, heard = make(n_rows), []
+    NCMOD().fit(dense_views(100))
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    NCMOD().fit(X)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return np.diff(heard).max()
+
+
 def fit():
     """100,000 and 1,000,000 rows, two views of 64 columns."""
     forest, _ = alone(timed_fit, IForest, dense_views, 100_000)
@@ -91,10 +117,12 @@ def fit():
     times = {cls: alone(timed_fit, cls, dense_views, 100_000)[0] for cls in OURS}
     for cls, seconds in times.items():
         print(f"{cls.__name__}, 100,000 rows: {seconds:.1f} s = {seconds / forest:.1f} x IForest")
-    large, peak = alone(timed_fit, NCMOD, dense_views, 1_000_000)
+    with TemporaryDirectory() as folder:
+        alone(save_views, path := f"{folder}/views.npy", 1_000_000)
+        large, extra = alone(fit_from_file, path)
     print(
         f"NCMOD, 1,000,000 rows: {large:.1f} s = {large / times[NCMOD]:.1f} x 100,000 rows; "
-        f"peak {peak:.2f} GB for 1.02 GB of input"
+        f"peak {extra:.2f} GB beyond the data, libraries included"
     )
 
 
@@ -134,6 +162,12 @@ def groups():
             print(f"{cls.__name__}, {n_rows:,} rows in {n_groups} groups: {precision:.2f}")
 
 
+def interrupt():
+    """The longest that Ctrl-C can go unheard in a fit of 100,000 rows."""
+    for make in dense_views, mixed_views:
+        print(f"NCMOD, {make.__name__}: {alone(longest_wait, make, 100_000):.2f} s")
+
+
 def latency():
     """One new row of 16 and of 128 columns, with a model fitted on 10,000."""
     for width in 8, 64:
@@ -147,7 +181,7 @@ def latency():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (fit, mixed, text, views, groups, latency)}
+    jobs = {job.__name__: job for job in (fit, mixed, text, views, groups, interrupt, latency)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -1,6 +1,6 @@
 """
-Digits with mismatched halves
-=============================
+Three kinds of outlier
+======================
 
 The top and bottom halves of a digit are two views. Some rows get the bottom of another digit
 (class), some become a digit that the data does not otherwise hold (attribute), and some both.

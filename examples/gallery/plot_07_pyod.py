@@ -1,6 +1,6 @@
 """
-PyOD's benchmark loop
-=====================
+Swapping into PyOD
+==================
 
 The protocol of PyOD's benchmark script, with one more detector: a 60/40 split, standardised
 columns, and scores on the held-out rows. The outliers are a few rows of a class that is otherwise
