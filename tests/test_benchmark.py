@@ -45,6 +45,13 @@ def test_metrics():
     assert np.isnan(result["auc_class_attribute"])
 
 
+def test_outliers_at_the_end_raise_no_warning(recwarn):
+    values, kind = np.c_[np.arange(100.0)], np.array(["inlier"] * 95 + ["class"] * 5)
+    results = run([FirstColumn()], [Case("sorted", "1", 0, [values, values], kind)], verbose=0)
+    assert results["auc"].tolist() == [1]
+    assert not recwarn.list
+
+
 def test_a_failure_is_recorded_and_the_run_goes_on():
     results = run({"bad": FirstColumn(error=OSError), "good": FirstColumn()}, [case(0), case(1)])
     assert results["error"].tolist() == ["OSError: broken on purpose", ""] * 2

@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 import uuid
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -80,7 +81,7 @@ def run(
                 if record is None:
                     if name not in warmed_up:  # imports and compilation are not fit time
                         warmed_up.add(name)
-                        measure(detector, _head(case), 0)
+                        _warm_up(detector, case)
                     record = results.add(key | measure(detector, case, new_share))
                 records.append(record | key)
                 bar.update()
@@ -118,6 +119,9 @@ def _check(case: Case) -> None:
         raise ValueError(f"{case.data}: kind must hold 'inlier' and some of {KINDS}; got {kinds}.")
 
 
-def _head(case: Case) -> Case:
+def _warm_up(detector: BaseDetector, case: Case) -> None:
     rows = np.arange(min(len(case.kind), 64))
-    return case._replace(views=take(case.views, rows), kind=np.asarray(case.kind)[rows])
+    head = case._replace(views=take(case.views, rows), kind=np.asarray(case.kind)[rows])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they would be about these rows, and not about the case
+        measure(detector, head, 0)
