@@ -54,7 +54,7 @@ def slow(bench):
 
 
 def natural(bench):
-    table = compare(bench, bench.cases("natural", NATURAL, [1]))
+    table = compare(bench, bench.cases("natural", NATURAL, (1, 5)))
     bench.save("natural", table.rename(columns={"reuters_multilingual": "reuters5"}), True)
 
 

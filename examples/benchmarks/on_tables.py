@@ -77,7 +77,7 @@ def new_rows(bench):
         ("the paper's", "paper", PAPER),
         ("real views", "natural", NATURAL),
     ):
-        found = bench.measure(["NCMOD"], bench.cases(protocol, data, [1]), new_share=0.4)
+        found = bench.measure(["NCMOD"], bench.cases(protocol, data, (1, 5)), new_share=0.4)
         found = found.assign(data=f"{title} (AUC)", training=found["auc"], new=found["auc_new"])
         runs = pd.concat([runs, found])
     runs = runs.melt(["data", "seed"], ["training", "new"], "rows")
@@ -89,6 +89,8 @@ def cells(bench):
     found = []
     for group, tables in GROUPS.items():
         for (clean, _), seed in ((load(table), s) for table in tables.values() for s in SEEDS):
+            # To compare with ranges, dates must not be text.
+            clean = clean.astype(dict.fromkeys(clean.filter(like="_date"), "datetime64[ns]"))
             data = plant_wrong_cells(clean, random_state=seed)
             detector = NCMOD(views="auto", random_state=seed).fit(data.X)
             is_top = detector.decision_scores_ >= np.quantile(detector.decision_scores_, 0.95)
@@ -138,7 +140,7 @@ def decisions(bench):
         ("the paper's", "paper", PAPER),
         ("real views", "natural", NATURAL),
     ):
-        for case in bench.cases(protocol, data, [1]):
+        for case in bench.cases(protocol, data, (1, 5)):
             add(
                 title,
                 case.seed,

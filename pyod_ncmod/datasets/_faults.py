@@ -121,8 +121,8 @@ def plant_wrong_cells(
     """Give some rows one wrong cell: another row's value, or a slipped decimal point.
 
     A number or date comes from a row that lies at least a quarter of the column away, by rank. In
-    a column of over 20 distinct numbers, a quarter of the faults are instead ten times too large
-    or too small.
+    a column of a numeric dtype with over 20 distinct values, a quarter of the faults are instead
+    ten times too large or too small.
 
     Parameters
     ----------
