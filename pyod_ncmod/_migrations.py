@@ -88,12 +88,14 @@ def _model_from_1(old: _State) -> _State:
         knot_gap=1e-3,
         tail_softness=4.0,
         min_rows=64,
+        min_linked_rows=np.inf,
         min_pattern_rows=128,
         pattern_budget=4096,
         blame_onset=2.0,
         odds_cap=np.inf,
         max_patterns=np.inf,
         pooled_rows=512,
+        max_stand_ins=0,
     )
     return _record(
         "model",
@@ -129,9 +131,10 @@ def _diagnosis_of_1() -> _State:
 
 
 def _decision_of_1() -> _State:
-    """Format 1 made no decisions, so it takes the rule of format 2."""
+    """Format 1 made no decisions, so it is given a rule."""
     return _record(
         "decision rule",
+        light_power=0.5,
         upper_level=0.8,
         knee=3.0,
         light_tail=1.05,

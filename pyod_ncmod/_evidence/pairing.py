@@ -209,6 +209,9 @@ def _fit_variates(reference: Reference) -> tuple[list[Array], list[Array], list[
         reference.design.views,
         reference.views.present,
     )
+    # What was drawn for a row with one view only echoes the linked rows, held-out ones included.
+    is_linked = present.sum(axis=1, keepdims=True) > 1
+    design, present = design * is_linked, present & is_linked
     held_out = [design[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
     grams = [dot(rows.T, rows) for rows in held_out]
     whole = sum(grams) + _RIDGE * np.eye(design.shape[1])

@@ -21,7 +21,7 @@ FUSIONS = ("calibrated", "sum", "minmax")
 @stored(
     "calibration",
     "fusion scale onset levels slope_level knot_gap tail_softness min_rows min_pattern_rows "
-    "pattern_budget blame_onset odds_cap max_patterns pooled_rows",
+    "pattern_budget blame_onset odds_cap max_patterns pooled_rows max_stand_ins min_linked_rows",
 )
 @dataclass(frozen=True)
 class CalibrationRule:
@@ -35,12 +35,14 @@ class CalibrationRule:
     blame_onset: float = 2.0  # the log ratio of a mismatch that explains half of the odd cells
     odds_cap: float = math.inf  # beyond this, the odds of a wrong cell grow like a logarithm
     min_rows: int = 64
+    min_linked_rows: float = 8  # rather so few than rows with one view, which cannot disagree
     min_pattern_rows: int = 128
     pattern_budget: int = 4096  # rows for all patterns with one number of missing views
 
     # With more ways than this to have some number of views, all of them share one calibration.
     max_patterns: float = 8
     pooled_rows: int = 512
+    max_stand_ins: int = 8
 
     def is_pooled(self, n_views: int, n_present: int) -> bool:
         return math.comb(n_views, n_present) > self.max_patterns
@@ -66,12 +68,29 @@ class CalibrationRule:
         ``present`` has the shape (n_reference, n_views), and ``pattern`` (n_views,).
         """
         shared = present[:, pattern].sum(axis=1)
-        enough = min(self.min_rows, int(np.count_nonzero(shared)))
+        n_linked = int(np.count_nonzero(shared > 1))
+        usable = n_linked if n_linked >= self.min_linked_rows else int(np.count_nonzero(shared))
+        enough = min(self.min_rows, usable)
         rows = np.flatnonzero(shared >= np.sort(shared)[-enough])
         if pattern.all():
             return rows
         n_patterns = math.comb(len(pattern), int(pattern.sum()))
         return rows[: max(self.min_pattern_rows, self.pattern_budget // n_patterns)]
+
+    def stand_ins(self, present: Array, pattern: Array) -> Array:
+        """Return commoner, smaller patterns that together cover a rare one, or else none.
+
+        Rows with fewer views score lower, so they cannot set the scale of the rare one itself.
+        """
+        n_rows = np.count_nonzero(present[:, pattern].all(axis=1))
+        is_rare = n_rows < self.min_rows and not self.is_pooled(len(pattern), int(pattern.sum()))
+        if not is_rare or self.fusion != "calibrated":
+            return present[:0]
+        within = present[(present <= pattern).all(axis=1) & (present.sum(axis=1) > 1)]
+        patterns, counts = np.unique(within, axis=0, return_counts=True)
+        order = np.argsort(-counts, kind="stable")[: self.max_stand_ins]
+        chosen = patterns[order[counts[order] > n_rows]]
+        return chosen if (chosen.any(axis=0) == pattern).all() else present[:0]
 
 
 class Calibration:

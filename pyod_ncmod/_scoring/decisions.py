@@ -19,11 +19,12 @@ from .._storage import stored
 
 @stored(
     "decision rule",
-    "upper_level knee light_tail heavy_tail decoy_level min_visible max_share first_share "
-    "gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys",
+    "light_power upper_level knee light_tail heavy_tail decoy_level min_visible max_share "
+    "first_share gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys",
 )
 @dataclass(frozen=True)
 class DecisionRule:
+    light_power: float = 0.55  # straightens summed terms; those that hold odds take their root
     upper_level: float = 0.8  # an exponential tail goes through this quantile and the median
     knee: float = 3.0  # past this many e-foldings it falls more slowly, by one of the next two
     light_tail: float = 1.05

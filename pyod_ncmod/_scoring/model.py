@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,12 @@ class Scorer:
 
     def contributions(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""
-        return self.calibrator.apply(Calibration.contributions, rows)
+        score = partial(self.calibrator.apply, Calibration.contributions)
+        result, present = score(rows), self.model.reference.present
+        for pattern, members in self.calibrator.groups(rows.views.present):
+            if len(stand_ins := self.model.calibration.stand_ins(present, pattern)):
+                result[members] = np.mean([score(rows[members].only(p)) for p in stand_ins], 0)
+        return result
 
     def decisions(self, scores: Array, rule: DecisionRule) -> Decisions:
         """``scores`` are those of all training rows."""
@@ -76,10 +82,11 @@ class Scorer:
             parts = self.evidence.measure(rows, model.weights)
             decoys.append(self.calibrator[rows.views.present[0]].contributions(parts).sum(axis=1))
         whole = self.calibrator[np.ones(len(model.scalers), bool)]
+        is_heavy = any(map(is_log_ratio, model.weights))
+        power = 0.5 if is_heavy else rule.light_power
 
         def straighten(scores: Array) -> Array:
             is_calibrated = model.calibration.fusion == "calibrated"
-            return np.sqrt(whole.to_total(scores)) if is_calibrated else scores
+            return whole.to_total(scores) ** power if is_calibrated else scores
 
-        is_heavy = any(map(is_log_ratio, model.weights))
         return Decisions(scores, np.concatenate(decoys), straighten, rule, is_heavy=is_heavy)
