@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._data.views import Array
 from .cells import Cells
 from .codes import Codes
 from .extremity import Extremity
@@ -66,6 +67,8 @@ class Evidence:
     def __init__(self, reference: Reference, states: Mapping[str, Any], parts: Parts) -> None:
         self.reference, self.states, self.parts = reference, dict(states), dict(parts)
         self._built: dict[str, Any] = {}
+        # Reference rows with views hidden, which several calibrations share.
+        self.hidden: dict[tuple[bytes, tuple[str, ...]], tuple[Array, Parts]] = {}
 
     def fit(self, names: Collection[str], context: FitContext) -> None:
         """Fit the families of the named parts, unless they are fitted already."""

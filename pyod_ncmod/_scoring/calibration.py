@@ -215,6 +215,12 @@ class Calibrator:
 
     def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
         """Return the indices of some reference rows, and their parts with only these views."""
+        key = self._rule.representatives(pattern[None]).tobytes(), tuple(self.weights)
+        if key not in self.evidence.hidden:
+            self.evidence.hidden[key] = self._measure_hidden(pattern)
+        return self.evidence.hidden[key]
+
+    def _measure_hidden(self, pattern: Array) -> tuple[Array, Parts]:
         reference = self.evidence.reference
         if self._rule.is_pooled(len(pattern), int(pattern.sum())):
             rows, pattern = self._rule.draw_patterns(reference.views.present, int(pattern.sum()))
