@@ -11,6 +11,7 @@ from pyod_ncmod._data.training_rows import MatchingRule
 from pyod_ncmod._data.views import Views
 from pyod_ncmod._evidence.family import Reference
 from pyod_ncmod._evidence.subsamples import Subsamples, SubsamplesState
+from pyod_ncmod._stats.ridge import times_upper
 
 CPU = torch.device("cpu")
 
@@ -38,3 +39,9 @@ def test_against_a_plain_refit(width, row):
     assert_allclose(
         parts["rarity"][0, 1], np.sort(cdist(b[[row]], b[rest]))[0, :2].mean(), rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("size", [5, 128, 300])
+def test_the_banded_product_is_the_plain_one(size):
+    values = torch.as_tensor(np.random.default_rng(0).normal(size=(size + 3, size)))
+    assert_allclose(times_upper(values, values[:size].triu()), values @ values[:size].triu())

@@ -65,8 +65,10 @@ class Subsamples(Family[SubsamplesState]):
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         parts = {name: np.zeros(rows.views.present.shape) for name in names}
         subsamples = self.subsamples[: self.state.n_measured]
+        # Smaller subsamples leave room in the cache for more rows.
+        batch_rows = BATCH_ROWS * max(SubsamplesState.max_rows // self.state.max_rows, 1)
         for subsample in subsamples:
-            for batch in gen_batches(len(rows), BATCH_ROWS):
+            for batch in gen_batches(len(rows), batch_rows):
                 for name, values in subsample.measure(rows[batch], names).items():
                     parts[name][batch] += values.T.cpu().numpy() / len(subsamples)
         return parts

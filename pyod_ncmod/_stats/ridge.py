@@ -9,11 +9,22 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+_BAND = 128
+
 
 def triangular_inverse(upper: Tensor) -> Tensor:
     """A product with the inverse is several times faster than a solve for each batch."""
     identity = torch.eye(len(upper), dtype=upper.dtype, device=upper.device)
     return torch.linalg.solve_triangular(upper, identity, upper=True).contiguous()
+
+
+def times_upper(values: Tensor, upper: Tensor) -> Tensor:
+    """Multiply by an upper triangular matrix, in bands of rows that skip most of its zeros."""
+    result = values[:, :_BAND] @ upper[:_BAND]
+    for start in range(_BAND, len(upper), _BAND):
+        band = slice(start, start + _BAND)
+        result[:, start:].addmm_(values[:, band], upper[band, start:])
+    return result
 
 
 def kernels_of_other_views(
@@ -97,7 +108,7 @@ class Mahalanobis:
 
     def distance(self, centred: Tensor, outside: Tensor, self_index: Tensor) -> Tensor:
         """``outside``, of shape (n_rows,), is the squared length beyond those dimensions."""
-        whitened = centred @ self._whitener
+        whitened = times_upper(centred, self._whitener)
         leverage = whitened.square().sum(1) + outside / self._ridge
         kept = 1 - leverage * torch.where(self_index >= 0, self._weights[self_index], 0)
         return (leverage / kept.clamp(min=1e-9) * self._weights.sum()).sqrt()

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._data.views import Matrix, dense, squared_lengths
 from .._device import precise
-from .ridge import triangular_inverse
+from .ridge import times_upper, triangular_inverse
 
 
 class Located(NamedTuple):
@@ -82,7 +82,7 @@ class RowSpace(Distances):
         block = self._scaled(block)
         squares, inner = precise(squared_lengths(block), self._device), self._inner_products(block)
         if self._is_wide:
-            coordinates = inner @ self._whitener
+            coordinates = times_upper(inner, self._whitener)
             outside = (squares - coordinates.square().sum(1)).clamp_(min=0)
         else:
             coordinates, outside = precise(dense(block), self._device), torch.zeros_like(squares)
