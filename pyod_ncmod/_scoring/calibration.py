@@ -192,40 +192,40 @@ class Calibrator:
         is_inlier: Array,
     ) -> None:
         self.evidence, self.weights = evidence, weights
-        self._rule, self._is_inlier = rule, is_inlier
+        self.rule, self._is_inlier = rule, is_inlier
         self._calibrations: dict[bytes, Calibration] = {}
 
     @property
     def term_names(self) -> list[str]:
         """Name the terms that add up to the score."""
-        is_calibrated = self._rule.fusion == "calibrated"
+        is_calibrated = self.rule.fusion == "calibrated"
         return ["oddness", "disagreement"] if is_calibrated else list(self.weights)
 
     def __getitem__(self, pattern: Array) -> Calibration:
         """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
-        if (key := self._rule.representatives(pattern[None]).tobytes()) not in self._calibrations:
+        if (key := self.rule.representatives(pattern[None]).tobytes()) not in self._calibrations:
             rows, parts = self.hide_views(pattern)
             is_inlier = self._is_inlier[rows]
-            self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self._rule)
+            self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self.rule)
         return self._calibrations[key]
 
     def groups(self, present: Array) -> Iterator[tuple[Array, Array]]:
         """Yield a pattern for each calibration that these rows need, and the rows that take it."""
-        return by_pattern(self._rule.representatives(present))
+        return by_pattern(self.rule.representatives(present))
 
     def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
         """Return the indices of some reference rows, and their parts with only these views."""
-        key = self._rule.representatives(pattern[None]).tobytes(), tuple(self.weights)
+        key = self.rule.representatives(pattern[None]).tobytes(), tuple(self.weights)
         if key not in self.evidence.hidden:
             self.evidence.hidden[key] = self._measure_hidden(pattern)
         return self.evidence.hidden[key]
 
     def _measure_hidden(self, pattern: Array) -> tuple[Array, Parts]:
         reference = self.evidence.reference
-        if self._rule.is_pooled(len(pattern), int(pattern.sum())):
-            rows, pattern = self._rule.draw_patterns(reference.views.present, int(pattern.sum()))
+        if self.rule.is_pooled(len(pattern), int(pattern.sum())):
+            rows, pattern = self.rule.draw_patterns(reference.views.present, int(pattern.sum()))
         else:
-            rows = self._rule.choose_rows(reference.views.present, pattern)
+            rows = self.rule.choose_rows(reference.views.present, pattern)
         return rows, self.evidence.recall_or_measure(
             reference.rows[rows].only(pattern), self.weights
         )

@@ -24,7 +24,7 @@ from .model import Model, Scorer
 _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
 _UNTRUSTED_PER_OUTLIER = 4  # the screen finds too few outliers, and ranks them only roughly
 _MOST_UNTRUSTED = 0.25
-_SHUFFLED_ROWS = 160
+_SHUFFLED_ROWS, _FEW_SHUFFLED = 160, 8
 _ODDS_CAP = 3.0
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
 
@@ -116,7 +116,9 @@ def _find_inliers(calibrator: Calibrator) -> Array:
     shuffled = [np.empty(0)]
     for pattern, members in by_pattern(reference.views.present):
         rows = reference.rows[members[: len(members) * _SHUFFLED_ROWS // len(reference)]]
-        if pattern.sum() > 1 and len(rows) > 1:
+        # Among many views, most patterns have too few rows to be worth a pass of their own.
+        is_pooled = calibrator.rule.is_pooled(len(pattern), int(pattern.sum()))
+        if pattern.sum() > 1 and len(rows) > (_FEW_SHUFFLED if is_pooled else 1):
             parts = evidence.recall_or_measure(rows, calibrator.weights)
             swapped = rows.shuffled(np.flatnonzero(pattern)[1::2])
             parts |= evidence.measure(swapped, cross_view)
