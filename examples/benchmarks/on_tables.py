@@ -21,6 +21,11 @@ def planted(tables):
         yield from make_table_cases(rows, name=name, views=views, label=table.label, seeds=SEEDS)
 
 
+def matrices(bench):
+    yield "the paper's", bench.cases("paper", PAPER, (1, 5))
+    yield "real views", bench.cases("natural", NATURAL, (1, 5))
+
+
 def matched(bench):
     """All matches, and a twentieth as many look-alikes."""
     for path in sorted(bench.folder.glob("pairs/*.csv.gz")):
@@ -73,11 +78,8 @@ def new_rows(bench):
         training=lambda runs: runs["average_precision"],
         new=lambda runs: runs["average_precision_new"],
     )
-    for title, protocol, data in (
-        ("the paper's", "paper", PAPER),
-        ("real views", "natural", NATURAL),
-    ):
-        found = bench.measure(["NCMOD"], bench.cases(protocol, data, (1, 5)), new_share=0.4)
+    for title, cases in matrices(bench):
+        found = bench.measure(["NCMOD"], cases, new_share=0.4)
         found = found.assign(data=f"{title} (AUC)", training=found["auc"], new=found["auc_new"])
         runs = pd.concat([runs, found])
     runs = runs.melt(["data", "seed"], ["training", "new"], "rows")
@@ -136,11 +138,8 @@ def decisions(bench):
             {"data": data, "seed": seed, "title": k, "value": v} for k, v in measures.items()
         )
 
-    for title, protocol, data in (
-        ("the paper's", "paper", PAPER),
-        ("real views", "natural", NATURAL),
-    ):
-        for case in bench.cases(protocol, data, (1, 5)):
+    for title, cases in matrices(bench):
+        for case in cases:
             add(
                 title,
                 case.seed,

@@ -132,7 +132,7 @@ class Pairing(Family[PairingState]):
         state, present = self.state, rows.views.present
         signs = np.full((1 + n_shuffles, *present.shape, 2), np.nan)
         design, folds = self.reference.design_matrix(rows), rows.folds(state.n_folds)
-        is_linked = present & (present.sum(axis=1, keepdims=True) > 1)
+        is_linked = _linked(present)
         for fold in np.unique(folds):
             members = np.flatnonzero(folds == fold)
             inputs, spans = design[members], self.reference.design.views
@@ -176,6 +176,11 @@ class Pairing(Family[PairingState]):
         ]
 
 
+def _linked(present: Array) -> Array:
+    """Mark the views that a row has beside another."""
+    return present & (present.sum(axis=1, keepdims=True) > 1)
+
+
 def _log_ratios(signs: Array, weights: Array) -> Array:
     return (signs * weights[:, :-1]).sum(axis=-1) + weights[:, -1]
 
@@ -210,8 +215,8 @@ def _fit_variates(reference: Reference) -> tuple[list[Array], list[Array], list[
         reference.views.present,
     )
     # What was drawn for a row with one view only echoes the linked rows, held-out ones included.
-    is_linked = present.sum(axis=1, keepdims=True) > 1
-    design, present = design * is_linked, present & is_linked
+    is_linked = _linked(present)
+    design = design * is_linked.any(axis=1, keepdims=True)
     held_out = [design[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
     grams = [dot(rows.T, rows) for rows in held_out]
     whole = sum(grams) + _RIDGE * np.eye(design.shape[1])
@@ -223,7 +228,7 @@ def _fit_variates(reference: Reference) -> tuple[list[Array], list[Array], list[
             width = span.stop - span.start
             count = min(_N_VARIATES, width, design.shape[1] - width)
             directions, predictors = canonical_directions(gram, precision, span, count)
-            has = present[fold::_N_FOLDS, view]
+            has = is_linked[fold::_N_FOLDS, view]
             known = rows[has] if has.any() else rows
             variates = Variates.fit(dot(known[:, span], directions), dot(known, predictors))
             results[view].append((directions, predictors, variates))

@@ -203,7 +203,7 @@ class Calibrator:
 
     def __getitem__(self, pattern: Array) -> Calibration:
         """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
-        if (key := self.rule.representatives(pattern[None]).tobytes()) not in self._calibrations:
+        if (key := self._key(pattern)) not in self._calibrations:
             rows, parts = self.hide_views(pattern)
             is_inlier = self._is_inlier[rows]
             self._calibrations[key] = Calibration(parts, is_inlier, self.weights, self.rule)
@@ -215,10 +215,13 @@ class Calibrator:
 
     def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
         """Return the indices of some reference rows, and their parts with only these views."""
-        key = self.rule.representatives(pattern[None]).tobytes(), tuple(self.weights)
+        key = self._key(pattern), tuple(self.weights)
         if key not in self.evidence.hidden:
             self.evidence.hidden[key] = self._measure_hidden(pattern)
         return self.evidence.hidden[key]
+
+    def _key(self, pattern: Array) -> bytes:
+        return self.rule.representatives(pattern[None]).tobytes()
 
     def _measure_hidden(self, pattern: Array) -> tuple[Array, Parts]:
         reference = self.evidence.reference

@@ -115,10 +115,11 @@ def _find_inliers(calibrator: Calibrator) -> Array:
     cross_view = [name for name in calibrator.weights if compares_views(name)]
     shuffled = [np.empty(0)]
     for pattern, members in by_pattern(reference.views.present):
-        rows = reference.rows[members[: len(members) * _SHUFFLED_ROWS // len(reference)]]
+        count = len(members) * _SHUFFLED_ROWS // len(reference)
         # Among many views, most patterns have too few rows to be worth a pass of their own.
         is_pooled = calibrator.rule.is_pooled(len(pattern), int(pattern.sum()))
-        if pattern.sum() > 1 and len(rows) > (_FEW_SHUFFLED if is_pooled else 1):
+        if pattern.sum() > 1 and count > (_FEW_SHUFFLED if is_pooled else 1):
+            rows = reference.rows[members[:count]]
             parts = evidence.recall_or_measure(rows, calibrator.weights)
             swapped = rows.shuffled(np.flatnonzero(pattern)[1::2])
             parts |= evidence.measure(swapped, cross_view)
