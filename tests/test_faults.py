@@ -72,6 +72,16 @@ def test_a_wrong_number_is_far_away_or_slipped(shop):
     assert np.abs(new.map(ranks) - shop["paid"].map(ranks))[~is_slipped].min() >= 0.25
 
 
+@pytest.mark.parametrize("dtype", [float, "Float64", object, str])
+def test_numbers_slip_alike_whatever_their_dtype(dtype):
+    table = pd.DataFrame({"grams": np.arange(200) % 50 * 7 + 101})
+    expected = plant_wrong_cells(table, share=1, random_state=0).table["grams"]
+    found = plant_wrong_cells(table.astype(dtype), share=1, random_state=0).table["grams"]
+    assert (expected < 100).any()
+    assert found.astype(float).tolist() == expected.tolist()
+    assert found.dtype == table.astype(dtype)["grams"].dtype
+
+
 def test_wrong_cells_spare_ids_constants_and_blanks(shop):
     touched = plant_wrong_cells(shop, share=1, random_state=0).touched
     assert (touched.sum(axis=1) == 1).all()

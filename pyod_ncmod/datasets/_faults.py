@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from .._data.containers import is_frame, to_pandas
 from .._data.reading import read_training
@@ -121,8 +122,8 @@ def plant_wrong_cells(
     """Give some rows one wrong cell: another row's value, or a slipped decimal point.
 
     A number or date comes from a row that lies at least a quarter of the column away, by rank. In
-    a column of a numeric dtype with over 20 distinct values, a quarter of the faults are instead
-    ten times too large or too small.
+    a column of over 20 distinct numbers, a quarter of the faults are instead ten times too large
+    or too small. Whole numbers stay whole.
 
     Parameters
     ----------
@@ -142,8 +143,8 @@ def plant_wrong_cells(
     codes = [planter.codes([column]) for column in positions.tolist()]
     for row, index in planter.draw(codes, share):
         column, own = positions[index], codes[index]
-        cells, others = planter.clean.iloc[:, column], (own >= 0) & (own != own[row])
-        is_measure = cells.dtype.kind in "iuf" and own.max() >= _MANY_VALUES
+        others = (own >= 0) & (own != own[row])
+        is_measure = planter.types[column].type == "number" and own.max() >= _MANY_VALUES
         if is_measure and planter.rng.rand() < _SLIPPED_SHARE and planter.slip(row, column):
             continue
         if planter.types[column].type in ("number", "date", "duration"):
@@ -204,14 +205,21 @@ class _Planter:
 
     def slip(self, row: int, column: int) -> bool:
         """Move a decimal point, if the column's type can hold the result."""
-        old, dtype = self.clean.iat[row, column], self.clean.dtypes.iloc[column]
-        number = getattr(dtype, "numpy_dtype", dtype).type  # also of nullable and Arrow columns
-        new = float(old) * 10 if self.rng.rand() < 0.5 else float(old) / 10
-        if dtype.kind in "iu":
-            new, limits = round(new), np.iinfo(number)
-            if not limits.min <= new <= limits.max:
+        values, dtype = self.values[:, column], self.clean.dtypes.iloc[column]
+        old = float(values[row]) + self.types[column].offset
+        if not np.isfinite(old) or not (dtype.kind in "iuf" or is_string_dtype(dtype)):
+            return False
+        new = old * 10 if self.rng.rand() < 0.5 else old / 10
+        if not (values[np.isfinite(values)] % 1).any():
+            new = round(new)
+        cell: Any = f"{new:.15g}" if isinstance(self.clean.iat[row, column], str) else new
+        if dtype.kind in "iuf":
+            number = getattr(dtype, "numpy_dtype", dtype).type  # also of nullable and Arrow columns
+            if dtype.kind != "f" and not np.iinfo(number).min <= new <= np.iinfo(number).max:
                 return False
-        self._table.iat[row, column], self._touched[row, column] = number(new), new != old
+            cell = number(new)
+        if new != old:
+            self._table.iat[row, column], self._touched[row, column] = cell, True
         return bool(new != old)
 
     def result(self, views: dict[Any, list[Any]] | None) -> PlantedTable:
