@@ -141,6 +141,10 @@ CELLS = [
         "number",
         [1.5, 2, np.nan, np.nan, 30, 4, 5, 6, np.inf],
     ),
+    (["\uff15\uff0e\uff15", "\u22122", "3", "4", "10²"], "number", [5.5, -2, 3, 4, np.inf]),
+    (["1970-01-0\uff12", "1970-01-01"] * 2, "date", [DAY, 0, DAY, 0]),
+    (["1970/01/02", "1970/02/01"] * 2, "date", [DAY, 31 * DAY] * 2),
+    (["1970.01.02", "1970.02.01"] * 2, "date", [DAY, 31 * DAY] * 2),
     ([decimal.Decimal("0.1"), None, 2, pd.NA], "number", [0.1, np.nan, 2, np.nan]),
     ([True, None, False, True], "boolean", [1, np.nan, 0, 1]),
     (

@@ -71,6 +71,10 @@ SAVED = {
     "title": (lambda t: "Orders\n\n" + t.to_csv(index=False), {"skip_rows": 2}),
     "totals": (lambda t: with_totals(t).to_csv(index=False), {}),
     "semicolons": (with_a_stray_cell, {"sep": ";", "decimal": ","}),
+    "full-width digits": (
+        lambda t: t.to_csv(sep=";", decimal=",", index=False).replace(",5", ",\uff15"),
+        {"sep": ";", "decimal": ","},
+    ),
     "dates": (lambda t: t.to_csv(index=False, date_format="%d.%m.%y"), {"date_format": "%d.%m.%y"}),
 }
 

@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from pandas.tseries.api import guess_datetime_format
 
-from .columns import Column, has_zone, is_blank_word, plain
+from .columns import Column, as_texts, has_zone, is_blank_word, plain
 from .containers import LARGEST_EXACT
 from .views import Array
 
@@ -26,6 +26,7 @@ _SAMPLE_ROWS = 20_000
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^(?:index|unnamed: 0)$)|[a-z](?:Id|ID)$")
 _FORMATTED = r"(?=.*[,$€£¥%])[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]*[%$€£¥)]?"
 _DURATION = r"(?:-?\d+ days?,? \+?)?\d+:\d\d(?::\d\d(?:\.\d+)?)?|-?\d+ days?"
+_PLAUSIBLE_FORMAT = r"(?!%Y\W?%d).*%[mbB]"  # has a month, and no day right after a leading year
 _BY_KIND = {"b": "boolean", "i": "number", "u": "number", "f": "number", "m": "duration"}
 
 
@@ -76,7 +77,7 @@ def _by_values(cells: pd.Series, declared: str | None) -> Column:
         raise ValueError("holds lists or complex numbers; give each part a column of its own")
     if is_categorical and kind in ("integer", "floating") and not declared:
         return Column("category")
-    texts = cells.astype(str).str.strip()
+    texts = as_texts(cells)
     texts = texts[~is_blank_word(texts)]
     if len(texts) and (column := _readable(texts, declared)):
         zone = getattr(cells.iloc[0], "tzinfo", None) if kind == "datetime" else None
@@ -120,7 +121,7 @@ def _as_dates(texts: pd.Series, least: float) -> Column | None:
             for text in texts.iloc[:: 1 + len(texts) // 12]
             for dayfirst in (False, True)
         }
-    formats = sorted(f for f in guesses if f and re.search("%[mbB]", f) and "%Y-%d" not in f)
+    formats = sorted(f for f in guesses if f and re.match(_PLAUSIBLE_FORMAT, f))
     readings = {
         spelling: pd.to_datetime(texts, format=spelling, errors="coerce", utc=True)
         for spelling in ["ISO8601", *formats]

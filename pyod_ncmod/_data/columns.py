@@ -19,6 +19,8 @@ STRAY = np.inf  # stands for a cell that is no number or date, in a column of th
 
 _BLANKS = ("", "-", "?", "#n/a", "<na>", "n/a", "na", "nan", "nat", "none", "null")
 _CLOCK = r"^(\d+:\d\d)$"
+# Full-width forms and the minus sign. NFKC would also turn 10² into 102.
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")}
 
 
 @stored("column", "type zone format value offset")
@@ -72,7 +74,7 @@ class Column:
         return (values + float(self.offset)).tolist()
 
     def _parse_loosely(self, values: pd.Series) -> Array:
-        texts = values.astype(str).str.strip()
+        texts = as_texts(values)
         is_blank = is_blank_word(texts)
         numbers = np.full(len(values), np.nan)
         if not is_blank.all():
@@ -108,6 +110,13 @@ class Column:
         if self.zone is None:
             return ValueError("has a time zone, but had none at fit; use .dt.tz_localize(None)")
         return ValueError(f"has no time zone, but was in {self.zone} at fit; use .dt.tz_localize")
+
+
+def as_texts(cells: pd.Series) -> pd.Series:
+    """Spell cells as the parsers of numbers and dates expect them."""
+    texts = cells.astype(str).str.strip()
+    # Translating takes several times as long as searching.
+    return texts.str.translate(_TO_ASCII) if texts.str.contains("[^ -~]").any() else texts
 
 
 def has_zone(texts: pd.Series) -> bool:

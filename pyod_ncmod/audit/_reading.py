@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data.columns import as_texts
 from ._words import examples
 
 MEGABYTES = {".csv": 2000, ".tsv": 2000, ".txt": 2000, ".gz": 500, ".parquet": 500, ".xlsx": 100}
@@ -133,7 +134,7 @@ def _respelled(cells: pd.Series, name: str, form: Format) -> pd.Series:
     """Apply the flags to a column that one stray cell has kept as text."""
     if not (form.date_format or form.thousands or form.decimal != "."):
         return cells
-    texts = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else "").astype(object)
+    texts = as_texts(cells.map(lambda cell: cell if isinstance(cell, str) else "")).astype(object)
     if form.date_format:
         dates = pd.to_datetime(texts, format=form.date_format, errors="coerce")
         if dates.count() > cells.count() / 2:
