@@ -1,0 +1,64 @@
+"""Detectors, checks and review sheets of untidy tables, as release 0.2 wrote them."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from stored.write_messy import CHECKS, answers, tables
+
+from pyod_ncmod.audit._command import main
+
+STORED = Path(__file__).with_name("stored")
+TABLES = {name: table for name, table, _ in tables()}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "checks-2", tmp_path / "checks"))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_detector_reads_cells_as_it_did(name):
+    detector = pickle.loads((STORED / "messy-2.pkl").read_bytes())[name]
+    with np.load(STORED / "messy-2.npz") as saved:
+        for each in detector, pickle.loads(pickle.dumps(detector)):
+            for key, found in answers(each, TABLES[name]).items():
+                if found.dtype.kind == "f":
+                    assert_allclose(found, saved[f"{name}.{key}"], 1e-5, 1e-6, err_msg=key)
+                else:
+                    assert_array_equal(found, saved[f"{name}.{key}"], err_msg=key)
+
+
+def sheet_of(name, week, flags):
+    line = f"{name}-{week}.csv {CHECKS[name][0]} {flags} --output now.csv"
+    assert main(["check", *line.split()]) == 0
+    return pd.read_csv("now.csv")
+
+
+@pytest.mark.parametrize("week", ["first", "next"])
+@pytest.mark.parametrize("name", CHECKS)
+def test_a_check_gives_its_findings(name, week):
+    then = pd.read_csv(f"{name}-{week}-sheet.csv")
+    now = sheet_of(name, week, f"--model {name}.model")
+    assert list(now) == list(then)
+    pd.testing.assert_frame_equal(*(s[["row", "count", "column"]] for s in (now, then)))
+    for field in "expected", "low", "high":
+        numbers = (
+            pd.to_numeric(s[field].replace(",", ".", regex=True), "coerce") for s in (now, then)
+        )
+        assert_allclose(*numbers, rtol=5e-3)
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+@pytest.mark.parametrize("name", CHECKS)
+def test_a_sheet_keeps_its_verdicts(name, is_stored):
+    then = pd.read_csv(f"{name}-first-sheet.csv", dtype=str)
+    then.assign(verdict="fine").to_csv("reviewed.csv", index=False)
+    flags = f"--model {name}.model" if is_stored else CHECKS[name][1]
+    rows = set(then["row"].astype(int))
+    assert rows & set(sheet_of(name, "first", flags)["row"])
+    assert not rows & set(sheet_of(name, "first", f"{flags} --reviewed reviewed.csv")["row"])
