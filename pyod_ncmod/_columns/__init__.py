@@ -1,0 +1,1 @@
+"""Cells as they were written become typed columns. Each type infers, parses and writes."""
