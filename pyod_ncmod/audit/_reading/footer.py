@@ -1,0 +1,95 @@
+"""Tell totals and remarks below a table from its last records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..._columns.cells import Sample
+from ..._columns.column import Ambiguous, Spelling
+from ..._columns.inference import shape_of
+from ..._columns.numbers import Number
+from .._words import show
+from .grid import is_filled
+
+_TAIL_ROWS, _MIN_RECORDS = 200, 4
+_MAX_FOOTER_ROWS = 30
+_TOTAL = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale):?\s*")
+_MANY_TERMS = 10  # a sum of so many is not met by chance
+
+
+def find_footer(table: pd.DataFrame, spelling: Spelling) -> dict[int, str]:
+    """Return the last rows that are no records, each with what it holds instead."""
+    found: dict[int, str] = {}
+    while len(table) > _MIN_RECORDS and len(found) < _MAX_FOOTER_ROWS:
+        tail = table.tail(_TAIL_ROWS)
+        filled = is_filled(tail)
+        if _is_remark(tail, filled):
+            found[table.index[-1]] = "remarks"
+        elif "totals" not in found.values() and _holds_totals(table, filled, spelling):
+            found[table.index[-1]] = "totals"
+        else:
+            break
+        table = table[:-1]
+    return found
+
+
+def _is_remark(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
+    """Words in the first column alone, where the records fill several or lie apart."""
+    cell, is_alone = tail.iat[-1, 0], filled.iloc[:, 0] & (filled.sum(axis=1) == 1)
+    if not is_alone.iloc[-1] or is_alone.all() or not isinstance(cell, str) or shape_of(cell):
+        return False
+    last_record = np.flatnonzero(~is_alone)[-1]
+    is_apart = tail.index[-1] - tail.index[last_record] > len(tail) - 1 - last_record
+    is_sentence = " " in cell.strip() and not is_alone.iloc[:last_record].any()
+    return bool(is_apart or (is_sentence and filled.sum(axis=1).median() > 2))
+
+
+def _holds_totals(table: pd.DataFrame, filled: pd.DataFrame, spelling: Spelling) -> bool:
+    last = table.iloc[-1][filled.iloc[-1]]
+    numbers = [name for name, cell in last.items() if (shape_of(cell) or "").startswith("number")]
+    words = last.drop(numbers)
+    # A record has a date, a code or a category. Totals have at most a label of their own.
+    is_new = [
+        show(cell) not in map(show, table[name].tail(_TAIL_ROWS)[:-1])
+        for name, cell in words.items()
+    ]
+    is_labelled = any(
+        new and _TOTAL.fullmatch(str(w)) for new, w in zip(is_new, words, strict=True)
+    )
+    if not is_labelled and (
+        len(words) > 1 or not all(is_new) or re.search(r"\d", str(list(words)))
+    ):
+        return False
+    has_gaps = (~filled.iloc[-1] & (filled[:-1].mean() > 0.9)).any()
+    if is_labelled and has_gaps:
+        return True
+    # Published totals may count rows that were withheld.
+    terms = list(_terms_of_sums(table[numbers], spelling, 0.1 if is_labelled else 1e-4))
+    if is_labelled or not terms:
+        return bool(terms)
+    if len(terms) == 1:
+        return len(numbers) == 1 and bool(has_gaps or terms[0] >= _MANY_TERMS)
+    return 2 * len(terms) >= len(numbers)
+
+
+def _terms_of_sums(table: pd.DataFrame, spelling: Spelling, tolerance: float) -> Iterator[int]:
+    """For each column that ends in its own sum, yield how many numbers that adds up."""
+    for _, cells in table.items():
+        tail = cells.tail(_TAIL_ROWS)
+        try:
+            column = Number.infer(Sample.of(tail), replace(spelling, peers=()), is_declared=True)
+        except Ambiguous:
+            continue
+        assert column
+        near = np.nan_to_num(column.parse(tail), posinf=0)
+        if near.min() >= 0 and near[-1] < (1 - tolerance) * near[:-1].sum():
+            continue  # it is too small, as nearly every record is, so the rest need not be read
+        values = np.nan_to_num(column.parse(cells), posinf=0)
+        n_terms = np.count_nonzero(values[:-1])
+        if n_terms > 1 and values[-1] and np.isclose(values[-1], values[:-1].sum(), tolerance, 0):
+            yield int(n_terms)

@@ -1,0 +1,161 @@
+"""Find the header among a file's first rows, below any title, and any row of units beneath it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._columns.cells import NULLS, PLACEHOLDERS, plain
+from ..._columns.inference import shape_of
+from .grid import is_filled
+
+HEAD_ROWS = 200
+_MAX_TITLE_ROWS = 50
+_YEAR = r"(?:19|20)\d\d(?:\.0)?"
+
+
+class Header(NamedTuple):
+    """Row numbers of the file."""
+
+    row: int | None  # None if the file has no header
+    start: int  # of the first record
+    units: int | None = None
+    groups: int | None = None  # a row just above, which names some columns or groups of them
+
+
+class _Head:
+    """The first rows that hold anything, and what their columns hold further down."""
+
+    def __init__(self, cells: pd.DataFrame) -> None:
+        filled = is_filled(cells)
+        rows = filled.any(axis=1)
+        lower = filled[rows].iloc[min(rows.sum() // 3, _MAX_TITLE_ROWS) :]
+        self.is_used = lower.any().to_numpy()
+        self.rows: list[int] = list(cells.index[rows])
+        self.cells = cells[rows].astype(object).where(filled[rows], None)
+        self.texts = self.cells.map(lambda cell: "" if pd.isna(cell) else plain(cell))
+        self.shapes = {}  # of the columns of numbers, dates and times
+        for column in cells.columns[self.is_used]:
+            known = self.cells.loc[lower.index, column][~self._is_blank(column)[lower.index]]
+            shapes = Counter(map(shape_of, known))
+            if 2 * shapes[None] < len(known):
+                self.shapes[column] = set(shapes) - {None}
+
+    def _is_blank(self, column: int) -> pd.Series:
+        return self.texts[column].isin([*NULLS, *PLACEHOLDERS])
+
+    def n_filled(self, row: int) -> int:
+        """An index is often written without a name, so a blank first cell counts."""
+        filled = (self.texts.loc[row] != "").to_numpy()
+        used = filled[self.is_used]
+        return int(filled.sum()) + int(len(used) > 1 and used[1:].all() and not used[0])
+
+    def is_title(self, row: int) -> bool:
+        width = self.is_used.sum()
+        return self.n_filled(row) < width and self.n_filled(row) <= max(2, width / 2)
+
+    def split(self, row: int) -> tuple[list[int], list[int]]:
+        """Return the columns of values in which a row has a value, and those where it has words."""
+        filled = [column for column in self.shapes if not self._is_blank(column)[row]]
+        values = [c for c in filled if shape_of(self.cells.at[row, c]) in self.shapes[c]]
+        return values, [column for column in filled if column not in values]
+
+    def recurs(self, row: int) -> pd.Series:
+        """Mark the filled cells of a row that their column holds again, in another kind of row."""
+        own = self.texts.loc[row]
+        others = self.texts[(self.texts != own).any(axis=1) & (self.texts.index > row)]
+        return (others == own).any() & (own != "")
+
+    def is_record(self, row: int) -> bool:
+        values, words = self.split(row)
+        if not self.shapes:
+            is_common = (self.texts == self.texts.loc[row]).all(axis=1).iloc[1:].mean() > 0.1
+            return bool(is_common or 2 * self.recurs(row).sum() > self.n_filled(row))
+        if words:  # a record may have a stray cell, and a header a year
+            others = self.recurs(row).drop(list(self.shapes))
+            return len(values) > len(words) and bool(others.any()) and not self._names(row, values)
+        return bool(values or self.recurs(row).any()) and not self._names(row, values)
+
+    def _names(self, row: int, columns: list[int]) -> bool:
+        """Whether a row's numbers are names: years above other numbers, or even steps."""
+        texts = self.texts[columns]
+        if not columns or not texts.loc[row].str.fullmatch(r"\d{1,9}(?:\.0)?").all():
+            return False
+        is_year = texts.apply(lambda cells: cells.str.fullmatch(_YEAR))
+        steps = np.diff(texts.loc[row].astype(float))
+        is_even = len(steps) > 1 and steps[0] > 0 and (steps == steps[0]).all()
+        return bool(is_even or (is_year.loc[row].all() and is_year.mean().max() < 0.5))
+
+    def holds_units(self, row: int) -> bool:
+        """Only words above numbers, which their columns never repeat, and nothing of a record."""
+        values, words = self.split(row)
+        texts = self.texts.loc[row]
+        if values or not words or self.recurs(row).any() or texts.str.match("#.*[!?]").any():
+            return False
+        others = texts.drop(list(self.shapes))
+        is_bare = others.isin([*NULLS, *PLACEHOLDERS]).all()
+        in_brackets = texts[words].str.fullmatch(r"[(\[].*[)\]]").all()
+        return bool(is_bare or in_brackets or texts[words].nunique() > 1)
+
+
+def find_header(cells: pd.DataFrame, skip_rows: int | None, known: Collection[str]) -> Header:
+    """``skip_rows`` decides, or else the ``known`` names of a stored check, or else the cells."""
+    head = _Head(cells.iloc[skip_rows or 0 :].head(HEAD_ROWS))
+    if not head.rows:
+        return Header(None, len(cells) + 1)
+    rows = head.rows[:_MAX_TITLE_ROWS]
+    names = {plain(name) for name in known}
+    n_known = head.texts.loc[rows].isin(names).sum(axis=1)
+    if skip_rows is not None:
+        row = rows[0]
+    elif 2 * n_known.max() > len(names):
+        row = int(n_known.idxmax())
+    else:
+        row = _likeliest(head, rows)
+        if head.is_record(row):
+            return Header(None, row)
+    below = next((other for other in head.rows if other > row), None)
+    units = below if below and head.holds_units(below) else None
+    is_grouped = row - 1 in rows and head.n_filled(row - 1) > 1 and not head.split(row - 1)[0]
+    return Header(row, (units or row) + 1, units, row - 1 if is_grouped else None)
+
+
+def _likeliest(head: _Head, rows: list[int]) -> int:
+    """Return the header's row, or else that of the first record."""
+    full = [row for row in rows if not head.is_title(row)]
+    for row in full[1:]:  # after an empty row, a header outranks the remarks above it
+        values, words = head.split(row)
+        is_early = 2 * head.rows.index(row) < len(head.rows)
+        if row - 1 in rows or not is_early or values or not words or head.recurs(row).any():
+            continue
+        if head.n_filled(row) >= max(map(head.n_filled, full[: full.index(row)])):
+            return row
+    if not full:
+        return rows[0]
+    if head.is_record(full[0]):  # the header leaves most columns unnamed, or there is none
+        above = [row for row in rows if row < full[0] and head.n_filled(row) > 1]
+        return above[0] if above else full[0]
+    leading = [full[0]]
+    for row in rows[rows.index(full[0]) + 1 :]:
+        if head.split(row)[0] or not head.split(row)[1]:
+            break
+        leading.append(row)
+    return max(leading, key=head.n_filled)
+
+
+def column_names(cells: list[Any]) -> list[str]:
+    """Blank and repeated names are completed as pandas completes them."""
+    names: list[str] = []
+    for position, cell in enumerate(cells):
+        name = base = "" if pd.isna(cell) else re.sub(r" 00:00:00$", "", str(cell).strip())
+        for number in range(1, len(cells)):
+            if name not in names:
+                break
+            name = f"{base}.{number}"
+        names.append(name or f"Unnamed: {position}")
+    return names
