@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+_AMOUNT = re.compile(r"[-+][$€£¥]?[0-9][0-9., ]*[$€£¥%]?")  # a signed number is no formula
 
 
 @contextmanager
@@ -27,4 +30,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def as_csv_text(value: Any) -> Any:
     """Put a quote before text that a spreadsheet would run, or that begins with one."""
     is_risky = isinstance(value, str) and value.lstrip(" \n").startswith(tuple("=+-@\t\r'"))
-    return f"'{value}" if is_risky else value
+    return f"'{value}" if is_risky and not _AMOUNT.fullmatch(value) else value

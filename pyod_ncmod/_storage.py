@@ -1,7 +1,7 @@
 """Fitted state as plain arrays and values, so that stored models outlive refactoring.
 
 The names and keys given to ``stored`` are the file format. To change one, raise ``FORMAT`` and
-add a step to ``_migrations``.
+add a step to ``_compat.migrations``.
 """
 
 from __future__ import annotations
@@ -13,9 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from ._migrations import MIGRATIONS
-
-FORMAT = 2
+FORMAT = 3
 
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
@@ -44,19 +42,6 @@ def pack(params: dict[str, Any], fitted: dict[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT, "params": _encode(params), "fitted": _encode(fitted)}
 
 
-def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return parameters and fitted attributes. ``family`` tells migrations whose they are."""
-    if state["format"] > FORMAT:
-        raise ValueError(
-            f"This model was stored in format {state['format']}, but this release of pyod_ncmod "
-            f"reads formats up to {FORMAT}. Upgrade pyod_ncmod to open it."
-        )
-    params, fitted = state["params"], state["fitted"]
-    for number in range(state["format"], FORMAT):
-        params, fitted = MIGRATIONS[number](family, params, fitted)
-    return _decode(params), _decode(fitted)
-
-
 def _encode(value: Any) -> Any:
     if type(value) in _RECORDS:
         name, fields = _RECORDS[type(value)]
@@ -74,15 +59,15 @@ def _encode(value: Any) -> Any:
     return value
 
 
-def _decode(value: Any) -> Any:
+def decode(value: Any) -> Any:
     if type(value) is list:
-        return [_decode(item) for item in value]
+        return [decode(item) for item in value]
     if isinstance(value, np.ndarray):
         # joblib hands its workers read-only maps, which torch cannot wrap.
         return np.require(value, requirements=["W", "E"])
     if type(value) is not dict:
         return value
-    values = {key: _decode(item) for key, item in value.items()}
+    values = {key: decode(item) for key, item in value.items()}
     name = values.pop("__record__", None)
     if name is None:
         return values

@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 from openpyxl import load_workbook
 
-from pyod_ncmod._data.columns import Column
+from pyod_ncmod._columns.numbers import Number
+from pyod_ncmod._columns.words import Category
 from pyod_ncmod._explain.changes import Profile
 from pyod_ncmod.audit import _sheet, check_join, check_labels, check_table, load
 from pyod_ncmod.audit._keys import match
-from pyod_ncmod.audit._words import reason
+from pyod_ncmod.audit._reasons import reason
 from pyod_ncmod.datasets import make_shop
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
@@ -43,7 +44,7 @@ def audit(faulty):
 def checker(shop, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "shop.model"
     clean = check_join(*shop[:2], on="sku")
-    assert "No findings: it looks clean." in str(clean)
+    assert "No findings." in str(clean)
     clean.save(path)
     assert b"pyod_ncmod." not in path.read_bytes()
     return load(path)
@@ -88,7 +89,9 @@ def test_reasons(cell, text):
     line = dict(
         zip(["value", "expected", "low", "high"], cell, strict=True), column="seats", score=5
     )
-    assert reason(line, "number", is_mismatch=False) == text
+    column = Category() if isinstance(cell[0], str) else Number()
+    line["parsed"] = column.parse_cell(cell[0])
+    assert reason(line, column, is_mismatch=False) == text
 
 
 def test_keys():
@@ -152,7 +155,7 @@ def test_what_changed_as_a_whole_is_said_first(checker, shop):
 )
 def test_units_are_told_from_seasons(change, expected):
     old, new = np.random.default_rng(0).normal(55, 18, (2, 2000))
-    known = Profile.of(Column("number"), old)
+    known = Profile.of(Number(), old)
     assert known.unit_change(change(new)) == pytest.approx(expected, rel=0.1)
     assert known.unit_change(new) is None
     assert known.unit_change(new + 10) is None

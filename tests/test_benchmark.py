@@ -200,10 +200,9 @@ def test_the_command_reads_a_table_and_resumes(shop, tmp_path, capsys):
     shop.to_csv(path := tmp_path / "shop.csv", sep=";", decimal=",", index=False)
     arguments = ["LOF", "--table", str(path), "--output", str(tmp_path / "runs.csv")]
     arguments += ["--joined", "kind", "price", "--seeds", "0"]
-    for flags, cure in ([], "--table-sep"), (["--table-sep", ";"], "--table-decimal"):
-        with pytest.raises(SystemExit):
-            main(arguments + flags)
-        assert cure in capsys.readouterr().err.splitlines()[-1]
-    for _ in range(2):
-        assert main([*arguments, "--table-sep", ";", "--table-decimal", ","]) == 0
+    with pytest.raises(SystemExit):
+        main([*arguments, "--table-encoding", "none"])
+    assert "--table-encoding cp1252" in capsys.readouterr().err.splitlines()[-1]
+    for flags in [], ["--table-sep", ";", "--table-decimal", ","]:
+        assert main(arguments + flags) == 0
     assert pd.read_csv(tmp_path / "runs.csv")["setting"].tolist() == ["joins", "cells"]

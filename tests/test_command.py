@@ -6,14 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from pyod_ncmod import demo
-from pyod_ncmod.audit import _reading
 from pyod_ncmod.audit._command import main
-from pyod_ncmod.audit._reading import Format, read_table
+from pyod_ncmod.audit._reading import files
 from pyod_ncmod.datasets import make_shop
 
 MARKUP = "<b>x</b><script>document.title=1</script>"
@@ -60,52 +58,12 @@ def with_totals(table):
     return pd.concat([table, table[["quantity", "paid"]].sum().to_frame().T])
 
 
-def with_a_stray_cell(table):
-    lines = table.to_csv(sep=";", decimal=",", index=False).splitlines()
-    return "\n".join([*lines, ";;;#DIV/0!;;n/a;;;"])
-
-
-SAVED = {
-    "bom": (lambda t: "\ufeff" + t.to_csv(index=False), {}),
-    "empty rows": (lambda t: t.to_csv(index=False) + "\n,,,\n  \n", {}),
-    "title": (lambda t: "Orders\n\n" + t.to_csv(index=False), {"skip_rows": 2}),
-    "totals": (lambda t: with_totals(t).to_csv(index=False), {}),
-    "semicolons": (with_a_stray_cell, {"sep": ";", "decimal": ","}),
-    "full-width digits": (
-        lambda t: t.to_csv(sep=";", decimal=",", index=False).replace(",5", ",\uff15"),
-        {"sep": ";", "decimal": ","},
-    ),
-    "dates": (lambda t: t.to_csv(index=False, date_format="%d.%m.%y"), {"date_format": "%d.%m.%y"}),
-}
-
-
-@pytest.mark.parametrize("name", SAVED)
-def test_files_read_as_the_clean_one(table, name):
-    write, flags = SAVED[name]
-    Path("t.csv").write_text(write(table), "utf-8")
-    read, alerts = read_table(Path("t.csv"), Format(**flags), [])
-    assert list(read) == list(table)
-    assert read.index[0] == 2 + flags.get("skip_rows", 0)
-    assert len(read) == 300 + (name == "semicolons")
-    assert_allclose(read["paid"][:300].astype(float), table["paid"])
-    assert pd.to_datetime(read["placed"][:300]).tolist() == table["placed"].tolist()
-    assert bool(alerts) == (name == "totals")
-
-
 @pytest.mark.parametrize(
     ("write", "flags", "cure"),
     [
-        (lambda t: t.to_csv("t.csv", sep=";", index=False), "", "--sep"),
-        (lambda t: t.to_csv("t.csv", sep=";", decimal=",", index=False), "", "--sep"),
-        (lambda t: t.to_csv("t.csv", sep=";", decimal=",", index=False), "--sep ;", "--decimal"),
         (lambda t: t.to_csv("t.csv", encoding="utf-16"), "", "--encoding"),
-        (lambda t: Path("t.csv").write_text("Orders\n" + t.to_csv()), "", "--skip-rows"),
-        (lambda t: Path("t.csv").write_text("Orders,,,,,,,,,\n" + t.to_csv()), "", "--skip-rows"),
-        (
-            lambda t: t[t.placed.dt.day < 13].to_csv("t.csv", date_format="%d/%m/%Y"),
-            "",
-            "--date-format",
-        ),
+        (lambda t: t[:3].to_csv("t.csv"), "", "t.csv has 3 rows to check"),
+        (lambda t: Path("t.csv").write_text("a,b\n" + "1,5,2,5\n" * 9), "", "4 in row 2"),
         (lambda t: Path("t.csv").touch(), "", "Cannot read"),
         (lambda t: None, "", "No such file"),
         (lambda t: t.to_csv("t.csv"), "--output ./t.csv", "is an input"),
@@ -123,7 +81,7 @@ def test_bad_input_names_its_cause(table, capsys, write, flags, cure):
 
 
 def test_a_file_past_the_limit_is_not_read(table, capsys, monkeypatch):
-    monkeypatch.setitem(_reading.MEGABYTES, ".parquet", 0.001)
+    monkeypatch.setitem(files.MEGABYTES, ".parquet", 0.001)
     table.to_parquet("t.parquet")
     assert "over the limit" in run(capsys, "t.parquet")[1]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from pyod_ncmod import NCMOD, RCPMOD, _storage
+from pyod_ncmod import NCMOD, RCPMOD, _loader, _storage
 from pyod_ncmod._evidence import registry
 from pyod_ncmod._evidence.family import Family
 from pyod_ncmod._evidence.subsamples import Subsamples
@@ -43,7 +43,7 @@ def test_a_new_part_takes_one_class_and_one_line(monkeypatch, views, fresh):
 def test_a_stored_key_need_not_be_the_name_of_its_field():
     state = _storage.pack({}, {"state": PeakState(2.0)})
     assert state["fitted"]["state"] == {"__record__": "test peak", "height": 2.0}
-    assert _storage.unpack(state, "baseline")[1]["state"] == PeakState(2.0)
+    assert _loader.unpack(state, "baseline")[1]["state"] == PeakState(2.0)
 
 
 def test_a_family_that_the_score_does_not_use_is_not_built(monkeypatch, views):

@@ -16,9 +16,8 @@ from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .._columns.numbers import LARGEST_EXACT
 from .views import Array, Matrix, cells, dense, map_cells
-
-LARGEST_EXACT = 2**53  # the whole numbers that float64 tells apart
 
 _NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
 
@@ -68,8 +67,7 @@ def to_pandas(data: Any, where: str) -> Any:
             raise TypeError(f"{where} is a lazy frame. {cure}.")
         return data
     if library == "pyarrow":
-        arrow = sys.modules["pyarrow"]
-        return (arrow.table(data) if hasattr(data, "schema") else data).to_pandas()
+        return _from_arrow(data)
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
@@ -82,12 +80,24 @@ def to_pandas(data: Any, where: str) -> Any:
     return data
 
 
+def _from_arrow(data: Any) -> Any:
+    """Beside a null, pandas would turn long keys into floats, and so merge them."""
+    arrow = sys.modules["pyarrow"]
+    exact = {arrow.int64(): pd.Int64Dtype(), arrow.uint64(): pd.UInt64Dtype()}
+    data = arrow.table(data) if hasattr(data, "schema") else data
+    columns = data.columns if hasattr(data, "schema") else [data]
+    has_nulls = any(column.type in exact and column.null_count for column in columns)
+    return data.to_pandas(types_mapper=exact.get if has_nulls else None)
+
+
 def _to_series(column: Any) -> pd.Series:
     """The frames' own ``to_pandas`` would need pyarrow."""
     dtype = column.dtype
     if dtype == nw.Datetime and dtype.time_zone:
         instants = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return _to_series(instants).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if dtype in (nw.Int64, nw.UInt64) and column.null_count():
+        return pd.Series(column.to_list(), dtype=str(dtype), name=column.name or None)
     is_native = dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
     if is_native or dtype in (nw.Datetime, nw.Date, nw.Duration):
         return pd.Series(column.to_numpy(), name=column.name or None)
@@ -140,6 +150,8 @@ def as_table(data: Any, where: str, *, is_view: bool) -> Any:
         data = data.to_frame()
     if is_frame(data) and data.size and any(dtype.kind not in "iuf" for dtype in data.dtypes):
         return data
+    if is_frame(data) and np.isinf(data.to_numpy(np.float64, na_value=np.nan)).any():
+        return data  # in a table, that is a cell like any other that is no number
     if _has_huge_integers(data) and 2 - is_view <= data.ndim <= 2:
         return pd.DataFrame(data)
     return as_matrix(data, where, is_view=is_view)

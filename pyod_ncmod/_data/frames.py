@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import Column
+from .._columns.column import Column
 from .layout import Layout
 from .views import Array, Views, dense, with_holes
 
@@ -32,7 +32,7 @@ def declared_types(layout: Layout) -> dict[int, str] | None:
         int(layout.columns[view][index] if layout.automatic else starts[view] + index): column.type
         for view, columns in enumerate(layout.types or [])
         for index, column in enumerate(columns)
-        if column.value is None
+        if column.constant is None
     } or None
 
 
@@ -54,5 +54,5 @@ def _table(views: Views, layout: Layout, view: int, block: Array) -> Any:
 def _column(column: Column, values: Array) -> pd.Series:
     is_stray = np.isinf(values)
     known = np.where(is_stray, np.nan, values)
-    cells = pd.Series(known if column.is_numeric else column.write(known))
+    cells = pd.Series(known if column.is_numeric else column.restore(known))
     return cells.astype(object).mask(is_stray, "stray") if is_stray.any() else cells

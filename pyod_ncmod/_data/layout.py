@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from .._columns.column import Column
 from .._storage import stored
-from .columns import Column
 from .views import Array
 
 

@@ -100,7 +100,7 @@ class _Arranged:
         layout, given, read, complaints = self.layout, self.views(), [], tables.Complaints()
         for view, (data, title) in enumerate(zip(given, layout.titles, strict=True)):
             types = layout.types[view] if layout.types else []
-            is_plain = all(column.is_numeric and not column.offset for column in types)
+            is_plain = all(column.is_plain for column in types)
             if data is None or (is_plain and not containers.is_frame(data)):
                 read.append(data)
             elif types:

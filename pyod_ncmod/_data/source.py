@@ -14,6 +14,7 @@ from .layout import Layout
 from .tables import Table
 from .views import Array, Matrix, Views, cells, dense
 
+_UNREAD = ("id", "ignored")
 _CHUNK_ROWS = 4096
 _CHUNK_CELLS = 2**23
 
@@ -47,7 +48,7 @@ class Source:
             else:
                 block = as_floats(table[rows], title, numbers)
             blocks.append(dense(block) if types else block)
-            if ids := [index for index, column in enumerate(types) if column.type == "id"]:
+            if ids := [index for index, column in enumerate(types) if column.type in _UNREAD]:
                 blocks[-1][:, ids] = 0
             if table is not None:
                 present[:, view] = self._clear_missing(blocks[-1], view, numbers)

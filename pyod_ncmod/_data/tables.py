@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from . import column_types
-from .columns import TYPES, Column
+from .._columns.column import Column, Spelling
+from .._columns.inference import TYPES, Request, infer_table
+from .._columns.numbers import Number
 from .containers import column_of
 from .layout import Layout
 from .views import Array, dense
@@ -26,7 +27,7 @@ _MANY_COLUMNS = 100
 class Table:
     """One view's cells, with the columns that are not used left at zero."""
 
-    values: Array  # (n_rows, n_columns): see ``Column.read``
+    values: Array  # (n_rows, n_columns): see ``Column.parse``
     words: Array  # (n_rows, n_word_columns): categories and text as they were written
 
     @property
@@ -76,52 +77,55 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
         pairs = zip(layout.column_names(view), layout.columns[view].tolist(), strict=True)
         keys.append([[(owner, name), position, name] for name, position in pairs])
     _check_declared(declared, keys)
-    given, complaints = declared or {}, Complaints()
+    requests: dict[tuple[int, int], Request] = {}
     types: list[list[Column]] = []
-    for data, title, names in zip(views, titles, keys, strict=True):
+    for view, (data, names) in enumerate(zip(views, keys, strict=True)):
+        given = declared or {}
         kinds = [next((given[key] for key in column if key in given), None) for column in names]
         is_matrix = not isinstance(data, pd.DataFrame)
-        if is_matrix and data.shape[1] > MAX_COLUMNS and set(kinds) <= {None, "number"}:
-            types.append([])
-            continue
-        # Among pixels or word counts, a constant column is one that was not yet used.
-        ignorable = ["id"] if is_matrix and data.shape[1] >= _MANY_COLUMNS else ["id", "constant"]
-        columns = _infer_view(data, title, names, kinds, ignorable, complaints)
-        if len(columns) == len(names) and not any(column.is_used for column in columns):
-            # The view was chosen for what looks like an id or a constant.
-            columns = _infer_view(data, title, names, kinds, [], complaints)
-        types.append(columns)
-    complaints.raise_any("Or say how to read it, with column_types.")
+        is_vector = is_matrix and data.shape[1] > MAX_COLUMNS and set(kinds) <= {None, "number"}
+        types.append([] if is_vector else [Number()] * len(names))
+        if not is_vector:
+            asked = _requests(data, [column[-1] for column in names], kinds)
+            requests |= {(view, index): request for index, request in asked.items()}
+    _fill(types, requests, titles)
+    # These views were chosen for what looks like an id or a constant.
+    idle = [view for view, columns in enumerate(types) if not any(c.is_used for c in columns)]
+    _fill(types, {k: r._replace(ignorable=()) for k, r in requests.items() if k[0] in idle}, titles)
     for title, columns in zip(titles, types, strict=True):
         if columns and not any(column.is_used for column in columns):
             raise ValueError(f"column_types leaves {title} no column to use. Leave the view out.")
     return types
 
 
-def _infer_view(
-    data: Any,
-    title: str,
-    names: list[list[Any]],
-    kinds: list[str | None],
-    ignorable: list[str],
-    complaints: Complaints,
-) -> list[Column]:
-    needs_look = np.ones(len(names), bool)
+def _requests(data: Any, names: list[Any], kinds: list[str | None]) -> dict[int, Request]:
+    """Ask about the columns that may be more than plain numbers."""
+    needs_look, ignorable = np.ones(len(names), bool), ["id", "constant"]
     if not isinstance(data, pd.DataFrame):
+        # Among pixels or word counts, a constant column is one that was not yet used.
+        ignorable = ["id"] if len(names) >= _MANY_COLUMNS else ignorable
         # A look at the first rows spares most columns of a large matrix a pass each.
         head = np.sort(np.asarray(dense(data[:64]), np.float64), axis=0)
         changes = (head[1:] > head[:-1]).mean(axis=0) if len(head) > 1 else np.zeros(len(names))
         is_counter = ~(np.trunc(head) < head).any(axis=0) & (changes > 0.7)
         needs_look = is_counter | ((changes == 0) & ("constant" in ignorable))
-    columns = []
-    for index, (keys, kind) in enumerate(zip(names, kinds, strict=True)):
-        with complaints.about(title, keys[-1]):
-            columns.append(
-                column_types.infer(column_of(data, index), keys[-1], kind, ignorable)
-                if kind or needs_look[index]
-                else Column("number")
-            )
-    return columns
+    return {
+        index: Request(column_of(data, index), name, kind, ignorable)
+        for index, (name, kind) in enumerate(zip(names, kinds, strict=True))
+        if kind or needs_look[index]
+    }
+
+
+def _fill(
+    types: list[list[Column]], requests: dict[tuple[int, int], Request], titles: list[str]
+) -> None:
+    complaints = Complaints()
+    for (view, index), column in infer_table(requests, Spelling()).items():
+        with complaints.about(titles[view], requests[view, index].name):
+            if isinstance(column, ValueError):
+                raise column
+            types[view][index] = column
+    complaints.raise_any("Or say how to read it, with column_types.")
 
 
 def read_table(
@@ -129,16 +133,12 @@ def read_table(
 ) -> Table:
     values, words = np.zeros(data.shape), []
     for index, (column, name) in enumerate(zip(columns, names, strict=True)):
-        if not column.is_used and column.value is None:
+        if not column.is_used and column.constant is None:
             continue
         cells = column_of(data, index)
         with complaints.about(title, name):
-            if cells.dtype.kind == "f" and np.isinf(cells).any():
-                row = np.flatnonzero(np.isinf(cells).to_numpy(bool, na_value=False))[0]
-                raise ValueError(f"contains infinity, first in row {row}; replace or blank it")
-            if column.type in ("date", "duration") and cells.dtype.kind in "biuf" and cells.count():
-                raise ValueError(f"holds plain numbers, which are no {column.type}s; convert it")
-            values[:, index] = column.read(cells)
+            column.check(cells)
+            values[:, index] = column.parse(cells)
         if column.holds_words:
             words.append(np.where(np.isnan(values[:, index]), None, cells.to_numpy(object)))
     return Table(values, np.array(words, object).reshape(len(words), len(values)).T)

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from .._columns.cells import Array as Array
 from .._storage import stored
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
 
 _DECOY_VIEWS = 8

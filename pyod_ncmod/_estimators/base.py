@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 from typing_extensions import Self
 
-from .. import _storage
+from .. import _loader, _storage
 from .._data import reading
 from .._data.layout import Layout
 from .._data.source import Source
@@ -262,7 +262,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return _storage.pack(settings, fitted)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        params, fitted = _storage.unpack(state, self._family)
+        params, fitted = _loader.unpack(state, self._family)
         names = {key: name for name, key in _STORED_KEYS.items()}
         self.__dict__.update(params, **{names.get(key, key): v for key, v in fitted.items()})
 

@@ -55,8 +55,9 @@ class NCMOD(NeuralDetector):
         selector per view; a dict from view name to one of those; a list of widths; or a number
         of equal blocks. "auto" finds groups of related columns, and ``None`` takes two halves.
     column_types : dict, default=None
-        How to read some columns, by name or position: "number", "boolean", "date", "duration",
-        "category" or "text", or "id" or "constant" to ignore one. The others are inferred.
+        How to read some columns, by name or position: "number", "boolean", "date", "time",
+        "duration", "category" or "text", or "ignored", "id" or "constant" to leave one out. The
+        others are inferred.
     n_neighbors : int, default=8
         Neighbours per row in the consensus graph (k).
     alpha : float, default=1.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.containers import column_of
 from .._data.source import Source
 from .._data.views import Array
@@ -28,7 +28,7 @@ class JudgedColumn:
             labels = np.array([*self.encoder.labels, None], object)
             return labels[np.nan_to_num(values, nan=-1).astype(int)].tolist()
         restored = self.encoder.restore(values)
-        return self.column.write(self.encoder.cleaner.undo(restored, 1e-3 * self.encoder.size))
+        return self.column.restore(self.encoder.cleaner.undo(restored, 1e-3 * self.encoder.size))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.views import Array
 from .._storage import stored
 
@@ -20,7 +20,7 @@ _MIN_FACTOR, _MIN_STRETCH = 1.08, 1.4
 @stored("profile", "column n_rows n_blank values n_single")
 @dataclass(frozen=True)
 class Profile:
-    """A column in brief. The methods take the values of a later table, as ``Column.read`` does."""
+    """A column in brief. The methods take the values of a later table, as ``Column.parse`` does."""
 
     column: Column
     n_rows: int

@@ -72,7 +72,7 @@ def quantile_knots(values: Array, count: int) -> Array:
 @stored("number encoder", "cleaner centre size knots coarse_knots bounds periods n_cyclic_knots")
 @dataclass(frozen=True)
 class NumberEncoder:
-    """Numbers, durations and dates, in robust deviations from their median."""
+    """Numbers, durations, times and dates, in robust deviations from their median."""
 
     cleaner: Cleaner
     centre: float
@@ -80,11 +80,13 @@ class NumberEncoder:
     knots: Array  # empty where a table has so many columns that each gets only a straight line
     coarse_knots: Array  # beside many fine knots, these let neighbours share what they learn
     bounds: Array  # (2,): of the straight line
-    periods: tuple[float, ...] = ()  # in seconds: the day and the year, where dates vary in them
+    periods: tuple[
+        float, ...
+    ] = ()  # in seconds: the day and the year, where the values vary in them
     n_cyclic_knots: int = 8
 
     @classmethod
-    def fit(cls, values: Array, n_knots: int, *, is_date: bool) -> NumberEncoder:
+    def fit(cls, values: Array, n_knots: int, kind: str) -> NumberEncoder:
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         cleaner, given = Cleaner.fit(values), values
         values = cleaner.mark_rare_codes(cleaner.apply(values))
@@ -100,7 +102,9 @@ class NumberEncoder:
         encoder = replace(encoder, bounds=np.array([low - margin, high + margin]))
         if n_knots > 1 or len(np.unique(standard)) == 2:
             encoder = replace(encoder, knots=quantile_knots(standard, n_knots))
-        if not is_date:
+        if kind == "time" and np.ptp(values) > _DAY / 2:
+            return replace(encoder, periods=(_DAY,))
+        if kind != "date":
             return encoder
         periods = tuple(p for p in (_DAY, _YEAR) if np.ptp(values) > 1.5 * p and np.ptp(values % p))
         fine = quantile_knots(standard, int(np.clip(len(values) // 24, n_knots, 12 * n_knots)))

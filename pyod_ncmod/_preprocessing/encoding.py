@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.views import Array, Matrix, Views, cells, compressed, map_cells
 from .._storage import stored
+from .clocks import Clock, fit_clocks, unwrap
 from .column_encoders import NumberEncoder
 from .fields import Field, cells_of, fit_fields
 from .imputation import GaussianImputer, count_rounds
@@ -26,7 +27,7 @@ class Encoded(NamedTuple):
     departures: Array  # (n_rows, n_views): the squared distance from the constant columns
 
 
-@stored("encoder", "types fields medians keeps_units imputer")
+@stored("encoder", "types fields medians keeps_units clocks imputer")
 @dataclass(frozen=True)
 class Encoder:
     """A view is a table, whose columns each have a meaning, or else a vector, such as pixels."""
@@ -35,6 +36,7 @@ class Encoder:
     fields: list[Field]  # of the tables
     medians: list[Array]  # of the vectors, for their blanks
     keeps_units: bool  # plain numbers stay as they are; beside words and dates they cannot
+    clocks: list[Clock]
     imputer: GaussianImputer | None = None
 
     @classmethod
@@ -46,7 +48,9 @@ class Encoder:
         ]
         keeps_units = all(column.is_numeric for columns in types for column in columns)
         tables = [columns if table else [] for columns, table in zip(types, is_table, strict=True)]
-        encoder = cls(types, fit_fields(sample, tables), medians, keeps_units)
+        clocks = fit_clocks(sample, types)
+        sample = unwrap(sample, clocks)
+        encoder = cls(types, fit_fields(sample, tables), medians, keeps_units, clocks)
         pieces = encoder._features(encoder._prepare(sample))
         edges = np.cumsum([0, *(piece.shape[1] for piece in pieces)])
         if not 0 < edges[-1] <= _MAX_IMPUTED:
@@ -57,6 +61,7 @@ class Encoder:
         return replace(encoder, imputer=GaussianImputer.fit(values, groups, 1, n_rounds))
 
     def encode(self, views: Views) -> Encoded:
+        views = unwrap(views, self.clocks)
         prepared = self._prepare(views)
         by_view: list[list[Array]] = [[] for _ in self.types]
         for field, piece in zip(self.fields, self._filled_features(prepared), strict=True):
@@ -121,12 +126,12 @@ class Encoder:
         result = np.zeros(views.present.shape)
         for view, columns in enumerate(self.types):
             for index, column in enumerate(columns):
-                if column.value is not None:
+                if column.constant is not None:
                     encoders = [field.encoder for field in self.fields if field.view == view]
                     sizes = [e.size for e in encoders if isinstance(e, NumberEncoder)]
-                    unit = abs(column.value) / 10 or np.median(sizes or [1])
+                    unit = abs(column.constant) / 10 or np.median(sizes or [1])
                     with np.errstate(over="ignore"):
-                        gaps = np.abs(views.blocks[view][:, index] - column.value) / unit
+                        gaps = np.abs(views.blocks[view][:, index] - column.constant) / unit
                     result[:, view] += np.nan_to_num(gaps).clip(max=1e15) ** 2
         return result * views.present
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.views import Array, Views
 from .._storage import stored
 from .column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder
@@ -61,7 +61,7 @@ def _fit_encoders(cells: list[tuple[Array, Array | None]], types: list[str]) -> 
     n_knots = n_knots if n_knots > 3 else 1
     tallies = [np.unique(values[np.isfinite(values)], return_counts=True) for values, _ in cells]
     encoders: list[ColumnEncoder] = [
-        NumberEncoder.fit(values, n_knots, is_date=kind == "date")
+        NumberEncoder.fit(values, n_knots, kind)
         if words is None
         else CategoryEncoder.fit(values, words, _least([counts], _LEVELS), is_text=kind == "text")
         for (values, words), (_, counts), kind in zip(cells, tallies, types, strict=True)

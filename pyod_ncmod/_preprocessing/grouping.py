@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.views import Array
 from .._linalg import dot
 
@@ -20,7 +20,7 @@ _MAX_LEVELS = 12
 def group_columns(values: Array, types: list[Column]) -> list[Array]:
     """Return the positions of each group's columns, in an order that follows their content.
 
-    ``values`` has the shape (n_rows, n_columns), as ``Column.read`` gives them. Columns that are
+    ``values`` has the shape (n_rows, n_columns), as ``Column.parse`` gives them. Columns that are
     related to no other form a group of their own, and those that are not used join the last one.
     """
     used = [index for index, column in enumerate(types) if column.is_used]

@@ -13,7 +13,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from .._data.columns import plain
+from .._columns.cells import plain
 from .._data.views import Array, Matrix
 from .._storage import stored
 

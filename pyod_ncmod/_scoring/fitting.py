@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from .._data.columns import Column
+from .._columns.column import Column
 from .._data.training_rows import MatchingRule
 from .._data.views import Array, Views, by_pattern
 from .._evidence.family import FitContext, Reference, Tables

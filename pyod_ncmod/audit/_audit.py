@@ -11,12 +11,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from .._columns.unused import why_unused
 from .._files import replacing
 from .._parameters import check_number
 from . import _page, _sheet
 from ._findings import COLUMNS, Checked
 from ._report import Report
-from ._words import count, show
+from ._words import count, in_rows, show
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -36,6 +37,10 @@ class Audit:
         A line per faulty key, with its ``problem``, the ``key`` and its ``count`` of rows.
     column_types : dict
         How each column was read.
+    notes : list of str
+        What was decided in reading: the separator, the header, marks, units and blanks.
+    ignored : dict
+        The columns that are no evidence, such as ids and constants, each with the reason.
     unchecked : list of str
         The columns that had changed too much to be checked.
     """
@@ -45,10 +50,15 @@ class Audit:
         checked: Checked,
         alerts: list[str],
         unchecked: list[str],
+        notes: list[str],
         save: Callable[[FilePath], None],
     ) -> None:
         self.alerts = alerts + (checked.match.alerts if checked.match else [])
         self.unchecked, self.column_types = unchecked, checked.types
+        self.notes, columns = notes, checked.table.rows.columns
+        self.ignored = {name: why_unused(c) for name, c in columns.items() if not c.is_used}
+        if len(idle := checked.rows.index[~checked.table.has_cells]):
+            self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
         no_keys = pd.DataFrame(columns=["problem", "key", "count"])
         self.keys = checked.match.problems if checked.match else no_keys
         self._checked, self._save = checked, save
@@ -93,6 +103,13 @@ class Audit:
             lines.append(f"  and {len(report.findings) - _SHOWN:,} more")
         lines.append("The columns were read as:")
         lines += [f"  {kind}: {', '.join(names)}" for kind, names in report.columns_by_type.items()]
+        if report.ignored:
+            lines.append("Not checked:")
+            lines += [
+                f"  {', '.join(names)}: {why}" for why, names in report.columns_by_reason.items()
+            ]
+        if report.notes:
+            lines += ["Notes on the reading:", *(f"  {note}" for note in report.notes)]
         # A terminal would obey the control characters in a cell.
         return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines)
 
@@ -119,9 +136,20 @@ class Audit:
         if fdr not in self._found:
             self._found[fdr] = self._checked.findings(fdr)
         found = self._found[fdr]
-        is_fine = found["identity"].isin(set() if reviewed is None else _sheet.read_fine(reviewed))
-        n_fine = int(np.sum(is_fine))
-        return Report(self._checked, found[~is_fine], self.alerts, self.keys, fdr, n_fine)
+        is_fine = np.zeros(len(found), bool)
+        if reviewed is not None and (fine := _sheet.read_fine(reviewed)):
+            former = self._checked.former_identities(found)
+            is_fine = found["identity"].isin(fine).to_numpy() | np.isin(former, list(fine))
+        return Report(
+            checked=self._checked,
+            findings=found[~is_fine],
+            alerts=self.alerts,
+            notes=self.notes,
+            ignored=self.ignored,
+            keys=self.keys,
+            fdr=fdr,
+            n_fine=int(is_fine.sum()),
+        )
 
 
 def writer_for(path: FilePath) -> Callable[[Report, Path], None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,24 +12,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _storage
-from .._data.column_types import infer
-from .._data.columns import TYPES, Column
-from .._data.containers import to_pandas
-from .._data.tables import Complaints
+from .. import _loader, _storage
+from .._columns.column import Column
+from .._columns.inference import TYPES
+from .._columns.unused import Ignored, why_unused
+from .._data.reading import MIN_ROWS
 from .._explain.changes import Profile
 from .._files import replacing
 from ._alerts import conform, profile
 from ._audit import Audit
 from ._findings import Checked
+from ._inputs import Inputs, Names, require
 from ._judges import Judges, Table
-from ._keys import Match, On, key_columns, match
-from ._words import examples
+from ._keys import Match, On, key_columns
+from ._parsed import Parsed, parse_first
+from ._reading.grid import Format
+from ._words import count, examples
 
 _MAX_CLASSES = 50
 
 
-@_storage.stored("checker", "on label profiles joined_profiles judges")
+@_storage.stored("checker", "on label profiles joined_profiles forms judges")
 @dataclass(frozen=True, repr=False, eq=False)
 class Checker:
     """What a check has learnt. :func:`load` returns one."""
@@ -38,16 +41,30 @@ class Checker:
     label: str | None
     profiles: dict[str, Profile]
     joined_profiles: dict[str, Profile]
+    forms: list[Format | None]  # how the first files were read; None for a frame
     judges: Judges | None  # None only until they are fitted
 
-    def check(self, table: Any, joined: Any = None, *, verbose: int = 0) -> Audit:
+    def check(
+        self,
+        table: Any,
+        joined: Any = None,
+        *,
+        ignore: Names = (),
+        blank: Names = (),
+        verbose: int = 0,
+    ) -> Audit:
         """Check another table of the same form, without learning from it.
+
+        Its cells are read as those of the first table were, unless they are plainly spelled in
+        another way.
 
         Parameters
         ----------
         table : data frame
         joined : data frame, default=None
             The table to join it to, if the first check was of a join.
+        ignore, blank : str or list of str, default=()
+            More columns to leave out, and more marks for a blank, than at the first check.
         verbose : int, default=0
             1 shows progress.
 
@@ -59,16 +76,17 @@ class Checker:
         if (joined is None) == bool(self.on):
             need = f"a table to join on {examples(self.on)}" if self.on else "no table to join"
             raise ValueError(f"This model takes {need}.")
-        table, joined = _as_frame(table), None if joined is None else _as_frame(joined)
-        matched, left, right = _split(table, joined, self.on, [*self.profiles, *self.on])
-        changes = [conform(left, self.profiles)]
-        if right is not None:
-            changes.append(conform(right, self.joined_profiles))
-        rows = self._table(_join(matched, *(change.table for change in changes)), matched)
+        given = Inputs.of(table, joined, self.on, [*self.profiles, *self.on], blank)
+        skipped = [name for name, column in self._types.items() if column.type == "ignored"]
+        ignored = given.named(ignore, list(self._types))
+        pairs = zip(given.tables, [self.profiles, self.joined_profiles], strict=False)
+        changes = [conform(*pair, [*ignored, *skipped]) for pair in pairs]
         alerts = [alert for change in changes for alert in change.alerts]
         unchecked = [name for change in changes for name in change.unchecked]
-        checked = self._checked(rows, matched, verbose, is_training=False)
-        return Audit(checked, alerts, unchecked, self.save)
+        parsed = [change.table for change in changes]
+        audit = self._audit(given, parsed, alerts, unchecked, verbose, is_training=False)
+        audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
+        return audit
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store it for :func:`load`. The file is a pickle, and contains rows of the data."""
@@ -79,49 +97,64 @@ class Checker:
     def _types(self) -> dict[str, Column]:
         return {name: p.column for name, p in (self.profiles | self.joined_profiles).items()}
 
-    def _views(self, rows: pd.DataFrame) -> Any:
-        used = [name for name, column in self._types.items() if column.is_used]
-        second = [name for name in used if name == self.label or name in self.joined_profiles]
-        if not second:
-            return rows[used]
-        return {
-            "first": rows[[name for name in used if name not in second]],
-            "second": rows[second],
-        }
+    def _views(self, inputs: pd.DataFrame) -> Any:
+        second = [name for name in inputs if name == self.label or name in self.joined_profiles]
+        return (
+            {"first": inputs.drop(columns=second), "second": inputs[second]} if second else inputs
+        )
 
-    def _table(self, rows: pd.DataFrame, matched: Match | None) -> Table:
-        used = [(name, column) for name, column in self._types.items() if column.is_used]
-        has_cells = np.any([~np.isnan(column.read(rows[name])) for name, column in used], axis=0)
-        keys = np.full(len(rows), None)
+    def _table(self, parsed: list[Parsed], matched: Match | None) -> Table:
+        rows, keys = parsed[0], np.full(len(parsed[0].written), None)
         if matched:
+            rows = rows.joined(parsed[1], matched.records)
             keys = np.where(matched.records >= 0, matched.loose_keys, keys)
-        return Table(rows, self._views, has_cells, keys)
+        return Table(rows, self._views, rows.values.notna().any(axis=1).to_numpy(), keys)
 
-    def _checked(
-        self, table: Table, matched: Match | None, verbose: int, *, is_training: bool
-    ) -> Checked:
+    def _audit(
+        self,
+        given: Inputs,
+        parsed: list[Parsed],
+        alerts: list[str],
+        unchecked: list[str],
+        verbose: int,
+        *,
+        is_training: bool,
+    ) -> Audit:
         assert self.judges
-        return Checked(
-            rows=table.rows,
-            types={name: column.type for name, column in self._types.items()},
-            views=self._views,
+        table = self._table(parsed, given.match)
+        checked = Checked(
+            table=table,
             scores=self.judges.score(table, verbose, is_training=is_training),
             label=self.label,
-            match=matched,
+            match=given.match,
             joined_columns=list(self.joined_profiles),
         )
+        notes = [note for each in given.tables for note in each.notes]
+        notes += [note for each in parsed for note in each.notes()]
+        alerts = [*alerts, *(alert for each in given.tables for alert in each.alerts)]
+        return Audit(checked, alerts, unchecked, notes, self.save)
 
 
 def check_table(
-    table: Any, *, column_types: Mapping[str, str] | None = None, verbose: int = 0
+    table: Any,
+    *,
+    column_types: Mapping[str, str] | None = None,
+    ignore: Names = (),
+    blank: Names = (),
+    verbose: int = 0,
 ) -> Audit:
     """Look for wrong cells and odd rows in one table.
 
     Parameters
     ----------
     table : pandas, polars or pyarrow table
+        Its cells may be numbers and dates, or the text that spells them.
     column_types : dict, default=None
         How to read some of the columns, as for :class:`~pyod_ncmod.NCMOD`.
+    ignore : str or list of str, default=()
+        Columns to leave out of the check. They are still shown beside the findings.
+    blank : str or list of str, default=()
+        Marks that stand for a blank in any column, such as "-999" or "unknown".
     verbose : int, default=0
         1 shows progress.
 
@@ -129,14 +162,24 @@ def check_table(
     -------
     Audit
     """
-    return _check(table, None, {}, None, column_types or {}, verbose)
+    return _check(Inputs.of(table, None, {}, [], blank), None, column_types, ignore, verbose)
 
 
 def check_labels(
-    table: Any, label: str, *, column_types: Mapping[str, str] | None = None, verbose: int = 0
+    table: Any,
+    label: str,
+    *,
+    column_types: Mapping[str, str] | None = None,
+    ignore: Names = (),
+    blank: Names = (),
+    verbose: int = 0,
 ) -> Audit:
     """Look for wrong values in the column ``label``. The rest is as for :func:`check_table`."""
-    return _check(table, None, {}, str(label), column_types or {}, verbose)
+    given, label = Inputs.of(table, None, {}, [], blank), str(label)
+    require(given.tables[0], [label])
+    if given.tables[0].cells[label].astype(str).nunique() <= _MAX_CLASSES:
+        column_types = {label: "category", **(column_types or {})}
+    return _check(given, label, column_types, ignore, verbose)
 
 
 def check_join(
@@ -145,6 +188,8 @@ def check_join(
     on: On,
     *,
     column_types: Mapping[str, str] | None = None,
+    ignore: Names = (),
+    blank: Names = (),
     verbose: int = 0,
 ) -> Audit:
     """Look for rows that do not fit the record they are joined to, and for faulty keys.
@@ -156,14 +201,15 @@ def check_join(
         One record for each key.
     on : str, list of str, or dict
         The key's columns. A dict maps their names in ``table`` to those in ``joined``.
-    column_types, verbose
+    column_types, ignore, blank, verbose
         As for :func:`check_table`.
 
     Returns
     -------
     Audit
     """
-    return _check(table, _as_frame(joined), key_columns(on), None, column_types or {}, verbose)
+    given = Inputs.of(table, joined, key_columns(on), None, blank)
+    return _check(given, None, column_types, ignore, verbose)
 
 
 def load(path: str | os.PathLike[str]) -> Checker:
@@ -174,100 +220,48 @@ def load(path: str | os.PathLike[str]) -> Checker:
         state["fitted"]["checker"]
     except Exception as error:  # pickle raises nearly anything for a file of another kind
         raise ValueError(f"{path} is no model that a check has saved ({error}).") from error
-    return _storage.unpack(state, "checker")[1]["checker"]
+    return _loader.unpack(state, "checker")[1]["checker"]
 
 
 def _check(
-    table: Any,
-    joined: pd.DataFrame | None,
-    on: dict[str, str],
+    given: Inputs,
     label: str | None,
-    declared: Mapping[str, str],
+    column_types: Mapping[str, str] | None,
+    ignore: Names,
     verbose: int,
 ) -> Audit:
-    table = _as_frame(table)
-    matched, left, right = _split(table, joined, on, list(table))
+    declared = {str(name): kind for name, kind in (column_types or {}).items()}
+    given.named(list(declared))
+    if unknown := [kind for kind in declared.values() if kind not in TYPES]:
+        raise ValueError(f"There is no type {examples(unknown)}. Choose from {', '.join(TYPES)}.")
+    declared |= dict.fromkeys(given.named(ignore), "ignored")
+    # Each table is read before the join, which would repeat its ids.
+    alerts: list[str] = []
+    parsed = [parse_first(table, declared, alerts) for table in given.tables]
+    for table, each, least in zip(given.tables, parsed, [MIN_ROWS, 2], strict=False):
+        _require_cells(table.name, each, [name for name in each.columns if name != label], least)
     if label is not None:
-        _require(table, [label], "The table")
-        if table[label].nunique() <= _MAX_CLASSES:
-            declared = {label: "category", **declared}
-    types = _infer([left] if right is None else [left, right], declared)
-    sides = {"The table": [name for name in left if name != label]}
-    sides |= (
-        {"The label": [label]} if label else {} if right is None else {"The joined table": right}
+        _require_cells("The label", parsed[0], [label], 2)
+    profiles = [*map(profile, parsed), {}][:2]
+    checker = Checker(
+        given.on, label, profiles[0], profiles[1], [t.form for t in given.tables], None
     )
-    for side, names in sides.items():
-        if not any(types[name].is_used for name in names):
-            raise ValueError(f"{side} has nothing to check beside keys, ids and constants.")
-    profiles = profile(left, types), {} if right is None else profile(right, types)
-    checker = Checker(on, label, *profiles, None)
-    rows = checker._table(_join(matched, left, right), matched)
+    rows = checker._table(parsed, given.match)
     judges = Judges.fit(
         rows,
-        views=None if matched or label else "auto",
-        column_types={name: column.type for name, column in types.items() if column.is_used},
+        views=None if given.match or label else "auto",
+        column_types={name: rows.rows.columns[name].type for name in rows.rows.values},
         verbose=verbose,
     )
-    checker = replace(checker, judges=judges)
-    return Audit(checker._checked(rows, matched, verbose, is_training=True), [], [], checker.save)
+    return replace(checker, judges=judges)._audit(
+        given, parsed, alerts, [], verbose, is_training=True
+    )
 
 
-def _as_frame(data: Any) -> pd.DataFrame:
-    frame = to_pandas(data, "The table")
-    if not isinstance(frame, pd.DataFrame):
-        raise TypeError(f"A check takes a data frame, but got {type(data).__name__}.")
-    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
-    if frame.columns.has_duplicates:
-        names = examples(frame.columns[frame.columns.duplicated()])
-        raise ValueError(f"Several columns are named {names}. Give each its own name.")
-    if frame.empty:
-        raise ValueError("The table has no rows.")
-    return frame
-
-
-def _require(table: pd.DataFrame, names: list[str], title: str) -> None:
-    if lacking := [name for name in names if name not in table]:
-        raise ValueError(
-            f"{title} has no column {examples(lacking)}. It has {examples(table, 30)}."
-        )
-
-
-def _split(
-    table: pd.DataFrame, joined: pd.DataFrame | None, on: dict[str, str], taken: list[str]
-) -> tuple[Match | None, pd.DataFrame, pd.DataFrame | None]:
-    """Match the keys, and return both tables without them, since keys are no evidence."""
-    if joined is None:
-        return None, table, None
-    _require(table, list(on), "The table")
-    _require(joined, list(on.values()), "The joined table")
-    matched = match(table[list(on)], joined[list(on.values())])
-    if (matched.records < 0).all():
-        theirs = examples(joined[next(iter(on.values()))])
-        raise ValueError(f"No key matches: {examples(matched.keys)} against {theirs}.")
-    right = joined.drop(columns=list(on.values()))
-    right = right.rename(columns={name: f"{name} (joined)" for name in taken})
-    return matched, table.drop(columns=list(on)), right
-
-
-def _join(
-    matched: Match | None, left: pd.DataFrame, right: pd.DataFrame | None = None
-) -> pd.DataFrame:
-    if matched is None or right is None:
-        return left
-    # Nullable integers stay whole where a row has no record.
-    right = right.astype(dict.fromkeys(right.select_dtypes("signedinteger"), "Int64"))
-    records = right.reset_index(drop=True).reindex(matched.records).reset_index(drop=True)
-    return pd.concat([left.reset_index(drop=True), records], axis=1).set_axis(left.index)
-
-
-def _infer(tables: list[pd.DataFrame], declared: Mapping[str, str]) -> dict[str, Column]:
-    """Each table is read before the join, which would repeat its ids."""
-    columns = {name: cells for table in tables for name, cells in table.items()}
-    if wrong := {k: v for k, v in declared.items() if k not in columns or v not in TYPES}:
-        raise ValueError(f"Cannot read columns as {wrong}. Name a column, and one of {TYPES}.")
-    types, complaints = {}, Complaints()
-    for name, cells in columns.items():
-        with complaints.about("The table", name):
-            types[name] = infer(cells, name, declared.get(name), ["id", "constant"])
-    complaints.raise_any()
-    return types
+def _require_cells(title: str, table: Parsed, names: Collection[str], least: int) -> None:
+    used = [name for name in names if name in table.values]
+    if not used:
+        reasons = [f"{name}: {why_unused(table.columns[name])}" for name in names]
+        raise ValueError(f"{title} has nothing to check ({'; '.join(reasons[:8]) or 'only keys'}).")
+    if (n_rows := table.values[used].notna().any(axis=1).sum()) < least:
+        raise ValueError(f"{title} has {count(n_rows, 'row')} to check, but needs {least}.")

@@ -9,17 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from .._data.columns import TYPES
+from .._columns.inference import TYPES
 from .._parameters import check_number
 from ._audit import Audit, check_outputs, writer_for
-from ._checker import check_join, check_labels, check_table, load
-from ._flags import add_format_flags, given_format, with_flags_as_cures
-from ._reading import Format, read_table
+from ._checker import Checker, check_join, check_labels, check_table, load
+from ._flags import add_format_flags, given_format
+from ._reading.files import Written, read_table
+from ._reading.grid import Format
 from ._sheet import read_fine
-
-_TYPE_CURE = "with column_types", "with --type NAME=TYPE"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,8 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(options)
     except (ValueError, TypeError, OSError) as error:
-        message = with_flags_as_cures(str(error)).replace(*_TYPE_CURE)
-        print(f"ncmod: {message}", file=sys.stderr)
+        print(f"ncmod: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print(f"ncmod: {options.file} does not fit in memory. Check it in parts.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("ncmod: interrupted", file=sys.stderr)
@@ -55,6 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--label", metavar="COLUMN", help="check only this column, as a label")
     add("--type", action="append", metavar="COLUMN=TYPE", help=f"one of {', '.join(TYPES)}")
+    add("--ignore", action="append", metavar="COLUMN", help="leave a column out; repeatable")
+    add("--blank", action="append", metavar="MARK", help="what stands for a blank; repeatable")
     add("--fdr", type=float, default=0.1, help="the share of false alarms (default: 0.1)")
     add("--output", type=_path, action="append", metavar="FILE", help="write .xlsx, .html or .csv")
     add("--save", type=_path, metavar="FILE", help="store the model, which contains data")
@@ -125,27 +126,30 @@ def _check_options(options: argparse.Namespace) -> None:
 
 def _audit(options: argparse.Namespace) -> Audit:
     checker = load(options.model) if options.model else None
-    on = checker.on if checker else _pairs(options.on or [])
-    form = given_format(options, Format())
-    table, alerts = read_table(options.file, form, on)
-    joined: pd.DataFrame | None = None
-    if options.join:
-        sheet = None if options.file.suffix.lower() == ".xlsx" else form.sheet
-        form = replace(form, skip_rows=0, sheet=sheet, prefix="--join-")
-        joined, more = read_table(options.join, given_format(options, form), on.values())
-        alerts += more
-    settings: dict[str, Any] = {"column_types": _pairs(options.type or [])}
+    table, joined = _read(options, checker)
+    settings: dict[str, Any] = {"ignore": options.ignore or [], "blank": options.blank or []}
     settings["verbose"] = int(sys.stderr.isatty())
     if checker:
-        audit = checker.check(table, joined, verbose=settings["verbose"])
-    elif options.join:
-        audit = check_join(table, joined, on, **settings)
-    elif options.label:
-        audit = check_labels(table, options.label, **settings)
-    else:
-        audit = check_table(table, **settings)
-    audit.alerts.extend(alerts)
-    return audit
+        return checker.check(table, joined, **settings)
+    settings["column_types"] = _pairs(options.type or [])
+    if options.join:
+        return check_join(table, joined, _pairs(options.on), **settings)
+    if options.label:
+        return check_labels(table, options.label, **settings)
+    return check_table(table, **settings)
+
+
+def _read(options: argparse.Namespace, checker: Checker | None) -> tuple[Written, Written | None]:
+    firsts = [*(checker.forms if checker else []), None, None]
+    known = [*checker.profiles, *checker.on] if checker else []
+    form = given_format(options, Format())
+    table = read_table(options.file, form, firsts[0], known)
+    if not options.join:
+        return table, None
+    sheet = None if options.file.suffix.lower() == ".xlsx" else form.sheet
+    form = given_format(options, replace(form, skip_rows=None, sheet=sheet, prefix="--join-"))
+    known = [*checker.joined_profiles, *checker.on.values()] if checker else []
+    return table, read_table(options.join, form, firsts[1], known)
 
 
 def _pairs(texts: list[str]) -> dict[str, str]:

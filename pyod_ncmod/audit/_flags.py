@@ -6,22 +6,16 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
-from ._reading import Format
+from ._reading.grid import Format
 
 _FLAGS = {
-    "sep": "the character between cells (default: a comma, or a tab in .tsv)",
-    "decimal": "the decimal mark (default: a dot)",
-    "thousands": "the mark between thousands",
-    "date_format": "how dates are written, such as %%d/%%m/%%Y",
+    "sep": "the character between cells (default: detected)",
+    "decimal": "the decimal mark (default: detected)",
+    "thousands": "the mark between thousands (default: any usual one)",
+    "date_format": "how dates are written, such as %%d/%%m/%%Y (default: detected)",
     "encoding": "such as cp1252 (default: utf-8)",
-    "skip_rows": "how many rows lie above the header",
-    "sheet": "the name of a workbook's sheet (default: the first)",
-}
-_CURES = {
-    "convert it, as pandas.read_csv does with decimal= and thousands=": "name the marks with "
-    "{0}decimal and {0}thousands, or remove the units",
-    "convert it with pandas.to_datetime and a format": "say which with {0}date-format",
-    "convert it with pandas.to_datetime": "say how they are written with {0}date-format",
+    "skip_rows": "how many rows lie above the header (default: detected)",
+    "sheet": "the name of a workbook's sheet (default: the first that is visible)",
 }
 
 
@@ -39,11 +33,11 @@ def given_format(options: argparse.Namespace, defaults: Format) -> Format:
     """Override ``defaults`` with the flags that were given with its prefix."""
     prefix = defaults.prefix.removeprefix("--").replace("-", "_")
     values = {name: getattr(options, prefix + name) for name in _FLAGS}
-    return replace(defaults, **{name: value for name, value in values.items() if value is not None})
-
-
-def with_flags_as_cures(message: str, prefix: str = "--") -> str:
-    """The library's messages name cures in Python."""
-    for cure, flags in _CURES.items():
-        message = message.replace(cure, flags.format(prefix))
-    return message
+    form = replace(defaults, **{name: value for name, value in values.items() if value is not None})
+    if (form.skip_rows or 0) < 0:
+        raise ValueError(f"{form.prefix}skip-rows cannot be negative.")
+    if form.decimal is not None and (len(form.decimal) != 1 or form.decimal == form.thousands):
+        raise ValueError(
+            f"{form.prefix}decimal takes one character, other than that for thousands."
+        )
+    return form

@@ -19,6 +19,7 @@ from .._data.views import Array
 from .._estimators.ncmod import NCMOD
 from .._scoring.decisions import Decisions
 from .._storage import stored
+from ._parsed import Parsed
 from ._words import show
 
 _MIN_RECORDS = 40  # fewer are more like categories, which only their own rows can describe
@@ -48,10 +49,13 @@ class Scores(NamedTuple):
 
 
 class Table(NamedTuple):
-    rows: pd.DataFrame
+    rows: Parsed  # joined, and without their keys
     views: Callable[[pd.DataFrame], Any]  # puts rows in the form that the detectors take
     has_cells: Array  # (n_rows,)
     keys: Array  # (n_rows,): of the row's record, as text; None where it has no record
+
+    def take(self, rows: Array) -> Any:
+        return self.views(self.rows.inputs.iloc[rows])
 
 
 @stored("judges", "main by_fold held_out_scores known_keys")
@@ -100,9 +104,9 @@ class Judges:
 
 
 def _fit_judge(table: Table, rows: Array, params: dict[str, Any]) -> Judge:
-    detector = NCMOD(random_state=0, **params).fit(table.views(table.rows.iloc[rows]))
+    detector = NCMOD(random_state=0, **params).fit(table.take(rows))
     kept = detector._model.reference_rows
-    cells = table.rows.iloc[rows[kept]].astype(object).map(show).to_numpy().tolist()
+    cells = table.rows.written.iloc[rows[kept]].astype(object).map(show).to_numpy().tolist()
     return Judge(detector.set_params(verbose=0), dict(zip(kept.tolist(), cells, strict=True)))
 
 
@@ -110,7 +114,7 @@ def _score(judge: Judge, table: Table, rows: Array, verbose: int) -> list[Scored
     if not len(rows):
         return []
     detector = copy.copy(judge.detector).set_params(verbose=verbose)
-    return [Scored(judge, rows, detector.decision_function(table.views(table.rows.iloc[rows])))]
+    return [Scored(judge, rows, detector.decision_function(table.take(rows)))]
 
 
 def _score_folds(judges: list[Judge], table: Table, rows: Array, verbose: int) -> list[Scored]:

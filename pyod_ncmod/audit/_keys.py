@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._data.columns import plain
+from .._columns.cells import plain
 from .._data.views import Array
 from ._words import count, examples
 

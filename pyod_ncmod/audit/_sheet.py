@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from .._files import as_csv_text
-from ._reading import read_cells
+from ._reading.files import read_cells
 from ._report import Report
 from ._words import examples, show
 
@@ -27,12 +28,15 @@ _SUSPECT = PatternFill("solid", fgColor="FFE08A")
 
 
 def write_csv(report: Report, path: Path) -> None:
-    table = _table(report)[0].map(lambda v: as_csv_text(show(v) if isinstance(v, tuple) else v))
+    table = _table(report)[0].map(lambda v: as_csv_text(v if isinstance(v, float) else show(v)))
     table.rename(columns=as_csv_text).to_csv(path, index=False, encoding="utf-8-sig")
 
 
 def write_xlsx(report: Report, path: Path) -> None:
     (table, n_own), book = _table(report), Workbook()
+    kinds = list(report.checked.types.values())
+    for index in np.flatnonzero(np.equal(kinds, "number")):
+        table.isetitem(n_own + index, table.iloc[:, n_own + index].map(_as_number).astype(object))
     sheet = _fill(book.active, [table.columns, *table.itertuples(index=False)])
     sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Findings", "C2", sheet.dimensions
     value, names = table.columns.get_loc("value"), report.checked.rows.columns
@@ -42,9 +46,10 @@ def write_xlsx(report: Report, path: Path) -> None:
     choices = DataValidation("list", '"fine,wrong,fixed,unsure"', allow_blank=True)
     choices.add(f"A2:A{len(table) + 2}")
     sheet.add_data_validation(choices)
-    notes = [*report.alerts, report.headline]
+    notes = [*report.alerts, report.headline, *report.notes]
     _fill(book.create_sheet("Summary"), [["summary"], *([note] for note in notes)])
-    _fill(book.create_sheet("Columns"), [["column", "read as"], *report.checked.types.items()])
+    types = [(name, kind, report.ignored.get(name)) for name, kind in report.checked.types.items()]
+    _fill(book.create_sheet("Columns"), [["column", "read as", "why not checked"], *types])
     if len(keys := report.keys.head(100_000)):
         _fill(book.create_sheet("Keys"), [keys.columns, *keys.itertuples(index=False)])
     book.save(path)
@@ -52,12 +57,11 @@ def write_xlsx(report: Report, path: Path) -> None:
 
 def read_fine(path: str | os.PathLike[str]) -> set[str]:
     """Return the identities of the findings that were marked as fine."""
-    table = read_cells(Path(path), "Findings").rename(
-        columns=lambda name: str(name).strip().lower()
-    )
+    table = read_cells(Path(path), "Findings")
+    table = table.rename(columns=str.lower).astype(object).map(show)
     if not {"verdict", "finding"} <= set(table):
         raise ValueError(f"{path} is no review sheet: it needs the columns verdict and finding.")
-    verdicts = table["verdict"].fillna("").str.strip().str.lower()
+    verdicts = table["verdict"].astype(str).str.strip().str.lower()
     if unknown := sorted(set(verdicts) - _FINE - _OPEN):
         raise ValueError(
             f"{path} has the verdicts {examples(unknown)}. Write fine, wrong, fixed or unsure."
@@ -91,9 +95,15 @@ def _fill(sheet: Worksheet, lines: Iterable[Iterable[Any]]) -> Worksheet:
     return sheet
 
 
+def _as_number(cell: Any) -> Any:
+    """Text becomes a number, which can be sorted, only if a spreadsheet shows the same."""
+    is_bare = isinstance(cell, str) and re.fullmatch(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?", cell)
+    return float(cell) if is_bare and len(cell) < 12 else cell
+
+
 def _as_cell(value: Any) -> Any:
     value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if not isinstance(value, tuple) and pd.isna(value):
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
     # A spreadsheet keeps 15 digits, and knows no zones.
     is_number = isinstance(value, int | float) and abs(value) < 1e15

@@ -14,8 +14,10 @@ import pyod.models
 from pyod.models.base import BaseDetector
 
 from .. import baselines
-from ..audit._flags import add_format_flags, given_format, with_flags_as_cures
-from ..audit._reading import Format, read_table
+from ..audit._flags import add_format_flags, given_format
+from ..audit._parsed import parse_first
+from ..audit._reading.files import read_table
+from ..audit._reading.grid import Format
 from ._protocols import MIXES, PROTOCOLS, Case, make_cases, make_table_cases
 from ._report import summarize
 from ._runner import run
@@ -86,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             new_share=options.new_share,
         )
     except (ValueError, TypeError, OSError) as error:
-        parser.error(with_flags_as_cures(str(error), _TABLE_FORMAT.prefix))
+        parser.error(str(error))
     except KeyboardInterrupt:
         print(
             f"Interrupted. Run the same command to resume from {options.output}.", file=sys.stderr
@@ -108,9 +110,11 @@ def _cases(options: argparse.Namespace) -> Iterator[Case]:
             missing_rate=options.missing_rate,
         )
     path = Path(options.table).expanduser()
-    table, alerts = read_table(path, given_format(options, _TABLE_FORMAT), [])
-    for alert in alerts:
-        print(alert, file=sys.stderr)
+    written = read_table(path, given_format(options, _TABLE_FORMAT))
+    parsed = parse_first(written, {}, [])
+    for line in (*written.alerts, *written.notes, *parsed.notes()):
+        print(line, file=sys.stderr)
+    table = written.cells.reset_index(drop=True).assign(**parsed.inputs)
     views = options.joined and {
         "rest": [name for name in table if name not in options.joined],
         "joined": options.joined,

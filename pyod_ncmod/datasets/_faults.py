@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
+from .._columns.numbers import Number
 from .._data.containers import is_frame, to_pandas
 from .._data.reading import read_training
 from .._data.views import Array
@@ -147,7 +148,7 @@ def plant_wrong_cells(
         is_measure = planter.types[column].type == "number" and own.max() >= _MANY_VALUES
         if is_measure and planter.rng.rand() < _SLIPPED_SHARE and planter.slip(row, column):
             continue
-        if planter.types[column].type in ("number", "date", "duration"):
+        if planter.types[column].type in ("number", "date", "time", "duration"):
             ranks = pd.Series(planter.values[:, column]).rank(pct=True).to_numpy()
             others &= np.abs(ranks - ranks[row]) >= _RANK_GAP
         planter.copy(row, [column], others)
@@ -167,7 +168,7 @@ class _Planter:
         self.is_used = np.array([column.is_used for column in self.types])
         self.values = np.full(self.clean.shape, np.nan)
         for index in np.flatnonzero(self.is_used):
-            self.values[:, index] = self.types[index].read(self.clean.iloc[:, index])
+            self.values[:, index] = self.types[index].parse(self.clean.iloc[:, index])
         self._table, self._touched = self.clean.copy(), np.zeros(self.clean.shape, bool)
 
     def positions(self, names: Sequence[Any]) -> Array:
@@ -206,18 +207,22 @@ class _Planter:
     def slip(self, row: int, column: int) -> bool:
         """Move a decimal point, if the column's type can hold the result."""
         values, dtype = self.values[:, column], self.clean.dtypes.iloc[column]
-        old = float(values[row]) + self.types[column].offset
+        number = self.types[column]
+        assert isinstance(number, Number)
+        old = float(values[row]) + number.offset
         if not np.isfinite(old) or not (dtype.kind in "iuf" or is_string_dtype(dtype)):
             return False
         new = old * 10 if self.rng.rand() < 0.5 else old / 10
         if not (values[np.isfinite(values)] % 1).any():
             new = round(new)
-        cell: Any = f"{new:.15g}" if isinstance(self.clean.iat[row, column], str) else new
+        cell: Any = new
+        if isinstance(self.clean.iat[row, column], str):
+            (cell,) = number.write(np.array([float(f"{new:.15g}") - number.offset]))
         if dtype.kind in "iuf":
-            number = getattr(dtype, "numpy_dtype", dtype).type  # also of nullable and Arrow columns
-            if dtype.kind != "f" and not np.iinfo(number).min <= new <= np.iinfo(number).max:
+            scalar = getattr(dtype, "numpy_dtype", dtype).type  # also of nullable and Arrow columns
+            if dtype.kind != "f" and not np.iinfo(scalar).min <= new <= np.iinfo(scalar).max:
                 return False
-            cell = number(new)
+            cell = scalar(new)
         if new != old:
             self._table.iat[row, column], self._touched[row, column] = cell, True
         return bool(new != old)

@@ -24,7 +24,7 @@ def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State
         return params, fitted
     # Without types, a layout admits only complete numbers, as format 1 did.
     layout = fitted["_layout"] | {"types": None, "feature_names": _feature_names(fitted["_layout"])}
-    fitted = _with_words(fitted | {"_layout": layout})
+    fitted = _with_fields(fitted | {"_layout": layout}, {"views": {"words": {}}})
     if family != "baseline":
         fitted["_decision"] = _decision_of_1()
     if family == "neural":
@@ -37,11 +37,14 @@ def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State
     return params, fitted
 
 
-def _with_words(state: Any) -> Any:
-    if not isinstance(state, dict):
+def _with_fields(state: Any, added: dict[str, _State]) -> Any:
+    """Give each record, wherever it lies, the fields that ``added`` has under its name."""
+    if type(state) is list:
+        return [_with_fields(item, added) for item in state]
+    if type(state) is not dict:
         return state
-    state = {key: _with_words(value) for key, value in state.items()}
-    return state | {"words": {}} if state.get("__record__") == "views" else state
+    state = {key: _with_fields(value, added) for key, value in state.items()}
+    return state | added.get(state.get("__record__"), {})
 
 
 def _feature_names(layout: _State) -> list[str] | None:
@@ -153,4 +156,15 @@ def _decision_of_1() -> _State:
     )
 
 
-MIGRATIONS = {1: _from_1}
+_ADDED_IN_3: dict[str, _State] = {
+    "column": {"blanks": ()},
+    "encoder": {"clocks": []},
+    "checker": {"forms": []},
+}
+
+
+def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    return _with_fields(params, _ADDED_IN_3), _with_fields(fitted, _ADDED_IN_3)
+
+
+MIGRATIONS = {1: _from_1, 2: _from_2}

@@ -1,0 +1,36 @@
+"""The review sheets of release 0.2 name a finding by its cells as pandas had guessed them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._columns.cells import Array, plain
+from .._columns.column import Spelling
+from .guesses import guessed
+
+
+def former_contents(
+    written: pd.DataFrame, spellings: Mapping[str, Spelling], positions: Array
+) -> pd.DataFrame:
+    """Spell some rows as that release did for their digests."""
+    columns = {
+        name: guessed(cells, spellings[name]).iloc[positions].astype(object).map(former_spelling)
+        for name, cells in written.reset_index(drop=True).items()
+    }
+    return pd.DataFrame({name: texts.to_numpy() for name, texts in columns.items()})
+
+
+def former_spelling(cell: Any) -> str:
+    if isinstance(cell, tuple):
+        return ", ".join(map(former_spelling, cell))
+    if not pd.api.types.is_scalar(cell) or pd.isna(cell):
+        return ""
+    if hasattr(cell, "astimezone"):
+        return plain(str(pd.Timestamp(cell).round("s")).replace(" 00:00:00", ""))
+    if isinstance(cell, float | np.floating):
+        return f"{cell:.0f}" if 1e11 <= abs(float(cell)) < 1e15 else f"{cell:.12g}"
+    return plain(str(cell))

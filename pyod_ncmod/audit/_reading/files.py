@@ -1,0 +1,109 @@
+"""Read a file of any kind that a check takes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from ..._columns.column import Spelling
+from ..._data.containers import to_pandas
+from .._words import in_rows
+from .delimited import read_delimited
+from .footer import find_footer
+from .grid import Format, Grid
+from .header import column_names
+from .records import take_records
+from .workbook import read_workbook
+
+MEGABYTES = {".csv": 2000, ".tsv": 2000, ".txt": 2000, ".gz": 500, ".parquet": 500, ".xlsx": 100}
+
+
+@dataclass(frozen=True)
+class Written:
+    """A table as a file or a frame has it."""
+
+    cells: pd.DataFrame  # a file's are under its own row numbers
+    name: str  # by which messages know it
+    spelling: Spelling = field(default_factory=Spelling)
+    form: Format | None = None  # how the file was read
+    notes: list[str] = field(default_factory=list)  # what was decided
+    alerts: list[str] = field(default_factory=list)  # what was left out or mended
+
+
+def read_table(
+    path: Path, form: Format, first: Format | None = None, known: Collection[str] = ()
+) -> Written:
+    """``first`` and ``known`` are the format and the columns of a stored check's first file."""
+    with _naming_the_cause(path):
+        grid = _read_grid(path, form, first or Format())
+    is_parquet = path.suffix.lower() == ".parquet"
+    table = grid.cells if is_parquet or grid.cells.empty else take_records(grid, path.name, known)
+    if table.empty:
+        raise ValueError(f"Cannot read {path.name}: it has no rows below a header.")
+    spelling = Spelling(
+        form.decimal,
+        form.thousands,
+        form.date_format,
+        may_be_decimal_comma=grid.lengths is not None and grid.form.sep != ",",
+        has_types=is_parquet,
+        flag=form.prefix,
+    )
+    footer = find_footer(table, spelling)
+    for kind in dict.fromkeys(footer.values()):
+        rows = sorted(row for row in footer if footer[row] == kind)
+        grid.alerts.append(f"{path.name} has {kind} in {in_rows(rows)}, which were left out.")
+    if short := [row for row in grid.short_rows if row not in footer]:
+        grid.notes.append(
+            f"{path.name}: there are fewer cells than columns in {in_rows(short)}. The last "
+            "columns count as blank there."
+        )
+    table = table[: len(table) - len(footer)]
+    return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts)
+
+
+def read_cells(path: Path, sheet: str) -> pd.DataFrame:
+    """Read a sheet that we wrote, and that a spreadsheet program may have saved again."""
+    with _naming_the_cause(path):
+        # The verdicts are in ASCII, which nearly every encoding shares.
+        cells = _read_grid(path, Format(encoding="latin-1"), Format(sheet=sheet)).cells
+    cells = cells.dropna(how="all")
+    titles = [str(title).removeprefix("ï»¿").strip('"') for title in cells[:1].to_numpy().ravel()]
+    return cells[1:].set_axis(column_names(titles), axis=1)
+
+
+def _read_grid(path: Path, form: Format, first: Format) -> Grid:
+    if path.suffix.lower() == ".xlsx":
+        return read_workbook(path, form, first)
+    if path.suffix.lower() != ".parquet":
+        return read_delimited(path, form, first)
+    table = to_pandas(pq.read_table(path), path.name)
+    # A stored index is a column too, unless it only numbers the rows.
+    for name, level in zip(table.index.names, table.index.to_frame().items(), strict=True):
+        is_nameless = name is None or re.fullmatch(r"__\w*index\w*__", str(name))
+        title = "index" if is_nameless else name
+        if title not in table and not (is_nameless and level[1].dtype.kind in "iu"):
+            table.insert(0, title, level[1].array)
+    table = table.set_axis([str(name).strip() for name in table], axis=1)
+    return Grid(table.set_axis(range(1, len(table) + 1)), form)
+
+
+@contextmanager
+def _naming_the_cause(path: Path) -> Iterator[None]:
+    if (suffix := path.suffix.lower()) not in MEGABYTES:
+        raise ValueError(f"Cannot read {path}: its name must end in one of {', '.join(MEGABYTES)}.")
+    if path.stat().st_size > MEGABYTES[suffix] * 1e6:
+        raise ValueError(f"{path} is over the limit of {MEGABYTES[suffix]} MB. Check it in parts.")
+    try:
+        yield
+    except MemoryError as error:
+        raise ValueError(f"{path.name} does not fit in memory. Check it in parts.") from error
+    except Exception as error:  # each format's library has errors of its own
+        if str(error).startswith(path.name):
+            raise
+        raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
