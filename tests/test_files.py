@@ -1,0 +1,335 @@
+"""Files as people save them give the rows, the values and the findings of the clean one."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+from pyod_ncmod.audit import check_join, check_table
+from pyod_ncmod.audit._command import main
+from pyod_ncmod.audit._parsed import parse_first
+from pyod_ncmod.audit._reading import delimited, grid
+from pyod_ncmod.audit._reading.files import read_table
+from pyod_ncmod.audit._reading.grid import Format
+
+N = 120
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def deliveries(seed=0):
+    """The fee at position 7 is a hundred times too high."""
+    rng = np.random.RandomState(seed)
+    size = np.sort(rng.randint(3, size=N))
+    km = (300 * (1 + size) + 200 * rng.rand(N)).round(1)
+    table = pd.DataFrame(
+        {
+            "zip": np.array(["02134", "10001", "00501"])[size],
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.randint(360, size=N), "D"),
+            "km": km,
+            "load": (km / 20 + rng.rand(N)).round(1),
+            "fee": (2 * km + rng.rand(N)).round(2),
+        }
+    )
+    table.loc[7, "fee"] *= 100
+    return table
+
+
+TABLE = deliveries()
+CLEAN = TABLE.to_csv(index=False)
+HEADER, *LINES = CLEAN.splitlines()
+GERMAN = TABLE.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%y")
+
+
+def lines(*parts):
+    return "\n".join(parts) + "\n"
+
+
+def dressed(table):
+    return table.assign(
+        day=table["day"].dt.strftime("%d %b %Y"),
+        km=table["km"].map("{} km".format),
+        load=table["load"].map("{}%".format),
+        fee=table["fee"].map("${:,.2f}".format),
+    )
+
+
+def read(text, **flags):
+    Path("t.csv").write_text(text, "utf-8", newline="")
+    return read_table(Path("t.csv"), Format(**flags))
+
+
+def values(written):
+    return parse_first(written, {}, []).values.to_numpy()
+
+
+TOTALS = f"{TABLE.km.sum():.1f},,{TABLE.fee.sum():.2f}"
+# The text, the row of the first record, and a word of what must be said.
+SAVED = {
+    "byte order mark": ("\ufeff" + CLEAN, 2, ""),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 5).replace("1\n", "1\r"), 2, ""),
+    "empty rows": ("\n" + CLEAN + "\n,,,\n  \n", 3, ""),
+    "empty columns": (lines(*(f",{line},," for line in [HEADER, *LINES])), 2, ""),
+    "spaces": (lines(*('"' + x.replace(",", '", "') + '"' for x in [HEADER, *LINES])), 2, ""),
+    "padded names": (lines(" zip ,day  ,km,load,fee\u00a0", *LINES), 2, ""),
+    "semicolons": (GERMAN, 2, "semicolons"),
+    "tabs": (CLEAN.replace(",", "\t"), 2, "tabs"),
+    "bars": (CLEAN.replace(",", "|"), 2, "bars"),
+    "sep line": ("sep=;\n" + GERMAN, 3, "semicolons"),
+    "title": ("Deliveries, 2024\n" + GERMAN, 3, '"Deliveries, 2024"'),
+    "padded title": ("Deliveries,,,,\n,,,,\n" + CLEAN, 4, "begins in row 3"),
+    "metadata": ("Report,Fees,All\nRows,120\nMade,2024-05-06\n\n" + CLEAN, 6, "begins in row 5"),
+    "groups": (lines("zip,,Trip,,", ",day,km,load,fee", *LINES), 3, "begins in row 2"),
+    "units": (lines(HEADER, ",,km,%,EUR", *LINES), 3, "row 2 holds units"),
+    "header twice": (lines(HEADER, *LINES, HEADER), 2, "again in row 122"),
+    "totals": (CLEAN + f"Total,,{TOTALS}\n", 2, "totals in row 122"),
+    "bare totals": (CLEAN + f",,{TOTALS}\n", 2, "totals in row 122"),
+    "remarks": (CLEAN + f"Sum,,{TOTALS}\n\nSource: our books\n", 2, "remarks in row 124"),
+    "currency and units": (dressed(TABLE).to_csv(index=False), 2, ""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_text_file_needs_no_flag(name):
+    text, first_row, words = SAVED[name]
+    written = read(text)
+    assert list(written.cells) == list(TABLE)
+    assert list(written.cells.index) == list(range(first_row, first_row + N))
+    assert_allclose(values(written), values(read(CLEAN)), 1e-12)
+    said = " ".join(written.notes + written.alerts)
+    assert words in said if words else not said
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        (CLEAN.replace(",", "¦"), {"sep": "¦"}),
+        (CLEAN.replace(",", "::"), {"sep": "::"}),
+        (CLEAN.replace(",", "\t"), {"sep": "\\t"}),
+        ("a,b,c,d,e\n" + CLEAN, {"skip_rows": 1}),
+        (GERMAN, {"sep": ";", "decimal": ",", "thousands": ".", "date_format": "%d.%m.%y"}),
+    ],
+)
+def test_flags_win(text, flags):
+    assert_allclose(values(read(text, **flags)), values(read(CLEAN)), 1e-12)
+
+
+@pytest.mark.parametrize("ends", [('"gate', '"gate'), ('"gate', 'pipe 5"'), ('"gate', "gate")])
+def test_a_stray_quote_swallows_no_row(ends):
+    places = ["door"] * N
+    places[20], places[90] = ends
+    written = read(lines(HEADER + ",at", *(f"{a},{b}" for a, b in zip(LINES, places, strict=True))))
+    assert written.cells["at"].tolist() == places
+    assert "quote" in written.alerts[0] and "22" in written.alerts[0]
+
+
+def test_a_cell_may_hold_lines_and_separators():
+    table = TABLE.assign(address='12 "Main" St\nSpringfield, IL, 62701\nUSA')
+    written = read(table.to_csv(index=False))
+    assert (written.cells["address"].tolist(), written.alerts) == (list(table["address"]), [])
+
+
+def test_uneven_rows_are_kept_and_named():
+    written = read(lines(HEADER, *LINES[:5], LINES[5] + ",50", "02134,2024-01-01", *LINES[7:]))
+    assert len(written.cells) == N
+    assert written.cells["fee"][7] == LINES[5].split(",")[-1] + ",50"
+    assert "more cells than its header in row 7" in written.alerts[0]
+    assert "fewer cells than columns in row 8" in written.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        (lines(*LINES), [f"column {n}" for n in range(1, 6)], N),
+        (lines(*(f"{n % 7},{n * n % 31}" for n in range(5, 45))), ["column 1", "column 2"], 40),
+        (lines(*["red,big", "blue,small", "red,small"] * 9), ["column 1", "column 2"], 27),
+        (lines("a,2019,2020", *(f"L{n},{n},{3 * n}" for n in range(9))), ["a", "2019", "2020"], 9),
+        (lines("zip,day,fee,fee ,", *LINES), ["zip", "day", "fee", "fee.1", "Unnamed: 4"], N),
+        (lines("zip,day,,,", *LINES), ["zip", "day", *(f"Unnamed: {n}" for n in (2, 3, 4))], N),
+        (lines("a,b", *(f"r{n},{n % 3},{n}" for n in range(9))), ["Unnamed: 0", "a", "b"], 9),
+        (lines("name,n", "Ada,unknown", *(f"N{n},{n}" for n in range(9))), ["name", "n"], 10),
+        (lines("firm,n", *(f"F{n},{n + 5}" for n in range(9)), "Total,7"), ["firm", "n"], 10),
+        (lines("kind,n,m", "a,1,9", "b,1,8", "a,0,7", "b,0,9", "a,2,8"), ["kind", "n", "m"], 5),
+    ],
+)  # fmt: skip
+def test_no_record_is_taken_for_a_header_or_for_totals(text, names, n_rows):
+    written = read(text)
+    assert (list(written.cells), len(written.cells)) == (names, n_rows)
+    assert bool(written.alerts) == (names[0] == "column 1")
+
+
+def workbook(table=TABLE):
+    """A hidden sheet comes first. The table has a title, formats, and merged zip codes."""
+    book = openpyxl.Workbook()
+    book.active.append(["old"]), book.active.append([1])
+    book.active.sheet_state, sheet = "hidden", book.create_sheet("Fees")
+    book.active = sheet
+    sheet.append(["Deliveries"]), sheet.merge_cells("A1:E1"), sheet.append(list(table))
+    for code, day, km, load, fee in table.itertuples(index=False):
+        sheet.append([int(code), day, km, load / 100, fee])
+        row = sheet[sheet.max_row]
+        row[0].number_format, row[3].number_format = "00000", "0.0%"
+    for rows in table.groupby("zip").groups.values():
+        sheet.merge_cells(f"A{rows[0] + 3}:A{rows[-1] + 3}")
+    return book
+
+
+def run(capsys, *arguments):
+    status = main(["check", *arguments])
+    return status, "".join(capsys.readouterr())
+
+
+def test_every_form_gives_the_same_findings_in_its_own_spelling(capsys):
+    (
+        workbook().save("a.xlsx"),
+        TABLE.to_parquet("b.parquet"),
+        dressed(TABLE).to_csv("c.csv", index=False),
+    )
+    Path("d.csv").write_text(GERMAN), Path("e.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    sheets = []
+    for name, first_row in {
+        "a.xlsx": 3,
+        "b.parquet": 1,
+        "c.csv": 2,
+        "d.csv": 2,
+        "e.csv.gz": 2,
+    }.items():
+        assert run(capsys, name, "--output", "sheet.csv")[0] == 0
+        sheets.append(sheet := pd.read_csv("sheet.csv", dtype=str))
+        assert sheet[["row", "column", "zip"]].values.tolist() == [
+            [str(first_row + 7), "fee", "02134"]
+        ]
+    assert len({sheet["finding"][0] for sheet in sheets}) == 1
+    assert sheets[2]["value"][0] == dressed(TABLE)["fee"][7]
+    assert sheets[2]["reason"][0].count("$") == 3
+    assert sheets[3]["day"][0] == f"{TABLE['day'][7]:%d.%m.%y}"
+
+
+def test_errors_and_bare_formulas_in_a_workbook(capsys):
+    book = workbook()
+    book["Fees"]["C20"], book["Fees"]["E30"] = "#REF!", "=C30*2"
+    book.save("a.xlsx")
+    text = run(capsys, "a.xlsx")[1]
+    assert 'row 20: km is "#REF!", which is not a number' in text
+    assert 'formulas without a saved value in column "fee", in row 30' in text
+    assert 'the sheet "Fees" was read, and not "Sheet"' in text
+    assert 'Choose one of "Sheet", "Fees" with --sheet' in run(capsys, "a.xlsx", "--sheet", "x")[1]
+
+
+def test_every_unreadable_cell_is_a_finding():
+    km = TABLE["km"].astype(object)
+    km[20:38] = [f"{n}O" if n % 2 else f"x{n}" for n in range(18)]
+    fee = TABLE["fee"].mask(TABLE.index == 50, np.inf)
+    found = check_table(TABLE.assign(km=km, fee=fee)).findings()
+    assert set(found.index[found["column"] == "km"]) >= set(range(20, 38))
+    assert found.loc[50, "reason"].startswith("fee is inf, which is not a number")
+
+
+def test_a_column_that_is_not_checked_is_named_with_the_reason(capsys):
+    extra = {"job": [bytes([n, 7]) for n in range(N)], "tags": [["a"]] * N, "vat": 20, "note": "x"}
+    table = TABLE.assign(
+        **extra, word=["a", "b"] * (N // 2), km=TABLE["km"].mask(TABLE.index == 9, -1)
+    )
+    table.set_index(pd.Index(TABLE["load"], name="share")).to_parquet("t.parquet")
+    flags = (
+        "--ignore fee --ignore note --type word=number --blank=-1 --output r.xlsx --output r.html"
+    )
+    status, text = run(capsys, "t.parquet", *flags.split())
+    assert status == 0
+    for words in [
+        "number: share, km, load",
+        "fee, note: ignored on request",
+        "tags: it holds lists",
+        "vat: one value throughout",
+        'column "word" was not checked: it holds mostly cells that are not a number',
+        'km: "-1" taken for a blank',
+    ]:
+        assert words in text
+    assert "ignored on request" in Path("r.html").read_text("utf-8")
+    assert 't.parquet has no column "fe"' in run(capsys, "t.parquet", "--ignore", "fe")[1]
+
+
+def test_a_stored_check_reads_the_next_file_as_the_first(capsys):
+    def save(table, name):
+        text = "a¦b¦c¦d¦é\n" + table.to_csv(index=False, sep="¦", date_format="%d/%m/%Y")
+        Path(name).write_text(text, "cp1252")
+
+    save(TABLE.assign(load=TABLE["load"].mask(TABLE.index == 3, -1)), "first.csv")
+    later = deliveries(1).assign(
+        day=pd.Timestamp("2024-06-03"), load=lambda t: t["load"].mask(t.index == 5, -1)
+    )
+    save(later, "next.csv")
+    flags = "--sep ¦ --encoding cp1252 --skip-rows 1 --blank=-1 --save m.model"
+    assert run(capsys, "first.csv", *flags.split())[0] == 0
+    status, text = run(capsys, "next.csv", "--model", "m.model")
+    assert (status, text.count("row 10: fee is"), text.count("  row ")) == (0, 1, 1)
+    assert "day: read with the day first" in text
+    assert "fee is" not in run(capsys, "next.csv", "--model", "m.model", "--ignore", "fee")[1]
+
+
+def test_a_unit_that_changes_is_an_alert(capsys):
+    dressed(TABLE).to_csv("first.csv", index=False)
+    Path("next.csv").write_text(Path("first.csv").read_text().replace("$", "£"), "utf-8")
+    run(capsys, "first.csv", "--save", "m.model")
+    assert 'fee is in "£", but was in "$"' in run(capsys, "next.csv", "--model", "m.model")[1]
+
+
+@pytest.mark.parametrize("make", [pa.table, pl.DataFrame])
+def test_long_keys_stay_apart_beside_a_null(make):
+    keys = [2**60 + n for n in range(30)]
+    left = make({"id": [None, *(keys * 2)[1:]], "v": [n % 30 + n / 100 for n in range(60)]})
+    audit = check_join(left, make({"id": keys, "w": [n**1.5 for n in range(30)]}), "id")
+    assert audit.keys[["problem", "count"]].values.tolist() == [["blank", 1]]
+
+
+def test_times_of_day_wrap_at_midnight():
+    rng = np.random.RandomState(0)
+    leaves, minutes = rng.randint(1440, size=600), rng.randint(30, 200, size=600)
+    arrives = leaves + minutes + rng.randint(3, size=600) + 720 * (np.arange(600) == 7)
+
+    def clock(values):
+        return [f"{value // 60 % 24:02}:{value % 60:02}" for value in values]
+
+    audit = check_table(
+        pd.DataFrame({"leaves": clock(leaves), "arrives": clock(arrives), "minutes": minutes})
+    )
+    assert audit.column_types["arrives"] == "time"
+    assert (arrives >= 1440).sum() > 30
+    assert list(audit.findings().index) == [7]
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "cure"),
+    [
+        (CLEAN.replace("zip", "zíp").encode("cp1252"), "as row 1 shows", "--encoding cp1252"),
+        (CLEAN.encode("utf-16-le"), "another encoding", "--encoding utf-16-le"),
+        (
+            TABLE[TABLE.day.dt.day < 13].to_csv(index=False, date_format="%d/%m/%Y 10:00").encode(),
+            "t.csv: column 'day' holds dates that could be %d/%m/%Y or %m/%d/%Y",
+            "--date-format %d/%m/%Y",
+        ),
+        (b"a;b\n" + b"1.200;1\n850;2\n2.345;3\n" * 9, '"1.200" in row 2', "--decimal ,"),
+    ],
+)
+def test_the_flag_that_is_asked_for_helps(capsys, content, words, cure):
+    Path("t.csv").write_bytes(content)
+    status, text = run(capsys, "t.csv")
+    assert status == 2 and words in text and cure.split()[0] in text
+    assert run(capsys, "t.csv", *cure.split())[0] == 0
+
+
+def test_a_packed_file_past_the_limit_is_refused_for_its_size(capsys, monkeypatch):
+    for module in grid, delimited:
+        monkeypatch.setattr(module, "MAX_BYTES", 2000)
+    Path("t.csv.gz").write_bytes(gzip.compress(CLEAN.encode())), workbook().save("t.xlsx")
+    for name in "t.csv.gz", "t.xlsx":
+        assert "once unpacked, which is over the limit" in run(capsys, name)[1]
