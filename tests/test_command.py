@@ -62,6 +62,7 @@ def with_totals(table):
     ("write", "flags", "cure"),
     [
         (lambda t: t.to_csv("t.csv", encoding="utf-16"), "", "--encoding"),
+        (lambda t: t[:0].to_csv("t.csv"), "", "no rows below a header"),
         (lambda t: t[:3].to_csv("t.csv"), "", "t.csv has 3 rows to check"),
         (lambda t: Path("t.csv").write_text("a,b\n" + "1,5,2,5\n" * 9), "", "4 in row 2"),
         (lambda t: Path("t.csv").touch(), "", "Cannot read"),

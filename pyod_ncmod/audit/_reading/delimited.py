@@ -69,7 +69,7 @@ def _lines(path: Path, form: Format) -> list[str]:
         ) from error
     except LookupError as error:
         raise ValueError(f"{path.name}: there is no encoding {form.encoding}. {cure}") from error
-    if "\0" in text[:1000]:
+    if text[:1000].count("\0") > len(text[:1000]) / 10:
         raise ValueError(f"{path.name} is no text, or is in another encoding. {cure}")
     return io.StringIO(text.replace("\0", "\ufffd").removesuffix("\x1a"), newline="").readlines()
 

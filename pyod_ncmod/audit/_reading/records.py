@@ -22,6 +22,8 @@ def take_records(grid: Grid, name: str, known: Collection[str]) -> pd.DataFrame:
     _explain(header, grid, name)
     _fill_merged(grid, name, header)
     table = grid.cells.loc[header.start :]
+    if table.empty:
+        return table
     table = table[_holds_anything(table)]
     if header.row is None:
         titles = [f"column {number}" for number in range(1, table.shape[1] + 1)]
