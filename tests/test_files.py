@@ -168,9 +168,10 @@ def test_no_record_is_taken_for_a_header_or_for_totals(text, names, n_rows):
 
 
 def workbook(table=TABLE):
-    """A hidden sheet comes first. The table has a title, formats, and merged zip codes."""
+    """A hidden sheet and a cover come first. The table has a title, formats and merged cells."""
     book = openpyxl.Workbook()
     book.active.append(["old"]), book.active.append([1])
+    book.create_sheet("Cover").append(["Exported", "today"])
     book.active.sheet_state, sheet = "hidden", book.create_sheet("Fees")
     book.active = sheet
     sheet.append(["Deliveries"]), sheet.merge_cells("A1:E1"), sheet.append(list(table))
@@ -221,8 +222,11 @@ def test_errors_and_bare_formulas_in_a_workbook(capsys):
     text = run(capsys, "a.xlsx")[1]
     assert 'row 20: km is "#REF!", which is not a number' in text
     assert 'formulas without a saved value in column "fee", in row 30' in text
-    assert 'the sheet "Fees" was read, and not "Sheet"' in text
-    assert 'Choose one of "Sheet", "Fees" with --sheet' in run(capsys, "a.xlsx", "--sheet", "x")[1]
+    assert 'the sheet "Fees" was read, and not "Sheet", "Cover"' in text
+    assert (
+        'Choose one of "Sheet", "Cover", "Fees" with --sheet'
+        in run(capsys, "a.xlsx", "--sheet", "x")[1]
+    )
 
 
 def test_every_unreadable_cell_is_a_finding():

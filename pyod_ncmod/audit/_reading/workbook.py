@@ -19,6 +19,8 @@ from python_calamine import CalamineWorkbook
 from .._words import examples
 from .grid import Format, Grid, check_size
 
+_TABLE_ROWS = 20
+
 
 def read_workbook(path: Path, form: Format, first: Format) -> Grid:
     """``first`` is how the first file of a stored check was read."""
@@ -33,10 +35,13 @@ def read_workbook(path: Path, form: Format, first: Format) -> Grid:
             )
         visible = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
         known = form.sheet or (first.sheet if first.sheet in sheets else None)
+        read = {}
         for name in [known] if known else visible or list(sheets):
-            rows, valueless = _values(sheets[name], form)
-            if sum(any(cell is not None for cell in row) for row in rows) > 1:
-                break
+            read[name] = _values(sheets[name], form)
+            if sum(len(row) > 1 for row in read[name][0]) >= _TABLE_ROWS:
+                break  # and otherwise it may be a cover
+    name = max(read, key=lambda name: sum(map(len, read[name][0])))
+    rows, valueless = read[name]
     cells = pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object)
     grid = Grid(cells, replace(form, sheet=name))
     if len(sheets) > 1 and not form.sheet:
