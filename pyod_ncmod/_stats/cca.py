@@ -10,6 +10,11 @@ from .._data.views import Array
 from .._linalg import dot, inverse, leading_directions
 from .._storage import stored
 
+N_FOLDS = 4
+
+_N_VARIATES = 24
+_RIDGE = 3.0
+
 
 def canonical_directions(
     gram: Array, precision: Array, view: slice, count: int
@@ -61,3 +66,41 @@ class Variates:
 
         paired = cost((u - rho * v) ** 2 / left) + cost((v - rho * u) ** 2 / left) + np.log(left)
         return (paired - cost(u**2) - cost(v**2)).sum(axis=1) / 2
+
+
+def linked(present: Array) -> Array:
+    """Mark the views that a row has beside another."""
+    return present & (present.sum(axis=1, keepdims=True) > 1)
+
+
+def cross_fit(
+    design: Array, spans: list[slice], present: Array
+) -> tuple[list[Array], list[Array], list[list[Variates]]]:
+    """Return directions, predictors and variates, by view and fold.
+
+    ``spans`` says where each view lies in ``design``. Fold ``f`` never saw the rows ``f``,
+    ``f + N_FOLDS``, and so on.
+    """
+    # What was drawn for a row with one view only echoes the linked rows, held-out ones included.
+    is_linked = linked(present)
+    design = design * is_linked.any(axis=1, keepdims=True)
+    held_out = [design[fold::N_FOLDS] for fold in range(N_FOLDS)]
+    grams = [dot(rows.T, rows) for rows in held_out]
+    whole = sum(grams) + _RIDGE * np.eye(design.shape[1])
+    results: list[list[tuple[Array, Array, Variates]]] = [[] for _ in spans]
+    for fold, rows in enumerate(held_out):
+        gram = whole - grams[fold]
+        precision = inverse(gram)
+        for view, span in enumerate(spans):
+            width = span.stop - span.start
+            count = min(_N_VARIATES, width, design.shape[1] - width)
+            directions, predictors = canonical_directions(gram, precision, span, count)
+            has = is_linked[fold::N_FOLDS, view]
+            known = rows[has] if has.any() else rows
+            variates = Variates.fit(dot(known[:, span], directions), dot(known, predictors))
+            results[view].append((directions, predictors, variates))
+    return (
+        [np.stack([fold[0] for fold in view]) for view in results],
+        [np.stack([fold[1] for fold in view]) for view in results],
+        [[fold[2] for fold in view] for view in results],
+    )

@@ -1,0 +1,92 @@
+"""The distance to the k-th nearest row, for k so large that a cluster of outliers cannot hide.
+
+Columns are scaled by their range. A cluster that stretches a column then stays far from the rest,
+whereas robust scaling and asinh draw it in.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.utils import gen_batches
+from torch import Tensor
+
+from .._data.views import Array
+from .._device import precise
+from .._preprocessing.column_encoders import NumberEncoder
+from .._stats.neighbors import smallest
+from .._stats.robust import RobustScale
+from .._storage import stored
+from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
+
+_POOL_CELLS = 2**14
+
+
+@stored("k distance", "n_rows ranges centres spreads levels")
+@dataclass(frozen=True)
+class KDistanceState:
+    n_rows: int  # the first reference rows, which are a random sample
+    ranges: Array  # (n_fields,)
+    centres: Array  # (2, 2): of the Manhattan and the Euclidean distance, for each k
+    spreads: Array
+    levels: tuple[tuple[float, ...], ...] = ((0.05, 0.3), (0.05, 0.15))  # k, as shares of the rows
+
+
+class KDistance(Family[KDistanceState]):
+    name = "k distance"
+    oddness_parts = ("k_distance",)
+    stands_alone = True
+
+    @classmethod
+    def applies(cls, reference: Reference) -> bool:
+        fields = reference.fields
+        return bool(fields) and all(isinstance(field.encoder, NumberEncoder) for field in fields)
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> KDistanceState:
+        values = _numbers(reference, reference.rows)
+        ranges = np.ptp(np.nan_to_num(values), axis=0)
+        n_rows = min(len(reference), int(np.clip(_POOL_CELLS // values.shape[1], 96, 256)))
+        state = KDistanceState(n_rows, np.where(ranges > 0, ranges, 1), np.zeros(0), np.ones(0))
+        sample = cls(state, reference)._distances(reference.rows[: 4 * BATCH_ROWS])
+        centres, spreads = RobustScale(floor=0.01 * sample.mean() + 1e-9).fit(sample)
+        return replace(state, centres=centres, spreads=spreads)
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        batches = gen_batches(len(rows), 4 * BATCH_ROWS)
+        values = np.concatenate([self._distances(rows[batch]) for batch in batches])
+        # A lone row is far for the smaller k, and a cluster for the larger.
+        deviations = (values - self.state.centres) / self.state.spreads
+        values = deviations.mean(axis=1).max(axis=1, keepdims=True)
+        return {"k_distance": np.where(rows.views.present, values, np.nan)}
+
+    def _distances(self, rows: Rows) -> Array:
+        """Return both kinds of distance, for each k, of shape (n_rows, 2, 2)."""
+        state, own = self.state, self._scaled(rows)
+        inside = np.where(rows.self_index < state.n_rows, rows.self_index, -1)
+        self_index, columns = torch.as_tensor(inside, device=own.device), []
+        squares = own.square().sum(1, keepdim=True) + self._pool.square().sum(1)
+        euclidean = (squares - 2 * own @ self._pool.T).relu().sqrt()
+        pairs = zip((torch.cdist(own, self._pool, p=1), euclidean), state.levels, strict=True)
+        for distances, levels in pairs:
+            ranks = [int(level * (state.n_rows - 1)) for level in levels]
+            columns.append(smallest(distances, max(ranks) + 1, self_index)[0][:, ranks])
+        return torch.stack(columns, 1).cpu().numpy()
+
+    def _scaled(self, rows: Rows) -> Tensor:
+        """A blank lies at its column's median."""
+        values = np.nan_to_num(_numbers(self.reference, rows)) / self.state.ranges
+        return precise(values, self.reference.device)
+
+    @cached_property
+    def _pool(self) -> Tensor:
+        return self._scaled(self.reference.rows[: self.state.n_rows])
+
+
+def _numbers(reference: Reference, rows: Rows) -> Array:
+    values = np.column_stack([field.of(rows.cells)[:, 0] for field in reference.fields])
+    return np.where(np.isinf(values), np.nan, values)
