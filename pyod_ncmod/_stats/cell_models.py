@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from .._data.views import Array
 from .._storage import stored
@@ -20,15 +21,29 @@ class Prediction(NamedTuple):
     basis: Array  # (n_rows, n_levels or n_knots): the predicted indicators or hat functions
     leverage: Array  # (n_rows,)
     is_fitted: Array  # (n_rows,): whether the counts include the row itself
+    noise: Any = 0.0  # the variance that imputed blanks add to the prediction
 
 
-@stored("category cell", "levels trust_power rare_floor rare_count")
+@stored("category cell", "levels trust_power rare_floor rare_count exceptions")
 @dataclass(frozen=True)
 class CategoryCell:
     levels: LevelModel
     trust_power: float = 3.0
     rare_floor: float = 0.1
     rare_count: float = 20.0
+    exceptions: Array | None = (
+        None  # (n_levels,): the share of a level's rows that nothing foretells
+    )
+
+    def with_exceptions(self, levels: Array, log_ratios: Array) -> CategoryCell:
+        """Faults strike all levels alike. One that surprises more often is hard to foretell."""
+        counts, shares = self.levels.counts, np.full(len(self.levels.counts), 0.05)
+        for _ in range(12):
+            faults = np.bincount(levels, expit(log_ratios + logit(shares)[levels]), len(counts))
+            shares = (faults / (counts + 1)).clip(1e-6, 0.9)
+        usual = np.median(shares[levels]) * counts
+        excess = np.maximum(faults - usual - 2 * np.sqrt(usual) - 2, 0)
+        return replace(self, exceptions=excess / np.maximum(counts, 1))
 
     def likelihoods(self, given: Prediction) -> tuple[Array, Array, Array]:
         """Return each cell's probability given its row, in its column, and as a wild value."""
@@ -41,6 +56,8 @@ class CategoryCell:
         is_named = given.values < len(self.levels.counts) - 1
         if_rare = self.rare_floor * counts / (counts + self.rare_count)
         conditional += marginal * np.where(is_named, 1 / (1 + counts**self.trust_power), if_rare)
+        if self.exceptions is not None:
+            conditional += marginal * self.exceptions[given.values]
         return conditional, marginal, np.full(len(rows), 1 / len(self.levels.counts))
 
     def estimate(self, given: Prediction) -> Array:
@@ -92,8 +109,9 @@ class NumberCell:
 
     def likelihoods(self, given: Prediction) -> tuple[Array, Array, Array]:
         bins, found = self.bins, self.bins.find(given.values)
+        low, high = bins.edges[[found, found + 1]]
         counts = np.maximum(bins.counts[found] - given.is_fitted, 0)
-        conditional = self.errors.mass(given.basis, given.leverage, *bins.edges[[found, found + 1]])
+        conditional = self.errors.mass(given.basis, given.leverage, low, high, given.noise)
         if self.levels:
             levels = self._bin_levels[found]
             shares = self.levels.probabilities(given.basis, np.where(given.is_fitted, levels, -1))

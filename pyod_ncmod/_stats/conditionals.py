@@ -144,9 +144,12 @@ class ErrorModel:
         terms = zip(self.spread, _spread_features(centre, leverage, self.centre_range), strict=True)
         return centre, np.exp(sum(weight * feature for weight, feature in terms))
 
-    def mass(self, predicted: Array, leverage: Array, low: Array, high: Array) -> Array:
+    def mass(
+        self, predicted: Array, leverage: Array, low: Array, high: Array, noise: Array | float
+    ) -> Array:
         """Return the probability that the value lies between ``low`` and ``high``."""
         centre, scale = self.locate(predicted, leverage)
+        scale = np.sqrt(scale**2 + noise * self.line[1] ** 2)
         a, b = ((extrapolate(x, self.knots, self.heights) - centre) / scale for x in (low, high))
         near, far = (
             np.maximum(a, -b),

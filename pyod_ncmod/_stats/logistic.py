@@ -35,3 +35,36 @@ def balanced_logistic(real: Array, decoys: Array) -> Array:
 
     bounds = [(0, None)] * (len(scale) - 1) + [(None, None)]
     return minimize(cost, np.zeros(len(scale)), jac=True, bounds=bounds, tol=1e-12).x / scale
+
+
+def calibrate(real: Array, decoys: Array, knee: float, bend: float) -> Array:
+    """Return the coefficients of ``bent_line`` that make log ratios fit rows and their decoys.
+
+    The share of faulty rows is fitted along. Those rows flatten the fit at its upper end, where
+    they cannot be told from decoys, so ``bend`` is what the slope is expected to gain there.
+    """
+    expected = np.array([0.0, 1.0, bend])
+    if len(decoys) < 2:
+        return expected
+    firmness = np.array([0.25, 1, 0.3]) / len(real)
+
+    def cost(values: Array) -> tuple[float, Array]:
+        line, odds = values[:3], values[3]
+        total = firmness @ (line - expected) ** 2
+        gradient = np.append(2 * firmness * (line - expected), 0)
+        for ratios, sign in (real, -1), (decoys, 1):
+            terms = bent_line(ratios, knee)
+            ratio = np.einsum("i,ij", line, terms)
+            mixed = ratio - np.logaddexp(0, ratio + odds) + np.logaddexp(0, odds)
+            total += np.logaddexp(0, -sign * mixed).mean()
+            errors, is_normal = -sign * expit(-sign * mixed), expit(-ratio - odds)
+            gradient += (errors * np.vstack([is_normal * terms, is_normal - expit(-odds)])).mean(1)
+        return total, gradient
+
+    bounds = [(None, None), (0.5, 5), (0, 4 * bend), (-np.log(3 * len(real)), 0)]
+    return minimize(cost, np.append(expected, -3), jac=True, bounds=bounds).x[:3]
+
+
+def bent_line(values: Array, knee: float) -> Array:
+    """Return the terms of a line whose slope changes at ``knee``, of shape (3, n_values)."""
+    return np.stack([np.ones(len(values)), values, np.maximum(values - knee, 0)])

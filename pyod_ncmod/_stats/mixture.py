@@ -8,14 +8,24 @@ from scipy.special import expit, logit
 from .._data.views import Array
 
 
-def fault_share(log_ratios: Array) -> Array:
+def fault_share(log_ratios: Array, n_rounds: int = 20) -> Array:
     """Estimate that share along the first axis by EM, skipping NaN."""
     is_known = ~np.isnan(log_ratios)
     ratios, count = np.where(is_known, log_ratios, -np.inf), np.maximum(is_known.sum(axis=0), 1)
     share = np.full(log_ratios.shape[1:], 0.005)
-    for _ in range(20):
+    for _ in range(n_rounds):
         share = (expit(ratios + logit(share)).sum(axis=0) / count).clip(1e-9, 0.5)
     return share
+
+
+def most_probable(probabilities: Array, fdr: float) -> Array:
+    """Mark as many as can be, while their expected share of false ones stays within ``fdr``.
+
+    Sure ones would pay for any others, so none is taken that is five times as doubtful.
+    """
+    ordered = np.sort(probabilities)[::-1]
+    is_within = np.cumsum(1 - ordered) <= fdr * np.arange(1, len(ordered) + 1)
+    return probabilities >= max(ordered[is_within].min(initial=np.inf), 1 - 5 * fdr)
 
 
 def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:
