@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 import numpy as np
 import psutil
 import torch
@@ -33,6 +36,11 @@ def _failure(name: str) -> str | None:
     except (AssertionError, RuntimeError) as error:
         return str(error).splitlines()[0]
     return None
+
+
+def cpu_as_default() -> AbstractContextManager[Any]:
+    """Undo ``torch.set_default_device`` for a while. Only the ``device`` parameter counts here."""
+    return nullcontext() if torch.empty(0).device.type == "cpu" else torch.device("cpu")
 
 
 def precise(values: Array, device: torch.device) -> torch.Tensor:

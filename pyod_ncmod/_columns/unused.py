@@ -30,9 +30,6 @@ class Unused(Column):
     def parse(self, cells: pd.Series) -> Array:
         return np.zeros(len(cells))
 
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        return cells
-
 
 @stored("id column", "blanks reason")
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import numpy as np
 _State: TypeAlias = dict[str, Any]
 
 
-def _record(name: str, **values: Any) -> _State:
+def _record(name: str, /, **values: Any) -> _State:
     return {"__record__": name, **values}
 
 
@@ -158,12 +158,22 @@ def _decision_of_1() -> _State:
 
 _ADDED_IN_3: dict[str, _State] = {
     "column": {"blanks": ()},
+    "cells": {"is_exact": False},
+    "text matching": {"is_exact": False},
+    "model": {"posterior": None},
+    "category cell": {"exceptions": None},
+    "codes": {"remote_share": 0.05},
     "encoder": {"clocks": []},
-    "checker": {"forms": []},
+    "checker": {"forms": [], "sides": None},
+    "judges": {"of_cells": None},
 }
 
 
 def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    if family == "neural" and fitted:
+        data = "table" if fitted["_layout"]["automatic"] else "views"
+        task = {"name": "rows", "is_stated": False, "label_view": None, "label_column": None}
+        fitted = fitted | {"_task": _record("task", data=data, **task)}
     return _with_fields(params, _ADDED_IN_3), _with_fields(fitted, _ADDED_IN_3)
 
 

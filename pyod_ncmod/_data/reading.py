@@ -10,17 +10,35 @@ from typing import Any, NamedTuple
 from . import containers, specs, tables
 from .layout import Layout
 from .source import Source
+from .task import find_label
 from .views import Array
 
 MIN_ROWS = 4
 
+_MAX_CLASSES = 50
 
-def read_training(X: Any, spec: specs.ViewsSpec, declared: tables.ColumnTypes = None) -> Source:
+
+def read_training(
+    X: Any, spec: specs.ViewsSpec, declared: tables.ColumnTypes = None, label: Any = None
+) -> Source:
     """Read the input of ``fit``, and work out its layout and the types of its columns."""
-    arranged = _arrange_training(X, spec)
-    layout = arranged.layout
-    types = tables.infer_types(arranged.views(), layout, declared)
+    arranged = _arrange_training(X, spec, label)
+    layout, views = arranged.layout, arranged.views()
+    if label is not None and isinstance(declared or {}, Mapping):
+        declared = {**_classes_as_categories(views, layout, label), **(declared or {})}
+    types = tables.infer_types(views, layout, declared)
     return replace(arranged, layout=replace(layout, types=types)).read()
+
+
+def _classes_as_categories(views: list[Any], layout: Layout, label: Any) -> dict[Any, str]:
+    """Classes are often numbered, and class 3 is no nearer to 2 than to 7."""
+    view, column = find_label(label, layout)
+    if column is None and layout.widths[view] > 1:
+        return {}
+    cells = containers.column_of(views[view], column or 0)
+    if not 1 < cells.astype(str).nunique() <= min(_MAX_CLASSES, len(cells) / 2):
+        return {}
+    return {layout.column_names(view)[column or 0]: "category"}
 
 
 def regroup(X: Any, whole: Layout, groups: list[Array]) -> Source:
@@ -112,12 +130,14 @@ class _Arranged:
         return Source(layout, read, given, self.index)
 
 
-def _arrange_training(X: Any, spec: specs.ViewsSpec) -> _Arranged:
+def _arrange_training(X: Any, spec: specs.ViewsSpec, label: Any = None) -> _Arranged:
     if _holds_views(X, None):
         arranged = _arrange_training_views(X, spec)
     else:
         (matrix,), (labels,), index = _convert_matrix(X)
         spec = specs.call(spec, X)
+        if label is not None and (spec is None or specs.is_auto(spec)):
+            spec = specs.around_label(label, matrix.shape[1], labels)
         is_auto = specs.is_auto(spec)
         columns = specs.resolve(1 if is_auto else spec, matrix.shape[1], labels)
         keys = list(spec) if isinstance(spec, Mapping) else None

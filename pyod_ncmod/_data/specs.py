@@ -65,6 +65,15 @@ def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[
     return columns
 
 
+def around_label(label: Any, n_features: int, labels: list[Any] | None) -> dict[Any, list[Any]]:
+    """Return the spec in which one column, by name or position, is a view beside the rest."""
+    if n_features < 2:
+        raise ValueError(f"X has nothing beside the label {label!r} to judge it by.")
+    position = _column(label, "label", n_features, labels)
+    others = [index for index in range(n_features) if index != position]
+    return {"rest" if label == "features" else "features": others, label: [position]}
+
+
 def _is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 

@@ -36,6 +36,7 @@ _STORED_KEYS = {
     "_layout": "_layout",
     "_model": "_model",
     "_diagnosis_rule": "_diagnosis",
+    "_task": "_task",
     "_decision_rule": "_decision",
     "_share": "_share",
     "_classes": "_classes",
@@ -166,8 +167,12 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         scores = self.decision_function(X)
         return method(ScoreJudge(self, self._share), scores, *args, **kwargs)
 
+    def _label(self) -> Any:
+        """The name of a column that is to be a view of its own, unless views are given."""
+        return None
+
     def _read_training(self, X: Any) -> Source:
-        source = reading.read_training(X, self.views, self.column_types)
+        source = reading.read_training(X, self.views, self.column_types, self._label())
         layout = source.layout
         if not (is_auto(self.views) and layout.automatic and layout.types and layout.types[0]):
             return source

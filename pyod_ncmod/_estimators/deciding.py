@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._data.views import Array, by_pattern
 from .._parameters import check_number
 from .._scoring.decisions import DecisionRule, Decisions, conformal
+from .._scoring.posterior import Posterior
 from .base import MultiViewDetector
 
 
@@ -19,10 +20,10 @@ class DecidingDetector(MultiViewDetector):
     """For detectors that judge a training row as if it were new. The work is done on first use."""
 
     _decision_rule: DecisionRule
-    _decisions: Decisions
+    _decisions: Decisions | Posterior
 
     @abstractmethod
-    def _make_decisions(self) -> Decisions: ...
+    def _make_decisions(self) -> Decisions | Posterior: ...
 
     @abstractmethod
     def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
@@ -89,7 +90,7 @@ class DecidingDetector(MultiViewDetector):
         self._check_new_rows_compare()
         return decisions.select(self.decision_function(X), fdr)
 
-    def _decide(self) -> Decisions:
+    def _decide(self) -> Decisions | Posterior:
         check_is_fitted(self)
         if "_decisions" not in vars(self):
             self._decisions = self._make_decisions()

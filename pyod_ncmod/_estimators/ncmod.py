@@ -10,6 +10,7 @@ from typing_extensions import Self
 
 from .._data.specs import ViewsSpec
 from .._data.tables import ColumnTypes
+from .._data.task import TASKS
 from .._parameters import check_choice, check_number, check_positive
 from .._preprocessing.scaling import Preprocessing
 from .._scoring.defaults import NCMOD_PARTS
@@ -50,6 +51,12 @@ class NCMOD(NeuralDetector):
     ----------
     contamination : float in (0, 0.5] or PyThresh object, default=0.1
         The share of training rows to label as outliers. It does not affect the scores.
+    task : {"auto", "rows", "cells", "labels", "join", "pairs"}, default="auto"
+        What to look for: odd rows, wrong cells, wrong labels, views that were joined wrongly, or
+        pairs of records that do not describe the same thing. A stated task looks for nothing
+        else, and so is faster and raises fewer false alarms. "auto" looks for all of them.
+    label : str or int, default=None
+        The view or column that holds the labels. It implies ``task="labels"``.
     views : "auto", int, list, dict or callable, default=None
         Where the views lie in a single table: a slice, a list of column indices or names, or a
         selector per view; a dict from view name to one of those; a list of widths; or a number
@@ -115,8 +122,11 @@ class NCMOD(NeuralDetector):
         The score above which a row is an outlier.
     labels_ : ndarray of shape (n_samples,)
         1 for training rows above the threshold, else 0.
+    task_ : str
+        The task that was stated, or else the one that was guessed.
     history_ : dict
-        ``history_["loss"]`` lists the training loss by epoch.
+        ``history_["loss"]`` lists the training loss by epoch. It is empty if the task needs no
+        autoencoders.
     n_neighbors_ : int
         ``n_neighbors``, or fewer if there were too few rows.
     n_features_in_ : int
@@ -152,6 +162,8 @@ class NCMOD(NeuralDetector):
         self,
         contamination: Any = 0.1,
         *,
+        task: str = "auto",
+        label: Any = None,
         views: ViewsSpec = None,
         column_types: ColumnTypes = None,
         n_neighbors: int = 8,
@@ -181,6 +193,8 @@ class NCMOD(NeuralDetector):
         verbose: int = 0,
     ) -> None:
         super().__init__(contamination=contamination)
+        self.task = task
+        self.label = label
         self.views = views
         self.column_types = column_types
         self.n_neighbors = n_neighbors
@@ -225,10 +239,18 @@ class NCMOD(NeuralDetector):
         preset = {"consensus_loss": "ratio", "score_parts": ("distance",)}
         return cls(**{**_RELEASED, **preset, **params})
 
+    @property
+    def task_(self) -> str:
+        """The task that was stated, or else the one that was guessed."""
+        return self._task.name
+
     def _check_parameters(self) -> None:
         from .._nn.ncmod_objective import OBJECTIVES
 
         super()._check_parameters()
+        check_choice(self.task, "task", ("auto", *TASKS))
+        if self.label is not None and self.task not in ("auto", "labels"):
+            raise ValueError(f"label= goes with task='labels', and not with task={self.task!r}.")
         check_number(self.alpha, "alpha")
         check_positive(self.bandwidth, "bandwidth")
         check_choice(self.consensus_loss, "consensus_loss", OBJECTIVES)

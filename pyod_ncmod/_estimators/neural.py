@@ -7,19 +7,22 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from .._data.reading import MIN_ROWS
 from .._data.source import Source
+from .._data.task import Task, resolve
 from .._data.views import Array, Views, sample_rows
 from .._explain.explanation import Explanation
 from .._explain.verdicts import PARTS, DiagnosisRule
 from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
 from .._preprocessing.scaling import Preprocessing, Scaler
 from .._scoring.decisions import Decisions
-from .._scoring.defaults import DefaultParts
+from .._scoring.defaults import DefaultParts, parts_for
+from .._scoring.posterior import Posterior
 from .deciding import DecidingDetector
 
 if TYPE_CHECKING:
@@ -38,12 +41,20 @@ ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
 MaxSamples: TypeAlias = int | Literal["auto"] | None
 
 
+def _cpu_as_default() -> AbstractContextManager[Any]:
+    from .._device import cpu_as_default
+
+    return cpu_as_default()
+
+
 class NeuralDetector(DecidingDetector):
     """A subclass supplies the objective, the default score parts and its length of training."""
 
     _family = "neural"
     _default_parts: ClassVar[DefaultParts]
 
+    task: str = "auto"  # RCPMOD, and NCMOD as release 0.2 stored it, have neither of these
+    label: Any = None
     n_neighbors: int
     preprocessing: Preprocessing
     n_components: int | None
@@ -67,6 +78,7 @@ class NeuralDetector(DecidingDetector):
     random_state: int | np.random.RandomState | None
     verbose: int
     _model: Model
+    _task: Task
     _diagnosis_rule: DiagnosisRule
     _scorer: Scorer
     _explainer: Explainer
@@ -100,7 +112,8 @@ class NeuralDetector(DecidingDetector):
         check_count(n_neighbors, "n_neighbors")
         check_count(n_columns, "n_columns", 0)
         source = self._read(X)
-        return self._explainer.explain(source, self.threshold_, n_neighbors, n_columns)
+        with _cpu_as_default():
+            return self._explainer.explain(source, self.threshold_, n_neighbors, n_columns)
 
     def _check_parameters(self) -> None:
         from .._device import choose
@@ -131,14 +144,14 @@ class NeuralDetector(DecidingDetector):
         check_choice(self.preprocessing, "preprocessing", (True, False, "minmax"))
         check_choice(self.score_fusion, "score_fusion", FUSIONS)
         check_choice(self.verbose, "verbose", (0, 1, 2))
-        self._part_weights()
+        if self.score_parts is not None:
+            self._given_weights()
         choose(self.device)
 
-    def _part_weights(self) -> dict[str, float]:
+    def _given_weights(self) -> dict[str, float]:
         from .._evidence.registry import part_families
 
-        known = tuple(part_families())
-        parts = self._default_parts.vectors if self.score_parts is None else self.score_parts
+        known, parts = tuple(part_families()), self.score_parts
         if not isinstance(parts, Mapping | list | tuple) or not parts:
             raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
         weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
@@ -147,20 +160,30 @@ class NeuralDetector(DecidingDetector):
             check_positive(weight, f"score_parts[{name!r}]")
         return {name: float(weight) for name, weight in weights.items()}
 
-    def _choose_parts(self, reference: Reference, is_automatic: bool) -> dict[str, float]:
-        from .._evidence.registry import applicable, worthwhile
+    def _choose_parts(
+        self, reference: Reference, scalers: list[Scaler], task: Task
+    ) -> dict[str, float]:
+        from .._evidence.registry import applicable, compares_views, worthwhile
 
-        defaults, weights = self._default_parts, self._part_weights()
-        if self.score_parts is None and self.score_fusion == "calibrated" and reference.fields:
-            weights = dict(defaults.table if is_automatic else defaults.views)
         if self.score_parts is None:
-            return {name: weights[name] for name in worthwhile(weights, reference)}
+            count_share = float(np.mean([scaler.kind == "counts" for scaler in scalers]))
+            weights = parts_for(task, self._default_parts, count_share)
+            names = worthwhile(weights, reference)
+            if task.is_stated and task.name == "pairs" and "matching" in names:
+                names = ["matching"]  # where both sides spell the same thing, nothing adds to it
+            return {name: weights[name] for name in names}
+        weights = self._given_weights()
+        if len(reference.views.blocks) == 1 and all(map(compares_views, weights)):
+            raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
         if unfit := [name for name in weights if name not in applicable([name], reference)]:
             raise ValueError(
                 f"score_parts has {unfit}, which X cannot have. They need a table, or two views "
                 "that suit them; the manual's page on methods says which."
             )
         return weights
+
+    def _label(self) -> Any:
+        return self.label
 
     def _sample(
         self, source: Source, rng: np.random.RandomState, device: torch.device
@@ -176,31 +199,46 @@ class NeuralDetector(DecidingDetector):
             rows = sample_rows(source.present, limit, rng)
             self._check_memory(source, len(rows), device)
             scalers, reference = fit_reference(
-                source.take(rows), types, self.preprocessing, device, may_shift=may_shift
+                source.take(rows),
+                types,
+                self.preprocessing,
+                device,
+                may_shift=may_shift,
+                seeks_cells=self.task == "cells",
             )
             if not (grows and len(rows) < min(len(source), _MOST_ROWS) and lacks_groups(reference)):
                 return rows, scalers, reference
             limit = min(2 * len(rows), _MOST_ROWS)
 
     def _fit(self, source: Source) -> Array:
+        with _cpu_as_default():
+            self._learn(source)
+        return self._score_all(source)
+
+    def _learn(self, source: Source) -> None:
         from .._device import choose
         from .._evidence.family import FitContext
-        from .._evidence.registry import applicable, compares_views
+        from .._evidence.registry import applicable, needs_networks
         from .._scoring.fitting import fit_model
 
-        device, rng, layout = choose(self.device), make_rng(self.random_state), source.layout
-        if len(layout.columns) == 1 and all(map(compares_views, weights := self._part_weights())):
-            raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
+        device, rng = choose(self.device), make_rng(self.random_state)
         with self._progress("Encoding", 1, "stage") as bar:
             rows, scalers, reference = self._sample(source, rng, device)
             bar.update()
         seed = int(rng.randint(2**31 - 1))
-        weights = self._choose_parts(reference, layout.automatic)
-        # Beside the critic, the autoencoders have little to add, and a sample is enough for them.
-        is_brief = self.epoch_num is None and self.score_parts is None and "cell" in weights
-        folds, losses = self._train(
-            reference.views[: _BRIEF_ROWS if is_brief else None], seed, device
+        self._task = task = resolve(
+            self.task,
+            self.label,
+            source.layout,
+            has_tables=bool(reference.fields),
+            are_alike=bool(applicable(["matching"], reference)),
         )
+        weights, folds, losses = self._choose_parts(reference, scalers, task), None, list[float]()
+        if not task.is_stated or any(map(needs_networks, weights)):
+            # Beside the critic, the autoencoders have little to add, and a sample is enough.
+            is_brief = self.epoch_num is None and self.score_parts is None and "cell" in weights
+            sample = reference.views[: _BRIEF_ROWS if is_brief else None]
+            folds, losses = self._train(sample, seed, device)
         self.history_ = {"loss": losses}
         self.n_neighbors_ = int(min(self.n_neighbors, len(rows) - 1))
         context = FitContext(
@@ -209,16 +247,17 @@ class NeuralDetector(DecidingDetector):
             float(self.temperature),
             self._transfers_relations(),
             seed,
-            layout.automatic,
+            task,
             verbose=self.verbose == 1,
             uses_all_rows=self.max_samples != "auto",
         )
         self._diagnosis_rule = DiagnosisRule()
-        explained = [*PARTS, *applicable(["cell"], reference)]
+        explained = [name for name in PARTS if folds or not needs_networks(name)]
+        if task.data != "vectors" and task.name != "pairs":  # else ``explain`` fits it if asked
+            explained += applicable(["cell"], reference)
         self._adopt(
             fit_model(scalers, reference, rows, context, weights, self.score_fusion, explained)
         )
-        return self._score_all(source)
 
     def _train(
         self, reference: Views, seed: int, device: torch.device
@@ -276,13 +315,15 @@ class NeuralDetector(DecidingDetector):
         from .._explain.explainer import Explainer
 
         self._model, self._scorer = scorer.model, scorer
-        self._explainer = Explainer(scorer, self._diagnosis_rule)
+        self._explainer = Explainer(scorer, self._diagnosis_rule, self._task)
 
     def _score(self, views: Views) -> Array:
-        return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
+        with _cpu_as_default():
+            return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
 
-    def _make_decisions(self) -> Decisions:
-        return self._scorer.decisions(self.decision_scores_, self._decision_rule)
+    def _make_decisions(self) -> Decisions | Posterior:
+        with _cpu_as_default():
+            return self._scorer.decisions(self.decision_scores_, self._decision_rule)
 
     def _patterns(self, present: Array) -> Iterator[tuple[Array, Array]]:
         return self._scorer.calibrator.groups(present)
@@ -294,7 +335,7 @@ class NeuralDetector(DecidingDetector):
         return whole, calibrator[pattern].contributions(parts).sum(axis=1)
 
     def _check_new_rows_compare(self) -> None:
-        if len(self._model.families["codes"].folds) == 1:
+        if (codes := self._model.families.get("codes")) and len(codes.folds) == 1:
             raise ValueError(
                 "With n_folds=1 the networks have seen the training rows, which then score lower "
                 "than new ones. Fit with n_folds=3 to get p-values, or to select among new rows."

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
+from .._data.task import Task
 from .._data.views import Array
-from .._preprocessing.column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder
+from .._linalg import dot
+from .._preprocessing.column_encoders import CategoryEncoder, ColumnEncoder
+from .._preprocessing.fields import Field
 from .._stats.cell_models import CategoryCell, NumberCell, Prediction
 from .._stats.columnwise_ridge import ColumnwiseRidge
 from .._stats.conditionals import LevelModel
@@ -18,12 +20,14 @@ from .._stats.mixture import fault_share, temper
 from .._stats.robust import soft_maximum
 from .._storage import stored
 from .family import Family, FitContext, Parts, Reference, Rows
+from .gross_errors import robust_weights
 
+_SLOPE_ALONE = 0.2  # see ``temper``; it is for a stated task
 _TINY = 1e-100
 _MIN_FAULT_SHARE = 0.02  # of the rows
 
 
-@stored("cells", "weights models stray_ratios shares view_offsets ridge wild_share slope")
+@stored("cells", "weights models stray_ratios shares view_offsets ridge wild_share slope is_exact")
 @dataclass(frozen=True)
 class CellsState:
     weights: Array  # (n_reference,): low for rows with a gross error
@@ -34,6 +38,7 @@ class CellsState:
     ridge: float = 3.0
     wild_share: float = 0.1  # of the faults; the others are values of other rows
     slope: float = 0.35  # see ``temper``
+    is_exact: bool = True  # a reference row that was changed is left out as it was fitted
 
 
 class Cells(Family[CellsState]):
@@ -48,25 +53,36 @@ class Cells(Family[CellsState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CellsState:
         fields, n_views = reference.fields, len(reference.views.blocks)
+        task = context.task
         strays = np.array([np.isinf(f.of(reference.rows.cells)[:, 0]).mean() for f in fields])
         # A view that the user named, such as a label, is as suspect as one of many columns.
         sizes = np.bincount([field.view for field in fields], minlength=n_views).clip(min=1)
         state = CellsState(
-            weights=_robust_weights(reference),
+            weights=robust_weights(reference),
             models=[],
             stray_ratios=-3 * np.log(np.maximum(strays, 1e-3)),
             shares=np.zeros(len(fields)),
-            view_offsets=np.log(sizes / sizes.mean()) * context.is_automatic,
+            view_offsets=np.log(sizes / sizes.mean())
+            * (task.data == "table" or task.name == "cells"),
         )
         family = cls(state, reference)
         predictions = list(family.predictions(reference.training_rows))
-        pairs = zip(fields, predictions, strict=True)
-        family.state = state = replace(
-            state, models=[_fit_model(f.encoder, p[1]) for f, p in pairs]
-        )
-        ratios = family._log_ratios(predictions)
+        models = [
+            _fit_model(field.encoder, given, ~is_slip[has]) if is_judged(field, task) else None
+            for field, (has, given), is_slip in zip(
+                fields, predictions, reference.slips.T, strict=True
+            )
+        ]
+        family.state = state = replace(state, models=models)
+        ratios = family._log_ratios(predictions, reference.rows)
+        if task.is_stated:
+            for index, (model, (has, given)) in enumerate(zip(models, predictions, strict=True)):
+                if isinstance(model, CategoryCell) and task.name == "cells":
+                    models[index] = model.with_exceptions(given.values, ratios[has, index])
+            family.state = state = replace(state, models=models, slope=_SLOPE_ALONE)
+            ratios = family._log_ratios(predictions, reference.rows)
         reference.remember(
-            cls.name, ratios, lambda rows: family._log_ratios(family.predictions(rows))
+            cls.name, ratios, lambda rows: family._log_ratios(family.predictions(rows), rows)
         )
         # One or two faults do not yet make a column unreliable.
         shares = np.maximum(fault_share(ratios) - 2 / len(reference), 0)
@@ -83,7 +99,7 @@ class Cells(Family[CellsState]):
     def log_ratios(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_fields), with NaN for a blank."""
         if self.name not in rows.cache:
-            rows.cache[self.name] = self._log_ratios(self.predictions(rows))
+            rows.cache[self.name] = self._log_ratios(self.predictions(rows), rows)
         return rows.cache[self.name]
 
     def _tempered(self, rows: Rows, ratios: Array) -> Array:
@@ -98,7 +114,7 @@ class Cells(Family[CellsState]):
         The shapes are (n_rows, n_fields) and (n_rows, n_fields, 3).
         """
         predictions = list(self.predictions(rows))
-        scores = self._tempered(rows, self._log_ratios(predictions))
+        scores = self._tempered(rows, self._log_ratios(predictions, rows))
         if self._is_stray(rows).any():
             predictions = list(self.predictions(rows, blanks=True))
         estimates = np.full((*scores.shape, 3), np.nan)
@@ -110,22 +126,47 @@ class Cells(Family[CellsState]):
     def _is_stray(self, rows: Rows) -> Array:
         return np.isinf([field.of(rows.cells)[:, 0] for field in self.reference.fields]).T
 
-    def _log_ratios(self, predictions: Iterable[tuple[Array, Prediction]]) -> Array:
+    def _log_ratios(self, predictions: Iterable[tuple[Array, Prediction]], rows: Rows) -> Array:
         state, columns = self.state, []
-        for model, (has, given) in zip(state.models, predictions, strict=True):
+        triples = zip(state.models, predictions, self._noise(rows).T, strict=True)
+        for model, (has, given), noise in triples:
             columns.append(np.full(len(has), np.nan))
             if model:
-                conditional, marginal, wild = model.likelihoods(given)
+                conditional, marginal, wild = model.likelihoods(given._replace(noise=noise[has]))
                 as_fault = (1 - state.wild_share) * marginal + state.wild_share * wild
                 columns[-1][has] = np.log(as_fault) - np.log(conditional + _TINY)
         return np.column_stack(columns)
+
+    def _noise(self, rows: Rows) -> Array:
+        """Return the variance that a row's blanks add to each prediction: (n_rows, n_fields)."""
+        fields = self.reference.fields
+        firsts = np.column_stack([rows.cells.blocks[f.view][:, f.start] for f in fields])
+        if not self.state.is_exact or np.isfinite(firsts).all():
+            return np.zeros(firsts.shape)
+        return dot((~np.isfinite(firsts)).astype(float), self._imputation_variances)
+
+    @cached_property
+    def _imputation_variances(self) -> Array:
+        heights = [np.zeros(1) for _ in self.state.models]
+        for index, (model, field) in enumerate(
+            zip(self.state.models, self.reference.fields, strict=True)
+        ):
+            if isinstance(model, NumberCell) and len(getattr(field.encoder, "knots", ())) > 1:
+                heights[index] = model.errors.heights
+        assert self.reference.tables and self.reference.tables.design
+        is_rare = ~self.reference.tables.design.marks_blanks  # the models have learnt common blanks
+        return self._ridge.imputation_variances(heights) * is_rare[:, None]
 
     def predictions(
         self, rows: Rows, *, blanks: bool = False
     ) -> Iterator[tuple[Array, Prediction]]:
         """Yield, for each field, a mask of the rows that have a value, and their predictions."""
         design = self.reference.design
-        results = self._ridge.predict(self.reference.design_matrix(rows), rows.self_index)
+        matrix, originals = self.reference.design_matrix(rows), None
+        if self.state.is_exact and (is_fitted := rows.self_index >= 0).any():
+            originals = np.where(is_fitted[:, None], design.training[rows.self_index], matrix)
+            originals = None if np.array_equal(originals, matrix) else originals
+        results = self._ridge.predict(matrix, rows.self_index, originals)
         for index, (field, (basis, leverage)) in enumerate(
             zip(design.fields, results, strict=True)
         ):
@@ -146,33 +187,17 @@ class Cells(Family[CellsState]):
         )
 
 
-def _robust_weights(reference: Reference) -> Array:
-    """Least squares would let one gross error blur an exact relation between numbers."""
-    design, worst = reference.design, np.zeros(len(reference))
-    numbers = [i for i, f in enumerate(design.fields) if isinstance(f.encoder, NumberEncoder)]
-    if numbers:
-        bases = [design.training[:, design.columns[index]] for index in numbers]
-        edges = np.cumsum([0, *(basis.shape[1] for basis in bases)])
-        matrix, blocks = np.hstack(bases), [slice(*pair) for pair in pairwise(edges)]
-        ridge = ColumnwiseRidge(matrix, np.ones(len(matrix)), blocks, CellsState.ridge)
-        results = ridge.predict(matrix, reference.rows.self_index)
-        for index, (predicted, _) in zip(numbers, results, strict=True):
-            field = design.fields[index]
-            assert isinstance(field.encoder, NumberEncoder)
-            hats = field.encoder.as_hats(predicted + design.means(index))
-            errors = field.of(reference.rows.cells)[:, 0] - np.einsum(
-                "ij,j", hats, field.encoder.grid
-            )
-            errors = np.abs(np.nan_to_num(errors, posinf=0))
-            worst = (
-                np.maximum(worst, errors / (np.quantile(errors[errors > 0], 0.95) + 1e-3))
-                if errors.any()
-                else worst
-            )
-    return 1 / (1 + (worst / 4) ** 4) + 1e-3
+def is_judged(field: Field, task: Task) -> bool:
+    """Where the task is to check a label, no other cell is."""
+    if not task.is_stated or task.label_view is None:
+        return True
+    return field.view == task.label_view and task.label_column in (None, field.column)
 
 
-def _fit_model(encoder: ColumnEncoder, given: Prediction) -> CategoryCell | NumberCell | None:
+def _fit_model(
+    encoder: ColumnEncoder, given: Prediction, kept: Array
+) -> CategoryCell | NumberCell | None:
+    given = given if kept.all() else Prediction(*(values[kept] for values in given[:4]))
     if len(given.values) < 2:
         return None
     if isinstance(encoder, CategoryEncoder):

@@ -19,7 +19,7 @@ from .._storage import stored
 from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
 
-@stored("codes", "folds n_neighbors temperature relation_transfer n_negatives")
+@stored("codes", "folds n_neighbors temperature relation_transfer n_negatives remote_share")
 @dataclass(frozen=True)
 class CodesState:
     folds: Folds
@@ -27,17 +27,19 @@ class CodesState:
     temperature: float
     relation_transfer: bool
     n_negatives: int = 1024
+    remote_share: float = 0.05  # of those rows are a row's neighbours, so a small cluster is remote
 
 
 class Codes(Family[CodesState]):
     """Each row is measured by one fold's networks, which were trained without it."""
 
     name = "codes"
-    oddness_parts = ("reconstruction", "consensus", "distance")
+    oddness_parts = ("reconstruction", "consensus", "distance", "code_remoteness")
     disagreement_parts = ("alignment", "contrastive")
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CodesState:
+        assert context.folds
         return CodesState(
             context.folds, context.n_neighbors, context.temperature, context.relation_transfer
         )
@@ -78,6 +80,8 @@ class _Fold:
             parts["alignment"] = torch.where(linked, 1 - cosines, torch.nan)
         if "contrastive" in names:
             parts["contrastive"] = self._contrastive(losses.unit(codes), has, self_index)
+        if "code_remoteness" in names:
+            parts["code_remoteness"] = self._remoteness(codes, has, self_index).expand_as(lost)
         if "consensus" in names or "distance" in names:
             others, others_have = self._reference_codes
             distances, neighbors = nearest(
@@ -102,6 +106,15 @@ class _Fold:
         codes, has = (values[:, : self._state.n_negatives] for values in self._reference_codes)
         partners, linked = losses.other_views(losses.unit(codes), has)
         return losses.unit(torch.cat([codes, partners], 1)), torch.cat([has, linked], 1)
+
+    def _remoteness(self, codes: Tensor, has: Tensor, self_index: Tensor) -> Tensor:
+        """The mean distance to the nearest rows in all unit codes together, of shape (n_rows,)."""
+        state = self._state
+        others, others_have = (values[:, : state.n_negatives] for values in self._reference_codes)
+        inside = torch.where(self_index < others.shape[1], self_index, -1)
+        k = max(int(state.remote_share * others.shape[1]), state.n_neighbors)
+        squared, _ = nearest(losses.unit(codes), has, losses.unit(others), others_have, k, inside)
+        return self._sum_of_k(squared.sqrt(), squared < FAR) / k
 
     def _contrastive(self, codes: Tensor, has: Tensor, self_index: Tensor) -> Tensor:
         """RCPMOD's loss. Unit ``codes`` have the shape (n_views, n_rows, code_size)."""

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 import numpy as np
 import torch
 
+from .._data.task import Task
 from .._data.training_rows import MatchingRule, SignatureIndex
 from .._data.views import Array, Views, spread
 from .._nn.folds import Folds
@@ -55,9 +56,9 @@ class Rows:
             self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
         )
 
-    def shuffled(self, views: Array) -> Rows:
-        """Give each row these views of the row before it."""
-        donors = np.roll(np.arange(len(self)), 1)
+    def shuffled(self, views: Array, donors: Array | None = None) -> Rows:
+        """Give each row these views of the row that ``donors`` names, by default the one before."""
+        donors = np.roll(np.arange(len(self)), 1) if donors is None else donors
         return replace(
             self, views=self.views.shuffled(views, donors), cells=self.cells.shuffled(views, donors)
         )
@@ -97,6 +98,7 @@ class Reference:
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
         self.device, self.matching, self.tables = device, matching, tables
         self.fields = tables.encoder.fields if tables else []
+        self.slips = np.zeros((len(views), len(self.fields)), bool)  # known only during the fit
 
     def __len__(self) -> int:
         return len(self.views)
@@ -169,12 +171,12 @@ class Reference:
 class FitContext:
     """What the detector hands to every family that is fitted."""
 
-    folds: Folds
+    folds: Folds | None  # None if no part needs the networks
     n_neighbors: int
     temperature: float
     relation_transfer: bool
     seed: int
-    is_automatic: bool  # the user named no views
+    task: Task
     verbose: bool = False
     uses_all_rows: bool = False  # the user chose how many reference rows there are
 
@@ -191,6 +193,7 @@ class Family(ABC, Generic[State]):
     disagreement_parts: ClassVar[tuple[str, ...]] = ()  # these need two views
     is_recalled: ClassVar[bool] = True  # reference rows keep the values that they had at fit
     is_log_ratio: ClassVar[bool] = False  # the parts are log likelihood ratios, fault to normal
+    stands_alone: ClassVar[bool] = False  # normal values of other parts do not cancel these
     needs: ClassVar[tuple[type[Family[Any]], ...]] = ()  # families that ``measure`` consults
 
     def __init__(self, state: State, reference: Reference, *needed: Any) -> None:

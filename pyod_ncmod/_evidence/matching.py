@@ -20,10 +20,13 @@ from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
 
 _BUCKETS = 2**18
 _TRIAL_ROWS = 256
+_MIN_SHIFT = 3.0
+_HEAD_START = 2.4  # look-alikes spread more than right pairs do, which a shift alone ignores
+_DECOY_LEVEL = 0.25  # real look-alikes are among the nearer ones
 _MIN_SPREAD = 0.1  # where nearly all pairs are equal, a typing error is still no mismatch
 
 
-@stored("text matching", "pairs slopes intercepts n_buckets cosine_weight")
+@stored("text matching", "pairs slopes intercepts n_buckets cosine_weight is_exact")
 @dataclass(frozen=True)
 class MatchingState:
     pairs: Array  # (n_pairs, 2): views
@@ -31,6 +34,7 @@ class MatchingState:
     intercepts: Array
     n_buckets: int = _BUCKETS
     cosine_weight: float = 1.0  # beside the margins over the best rival of each side
+    is_exact: bool = True  # a reference row that was changed is no rival to itself
 
 
 class Matching(Family[MatchingState]):
@@ -45,10 +49,20 @@ class Matching(Family[MatchingState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> MatchingState:
         state = MatchingState(_alike_views(reference.rows.cells), np.zeros(0), np.zeros(0))
-        shortfalls = cls(state, reference)._shortfalls(reference.rows[: 2 * _TRIAL_ROWS])
+        family, rows = cls(state, reference), reference.rows
+        shortfalls = family._shortfalls(rows[: 2 * _TRIAL_ROWS])
         centre, spread = RobustScale(floor=_MIN_SPREAD).fit(shortfalls)
-        # For normal errors, the ratio of a shift by three deviations.
-        return replace(state, slopes=3 / spread, intercepts=-3 * centre / spread - 2.5)
+        # For normal errors, the ratio of a shift: as far as look-alikes lie, or three deviations.
+        shifts = np.full(len(state.pairs), _MIN_SHIFT)
+        if context.task.is_stated and len(state.pairs) == 1:
+            view = state.pairs[0, 1]
+            donors = np.arange(len(rows))
+            donors[:_TRIAL_ROWS] = family.look_alikes(rows[:_TRIAL_ROWS], view)[0]
+            decoys = family._shortfalls(rows.shuffled(np.array([view]), donors)[:_TRIAL_ROWS])
+            gap = np.quantile(np.nan_to_num((decoys - centre) / spread), _DECOY_LEVEL, axis=0)
+            shifts = np.maximum(shifts, gap)
+        intercepts = _HEAD_START - shifts * centre / spread - shifts**2 / 2
+        return replace(state, slopes=shifts / spread, intercepts=intercepts)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         state = self.state
@@ -58,26 +72,42 @@ class Matching(Family[MatchingState]):
             part[:, view] = np.fmin.reduce(ratios[:, (state.pairs == view).any(axis=1)], axis=1)
         return {"matching": part}
 
+    def look_alikes(self, rows: Rows, view: int) -> tuple[Array, Array]:
+        """Find the reference row whose text in ``view`` best matches each row's other text.
+
+        Return its index, and by how much its cosine exceeds that of the row's own text.
+        """
+        a, b = next(pair for pair in self.state.pairs.tolist() if view in pair)
+        other = a + b - view
+        vectors = self._vectors(self._terms(rows.cells), rows.self_index >= 0)
+        best, found = self._best_rival(vectors, other, view, rows.self_index)
+        return found, best - _cosines(vectors[a], vectors[b])
+
     def _shortfalls(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_pairs), with NaN where a side has no text."""
         vectors = self._vectors(self._terms(rows.cells), rows.self_index >= 0)
+        left_out = rows.self_index if self.state.is_exact else np.full(len(rows), -1)
         columns = []
         for a, b in self.state.pairs:
-            rivals = self._best_rival(vectors, a, b) + self._best_rival(vectors, b, a)
+            rivals = sum(self._best_rival(vectors, *pair, left_out)[0] for pair in ((a, b), (b, a)))
             shortfall = rivals - (2 + self.state.cosine_weight) * _cosines(vectors[a], vectors[b])
             has = np.diff(vectors[a].indptr) * np.diff(vectors[b].indptr) > 0
             columns.append(np.where(has, shortfall, np.nan))
         return np.column_stack(columns)
 
-    def _best_rival(self, vectors: dict[int, Matrix], view: int, other: int) -> Array:
-        """The best cosine of ``view`` with ``other`` of a reference row, if that differs."""
+    def _best_rival(
+        self, vectors: dict[int, Matrix], view: int, other: int, left_out: Array
+    ) -> tuple[Array, Array]:
+        """The best cosine of ``view`` with ``other`` of a reference row that differs, and which."""
         candidates, their_prints = self._candidates[other]
         prints = _fingerprints(vectors[other])
-        best = np.zeros(len(prints))
+        best, found = np.zeros(len(prints)), np.zeros(len(prints), int)
         for batch in gen_batches(len(best), BATCH_ROWS):
             cosines = (vectors[view][batch] @ candidates).toarray()
-            best[batch] = np.where(prints[batch, None] == their_prints, 0, cosines).max(axis=1)
-        return best
+            is_own = left_out[batch, None] == np.arange(len(their_prints))
+            cosines[is_own | (prints[batch, None] == their_prints)] = 0
+            best[batch], found[batch] = cosines.max(axis=1), cosines.argmax(axis=1)
+        return best, found
 
     def _terms(self, cells: Views) -> dict[int, list[Matrix]]:
         size = self.state.n_buckets

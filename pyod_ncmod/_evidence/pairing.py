@@ -15,9 +15,9 @@ import torch
 from torch import Tensor
 
 from .._data.views import Array
-from .._linalg import dot, inverse
+from .._linalg import dot
 from .._nn.critic import Critic
-from .._stats.cca import Variates, canonical_directions
+from .._stats.cca import N_FOLDS, Variates, cross_fit, linked
 from .._stats.logistic import balanced_logistic
 from .._stats.mixture import fault_share, ranking_error, temper
 from .._stats.robust import soft_maximum
@@ -26,11 +26,7 @@ from .cells import Cells
 from .family import Family, FitContext, Parts, Reference, Rows
 from .neighbors import TRIAL_ROWS, Neighbors, NeighborsState
 
-_N_FOLDS = 4
-_N_VARIATES = 24
-_RIDGE = 3.0
 _N_SHUFFLES = 3
-_LABEL_WEIGHT = 4.0
 
 
 @stored(
@@ -69,8 +65,11 @@ class Pairing(Family[PairingState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> PairingState:
         blocks, present = _split(reference, reference.rows), reference.views.present
-        critic = Critic.fit(blocks, present, _N_FOLDS, context.seed, reference.device)
-        state = PairingState(*_fit_variates(reference), critic, np.zeros((0, 3)))
+        variates = cross_fit(reference.design.training, reference.design.views, present)
+        critic = Critic.fit(blocks, present, N_FOLDS, context.seed, reference.device)
+        state = PairingState(*variates, critic, np.zeros((0, 3)))
+        if context.task.is_stated and context.task.name != "rows":  # no other part to drown
+            state = replace(state, slope=1.0)
         family = cls(state, reference)
         signs = family._signs(reference.training_rows, _N_SHUFFLES)
         family.state = state = replace(state, weights=_fit_weights(signs))
@@ -88,13 +87,8 @@ class Pairing(Family[PairingState]):
         return self.state.share
 
     def prevalence(self) -> float:
-        """Clean training rows do not promise clean new ones, so some weight always remains.
-
-        Who sets one column against all the others, as a label, is asking about that column.
-        """
-        widths = np.bincount([field.view for field in self.reference.fields], minlength=2)
-        is_label = len(self.reference.views.blocks) == 2 and (widths == 1).sum() == 1
-        return (self.state.share + 0.01) / 0.04 * (_LABEL_WEIGHT if is_label else 1)
+        """Clean training rows do not promise clean new ones, so some weight always remains."""
+        return (self.state.share + 0.01) / 0.04
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         if (ratios := rows.cache.get(self.name)) is None:
@@ -132,7 +126,7 @@ class Pairing(Family[PairingState]):
         state, present = self.state, rows.views.present
         signs = np.full((1 + n_shuffles, *present.shape, 2), np.nan)
         design, folds = self.reference.design_matrix(rows), rows.folds(state.n_folds)
-        is_linked = _linked(present)
+        is_linked = linked(present)
         for fold in np.unique(folds):
             members = np.flatnonzero(folds == fold)
             inputs, spans = design[members], self.reference.design.views
@@ -140,24 +134,24 @@ class Pairing(Family[PairingState]):
                 fold, [inputs[:, s] for s in spans], present[members]
             )
             for view, span in enumerate(spans):
-                linked = np.flatnonzero(is_linked[members, view])
-                given = dot(inputs[:, span], state.directions[view][fold])[linked]
-                predicted = dot(inputs, state.predictors[view][fold])[linked]
+                kept = np.flatnonzero(is_linked[members, view])
+                given = dot(inputs[:, span], state.directions[view][fold])[kept]
+                predicted = dot(inputs, state.predictors[view][fold])[kept]
                 for shift in range(1 + n_shuffles):
-                    donors = np.roll(linked, shift)
+                    donors = np.roll(kept, shift)
                     linear = state.variates[view][fold].log_ratio(
                         np.roll(given, shift, 0), predicted
                     )
-                    critic = (normalisers[0, view, donors] + normalisers[1, view, linked]) / 2
-                    critic -= (codes[view, donors] * rest[view, linked]).sum(axis=1)
-                    signs[shift, members[linked], view] = np.column_stack([linear, critic])
+                    critic = (normalisers[0, view, donors] + normalisers[1, view, kept]) / 2
+                    critic -= (codes[view, donors] * rest[view, kept]).sum(axis=1)
+                    signs[shift, members[kept], view] = np.column_stack([linear, critic])
         return signs
 
     def _judge(self, fold: int, blocks: list[Array], present: Array) -> tuple[Array, Array, Array]:
         """Return both sides' codes, and the log of their mean odds with other rows, (2, ...)."""
         codes, rest, _ = self.state.critic.encode(fold, blocks, present, self.reference.device)
-        other_codes, other_rest, linked = self._negatives[fold]
-        shares = linked.to(codes.dtype) / linked.sum(1, keepdim=True).clamp(min=1)
+        other_codes, other_rest, has = self._negatives[fold]
+        shares = has.to(codes.dtype) / has.sum(1, keepdim=True).clamp(min=1)
         mask, pairs = torch.log(shares + 1e-30)[:, None], ((codes, other_rest), (rest, other_codes))
         normalisers = torch.stack([torch.baddbmm(mask, a, b.mT).logsumexp(-1) for a, b in pairs])
         return codes.cpu().numpy(), rest.cpu().numpy(), normalisers.cpu().numpy()
@@ -174,11 +168,6 @@ class Pairing(Family[PairingState]):
             state.critic.encode(fold, [b[rows] for b in blocks], present[rows], reference.device)
             for fold, rows in enumerate(chosen)
         ]
-
-
-def _linked(present: Array) -> Array:
-    """Mark the views that a row has beside another."""
-    return present & (present.sum(axis=1, keepdims=True) > 1)
 
 
 def _log_ratios(signs: Array, weights: Array) -> Array:
@@ -206,34 +195,3 @@ def _split(reference: Reference, rows: Rows) -> list[Array]:
 
 def _known(signs: Array) -> Array:
     return signs[~np.isnan(signs).any(axis=1)]
-
-
-def _fit_variates(reference: Reference) -> tuple[list[Array], list[Array], list[list[Variates]]]:
-    design, spans, present = (
-        reference.design.training,
-        reference.design.views,
-        reference.views.present,
-    )
-    # What was drawn for a row with one view only echoes the linked rows, held-out ones included.
-    is_linked = _linked(present)
-    design = design * is_linked.any(axis=1, keepdims=True)
-    held_out = [design[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
-    grams = [dot(rows.T, rows) for rows in held_out]
-    whole = sum(grams) + _RIDGE * np.eye(design.shape[1])
-    results: list[list[tuple[Array, Array, Variates]]] = [[] for _ in spans]
-    for fold, rows in enumerate(held_out):
-        gram = whole - grams[fold]
-        precision = inverse(gram)
-        for view, span in enumerate(spans):
-            width = span.stop - span.start
-            count = min(_N_VARIATES, width, design.shape[1] - width)
-            directions, predictors = canonical_directions(gram, precision, span, count)
-            has = is_linked[fold::_N_FOLDS, view]
-            known = rows[has] if has.any() else rows
-            variates = Variates.fit(dot(known[:, span], directions), dot(known, predictors))
-            results[view].append((directions, predictors, variates))
-    return (
-        [np.stack([fold[0] for fold in view]) for view in results],
-        [np.stack([fold[1] for fold in view]) for view in results],
-        [[fold[2] for fold in view] for view in results],
-    )

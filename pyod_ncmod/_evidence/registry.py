@@ -10,8 +10,10 @@ import numpy as np
 from .._data.views import Array
 from .cells import Cells
 from .codes import Codes
+from .correlation import Correlation
 from .extremity import Extremity
 from .family import Family, FitContext, Parts, Reference, Rows, take
+from .k_distance import KDistance
 from .matching import Matching
 from .neighbors import Neighbors
 from .pairing import Pairing
@@ -23,8 +25,10 @@ FAMILIES: list[type[Family[Any]]] = [
     Subsamples,
     Extremity,
     Sparsity,
+    KDistance,
     Cells,
     Pairing,
+    Correlation,
     Matching,
     Neighbors,
 ]
@@ -43,6 +47,14 @@ def compares_views(part: str) -> bool:
 
 def is_log_ratio(part: str) -> bool:
     return part_families()[part].is_log_ratio
+
+
+def stands_alone(part: str) -> bool:
+    return part_families()[part].stands_alone
+
+
+def needs_networks(part: str) -> bool:
+    return part_families()[part] is Codes
 
 
 def applicable(names: Collection[str], reference: Reference) -> list[str]:

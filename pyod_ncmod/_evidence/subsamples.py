@@ -14,6 +14,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from scipy import sparse
 from sklearn.utils import gen_batches
 from torch import Tensor
 
@@ -58,9 +59,13 @@ class Subsamples(Family[SubsamplesState]):
         k = context.n_neighbors
         state = SubsamplesState(k, 2 * k, 6 * k, n_measured=None if context.uses_all_rows else 2)
         # A wide view costs the square of a subsample's size for each row.
-        if max(block.shape[1] for block in reference.views.blocks) > _WIDE:
-            return replace(state, max_rows=_WIDE)
-        return state
+        blocks = reference.views.blocks
+        if max(block.shape[1] for block in blocks) <= _WIDE:
+            return state
+        # Rows of a few words each share a word with few others, so they need more to compare with.
+        if len(reference) > 2 * _WIDE and all(map(sparse.issparse, blocks)):
+            return replace(state, max_rows=2 * _WIDE, n_measured=state.n_measured and 3)
+        return replace(state, max_rows=_WIDE)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         parts = {name: np.zeros(rows.views.present.shape) for name in names}

@@ -36,9 +36,17 @@ class CellVerdicts:
     columns: list[JudgedColumn]
     scores: Array  # (n_rows, n_columns); NaN for a blank
     estimates: Array  # (n_rows, n_columns, 3): expected, low and high
+    is_candidate: Array  # (n_rows, n_columns): the culprit, and the cells that could as well be it
 
     def __getitem__(self, rows: Array) -> CellVerdicts:
-        return replace(self, scores=self.scores[rows], estimates=self.estimates[rows])
+        return CellVerdicts(
+            self.columns, self.scores[rows], self.estimates[rows], self.is_candidate[rows]
+        )
+
+    def rivals_of(self, row: int) -> list[Any]:
+        """Name the candidates but for the most suspect one."""
+        first = np.nan_to_num(self.scores[row], nan=-np.inf).argmax()
+        return [self.columns[i].key for i in np.flatnonzero(self.is_candidate[row]) if i != first]
 
     def valued_from(self, source: Source) -> CellVerdicts:
         """Show the cells of a source that has the same columns, under the same keys."""

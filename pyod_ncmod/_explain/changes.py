@@ -13,6 +13,7 @@ from .._storage import stored
 
 _SAMPLE = 2000
 _LEVEL = 1e-4  # of each test, so that a hundred columns seldom raise a false alert
+_SEVERAL = 3
 _MIN_DISTANCE = 0.1  # between two distribution functions
 _MIN_FACTOR, _MIN_STRETCH = 1.08, 1.4
 
@@ -48,6 +49,11 @@ class Profile:
         is_new = is_known & ~np.isin(values, self.values) & (self.column.type == "category")
         expected = min(2 * (self.n_single + 1) / max(self.n_rows - self.n_blank, 1), 1)
         return is_new & (stats.binom.sf(is_new.sum() - 1, is_known.sum(), expected) < _LEVEL)
+
+    def shared_novelties(self, values: Array) -> Array:
+        """Mark unseen values that several rows hold, and that so are news rather than slips."""
+        unseen, counts = np.unique(values[~np.isin(values, self.values)], return_counts=True)
+        return np.isin(values, unseen[counts >= _SEVERAL])
 
     def unit_change(self, values: Array) -> tuple[float, float] | None:
         """Return a factor and an offset, if the values have moved and those explain the move."""

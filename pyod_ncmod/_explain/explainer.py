@@ -10,10 +10,12 @@ from sklearn.utils import gen_batches
 
 from .._data.layout import Layout
 from .._data.source import Source
+from .._data.task import Task
 from .._data.views import Array, dense
 from .._evidence.cells import Cells
-from .._evidence.family import BATCH_ROWS, Rows
-from .._evidence.registry import compares_views, is_log_ratio
+from .._evidence.codes import Codes
+from .._evidence.family import BATCH_ROWS, FitContext, Rows
+from .._evidence.registry import applicable, compares_views, is_log_ratio, needs_networks
 from .._evidence.subsamples import Subsamples
 from .._scoring.calibration import Calibration, Calibrator
 from .._scoring.model import Scorer
@@ -28,9 +30,11 @@ from .view_neighbors import ViewNeighbors
 class Explainer:
     """Explains a scorer's scores. It only caches what follows from the model and the rule."""
 
-    def __init__(self, scorer: Scorer, rule: DiagnosisRule) -> None:
+    def __init__(self, scorer: Scorer, rule: DiagnosisRule, task: Task) -> None:
         self._scorer, self._rule, model = scorer, rule, scorer.model
-        weights = dict.fromkeys(PARTS, 1.0)
+        self._task = task
+        has_codes = Codes.name in model.families
+        weights = {name: 1.0 for name in PARTS if has_codes or not needs_networks(name)}
         self._calibrator = Calibrator(scorer.evidence, weights, model.calibration, model.is_inlier)
 
     def explain(
@@ -38,6 +42,9 @@ class Explainer:
     ) -> Explanation:
         scorer, layout = self._scorer, source.layout
         pieces, terms, cells = [], [], []
+        # A model whose score needs no cells has not learnt them. They follow from what it stores.
+        context = FitContext(None, 0, 0.0, False, 0, self._task)
+        scorer.evidence.fit(applicable(["cell"], scorer.evidence.reference), context)
         for span, views in source.chunks():
             chunk = scorer.prepare(views)
             terms.append(scorer.contributions(chunk))
@@ -92,7 +99,9 @@ class Explainer:
             result[key] = np.fmax(values, result.get(key, np.nan))
         return result
 
-    def _cell_verdicts(self, source: Source, chunks: list[tuple[Array, Array]]) -> CellVerdicts:
+    def _cell_verdicts(
+        self, source: Source, chunks: list[tuple[Array, Array, Array]]
+    ) -> CellVerdicts:
         keys, types = source.layout.column_keys(), source.layout.types or []
         columns = [
             JudgedColumn(
@@ -109,7 +118,8 @@ class Explainer:
         """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
         evidence, k = self._scorer.evidence, self._rule.n_neighbors
         deviations = self._calibrator.apply(Calibration.deviations, rows)
-        signs = dict(zip(PARTS, deviations.swapaxes(0, 1), strict=True))
+        signs = dict.fromkeys(PARTS, np.full(rows.views.present.shape, np.nan))
+        signs |= zip(self._calibrator.weights, deviations.swapaxes(0, 1), strict=True)
         neighbors = ViewNeighbors(evidence, rows)
         nearest = neighbors.nearest(max(k, n_neighbors))
         is_untrusted = np.append(~evidence.reference.trusted, False)

@@ -13,12 +13,14 @@ from .._evidence.family import Rows
 _N_CANDIDATES = 6
 _SUSPECT, _POSSIBLE = 1.0, -1.0  # log ratios: of a row's worst cell, and of any candidate
 _WEIGHT_OF_REST = 2.0
+_NEAR_TIE = 0.7
 
 
-def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array]:
+def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array, Array]:
     """Return what ``Cells.judge`` does, with the other cells of a suspect row judged once repaired.
 
     The culprit takes the row's highest score, since the cells that it clears speak against it.
+    The third array marks its rivals: the cells whose repair would clear the row about as well.
     """
     scores, estimates = cells.judge(rows)
     known = np.nan_to_num(scores, nan=-np.inf)
@@ -27,7 +29,7 @@ def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array]:
     highest = known.max(axis=1)
     members = np.flatnonzero((highest > _SUSPECT) & is_tried[:, 0])
     merits = np.full(len(rows), -np.inf)
-    first_estimates = estimates.copy()
+    first_estimates, by_field = estimates.copy(), np.full(known.shape, -np.inf)
     for rank in range(order.shape[1]):
         if not len(tried := members[is_tried[members, rank]]):
             continue
@@ -37,13 +39,16 @@ def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array]:
         after[every, fields] = np.nan
         rest = np.logaddexp(0, np.nan_to_num(after, nan=-np.inf) - _SUSPECT).sum(axis=1)
         merit = known[tried, fields] - _WEIGHT_OF_REST * rest
+        by_field[tried, fields] = -rest
         # What the repair does not clear may be a second fault, but it is not named first.
         after = np.minimum(after, np.nextafter(highest[tried], -np.inf)[:, None])
         after[every, fields], after_estimates[every, fields] = highest[tried], own
         wins = merit > merits[tried]
         merits[tried[wins]], scores[tried[wins]] = merit[wins], after[wins]
         estimates[tried[wins]] = after_estimates[wins]
-    return scores, estimates
+    # Which of two exactly related cells has the higher ratio says more about their models' tails.
+    clears = by_field > by_field.max(axis=1, keepdims=True) - _NEAR_TIE
+    return scores, estimates, clears & (known > np.maximum(highest[:, None] / 2, _SUSPECT))
 
 
 def _repaired(cells: Cells, rows: Rows, fields: Array, expected: Array) -> Rows:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pyod.models.base import BaseDetector
+from sklearn import config_context
 
 
 class ScoreJudge(BaseDetector):
@@ -19,6 +20,10 @@ class ScoreJudge(BaseDetector):
         for name in ("decision_scores_", "threshold_", "labels_", "_classes", "_mu", "_sigma"):
             setattr(self, name, getattr(detector, name))
         self._sigma = max(detector._sigma, 1e-7 * (1 + abs(detector._mu)))  # less is rounding noise
+
+    def predict_proba(self, *args: Any, **kwargs: Any) -> Any:
+        with config_context(transform_output="default"):  # PyOD expects arrays from its scaler
+            return super().predict_proba(*args, **kwargs)
 
     def fit(self, X: Any, y: Any = None) -> Any:
         raise NotImplementedError

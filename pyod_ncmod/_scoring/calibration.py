@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from .._data.views import Array, by_pattern
 from .._evidence.family import Parts, Rows, take
-from .._evidence.registry import Evidence, compares_views, is_log_ratio
+from .._evidence.registry import Evidence, compares_views, is_log_ratio, stands_alone
 from .._stats.robust import RobustScale, Standardizer, known_mean, soft_maximum
 from .._storage import stored
 
@@ -106,6 +106,7 @@ class Calibration:
         self._weights = np.array(list(weights.values()), float)
         is_cross_view = np.array([compares_views(name) for name in weights])
         self._is_ratio = np.array([is_log_ratio(name) for name in weights])
+        self._is_alone = np.array([stands_alone(name) for name in weights])
         self._groups = np.stack([~is_cross_view, is_cross_view])
         values = self._stack(parts)
         self._per_view = rule.scale.fit(values)
@@ -129,8 +130,12 @@ class Calibration:
         pooled = self._per_part(soft_maximum(self.deviations(parts)))
         excess = self._weights * (pooled - self._rule.onset)
         counts = self._groups & ~self._is_ratio & ~np.isnan(excess[:, None])
-        sums = np.where(counts, excess[:, None], 0).sum(axis=2)
-        terms = np.logaddexp(0, sums) * counts.any(axis=2)
+        shared = counts & ~self._is_alone
+        sums = np.where(shared, excess[:, None], 0).sum(axis=2)
+        terms = np.logaddexp(0, sums) * shared.any(axis=2)
+        if self._is_alone.any():
+            own = np.logaddexp(0, np.nan_to_num(excess))[:, None]
+            terms += np.where(counts & self._is_alone, own, 0).sum(axis=2)
         return terms + self._odds(parts) if self._is_ratio.any() else terms
 
     def _odds(self, parts: Parts) -> Array:

@@ -95,6 +95,11 @@ class Decisions:
         tails = np.minimum(self._tail(self._straighten(scores)), conformal(self._scores, scores))
         return false_discovery_control(tails) <= fdr
 
+    @property
+    def keeps_the_rate(self) -> bool:
+        """In a table, rows that are rare but right lie beyond any tail that the others suggest."""
+        return self._slowness == self._rule.light_tail
+
     def _tail(self, values: Array, caution: float = 1.0) -> Array:
         """Return the share of inliers above straightened scores."""
         knee, folds = self._rule.knee, np.log(2) + (values - self._median) / self._scale

@@ -1,39 +1,62 @@
-"""The default weights of the score parts. ``examples/benchmarks/constants.py`` refits them."""
+"""The score parts of each task, with their weights. Parts that the data cannot have are left out.
+
+``examples/benchmarks/constants.py`` refits the weights for vectors.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TypeAlias
 
+from .._data.task import Task
 
-class DefaultParts(NamedTuple):
-    """One set for each kind of data. Parts that the data cannot have are left out at ``fit``."""
-
-    vectors: Mapping[str, float]  # no view has columns that are told apart
-    views: Mapping[str, float]  # who names views suspects how they were put together
-    table: Mapping[str, float]  # who names none suspects rows and cells
-
+Weights: TypeAlias = Mapping[str, float]
+# By task and kind of data. A guess may be wrong, so "auto" also looks for the other faults.
+DefaultParts: TypeAlias = Mapping[str, Mapping[str, Weights]]
 
 _VIEWS = {"sparsity": 1.0, "extremity": 0.01, "cell": 0.25, "pairing": 2.0, "matching": 2.5}
-_TABLE = {"sparsity": 1.0, "extremity": 0.02, "cell": 0.5, "pairing": 0.12, "matching": 0.12}
+_ODD_ROWS = {"sparsity": 1.0, "k_distance": 1.3, "extremity": 0.02}
+_TABLE = _ODD_ROWS | {"cell": 0.5, "pairing": 0.12, "matching": 0.12}
+_MISMATCH = {"residual": 0.7, "mismatch": 2.6, "neighborhood": 2.0}
+_MISMATCHED_FEATURES = _MISMATCH | {"alignment": 2.2, "correlation": 3.0}
+_MISMATCHED_COUNTS = _MISMATCH | {"alignment": 0.9}
+_ODD_VECTORS = {"reconstruction": 0.1, "novelty": 0.2, "isolation": 0.8}
+_FEATURES = _MISMATCHED_FEATURES | _ODD_VECTORS
+_FEATURES |= {"remoteness": 0.75, "code_remoteness": 2.0, "extremity": 0.35}
+_COUNTS = _MISMATCHED_COUNTS | _ODD_VECTORS
+_COUNTS |= {"remoteness": 1.5, "code_remoteness": 0.3, "extremity": 0.5}
+_VECTORS = {"vectors": _FEATURES, "counts": _COUNTS}
+_APART = {"vectors": _MISMATCHED_FEATURES, "counts": _MISMATCHED_COUNTS}
+_ALL_FAULTS = _VECTORS | {"views": _VIEWS | {"alignment": 1.0}}
 
-NCMOD_PARTS = DefaultParts(
-    vectors={
-        "alignment": 0.9,
-        "residual": 0.7,
-        "mismatch": 2.6,
-        "reconstruction": 0.1,
-        "novelty": 0.2,
-        "remoteness": 1.5,
-        "isolation": 0.3,
-        "extremity": 0.7,
-        "neighborhood": 2.0,
-    },
-    views=_VIEWS | {"alignment": 1.0},
-    table=_TABLE | {"alignment": 0.02},
-)
-RCPMOD_PARTS = DefaultParts(
-    vectors={"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4, "neighborhood": 2.0},
-    views=_VIEWS | {"contrastive": 0.6},
-    table=_TABLE | {"contrastive": 0.02},
-)
+NCMOD_PARTS: DefaultParts = {
+    "auto": _ALL_FAULTS | {"table": _TABLE | {"alignment": 0.02}},
+    "rows": _ALL_FAULTS | {"table": _TABLE},
+    "cells": {"any": {"cell": 1.0}},
+    "labels": _APART | {"any": {"pairing": 1.0}},
+    "join": _APART | {"any": {"pairing": 1.0, "matching": 1.0}},
+    "pairs": _APART | {"any": {"pairing": 1.0, "matching": 1.0}},
+}
+RCPMOD_PARTS: DefaultParts = {
+    "auto": {
+        "any": {"contrastive": 3.0, "reconstruction": 0.8, "extremity": 0.4, "neighborhood": 2.0},
+        "views": _VIEWS | {"contrastive": 0.6},
+        "table": _TABLE | {"contrastive": 0.02},
+    }
+}
+
+
+def parts_for(task: Task, defaults: DefaultParts, count_share: float) -> Weights:
+    """``count_share`` of the views hold counts, such as words or pixels."""
+    name = task.name if task.is_stated else "auto"
+    if task.label_column is not None:  # it shares a view, so only its own cell can be judged
+        name = "cells"
+    by_data = defaults[name]
+    if task.data != "vectors" or "counts" not in by_data:
+        return by_data.get(task.data) or by_data["any"]
+    features, counts = by_data["vectors"], by_data["counts"]
+    weights = {
+        part: (1 - count_share) * weight + count_share * counts.get(part, 0)
+        for part, weight in features.items()
+    }
+    return {part: weight for part, weight in weights.items() if weight}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,21 +10,29 @@ import torch
 from tqdm.auto import tqdm
 
 from .._columns.column import Column
+from .._data.task import Task
 from .._data.training_rows import MatchingRule
 from .._data.views import Array, Views, by_pattern
-from .._evidence.family import FitContext, Reference, Tables
+from .._evidence.cells import is_judged
+from .._evidence.decoys import with_other_cells, with_other_views
+from .._evidence.family import FitContext, Reference, Rows, Tables
+from .._evidence.gross_errors import masked_slips
 from .._evidence.registry import Evidence, compares_views, is_log_ratio, part_families
 from .._preprocessing.design import DesignState
 from .._preprocessing.encoding import Encoder
 from .._preprocessing.scaling import Preprocessing, Scaler, fit_scalers, scale
+from .._stats.logistic import calibrate
 from . import inliers
 from .calibration import Calibration, CalibrationRule, Calibrator
 from .model import Model, Scorer
+from .posterior import Gap, PosteriorRule
 
 _SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
 _UNTRUSTED_PER_OUTLIER = 4  # the screen finds too few outliers, and ranks them only roughly
 _MOST_UNTRUSTED = 0.25
 _SHUFFLED_ROWS, _FEW_SHUFFLED = 160, 8
+_DECOY_ROWS = 2048
+_BEND = 1.2  # of the ratios of views; those of cells are already tempered by their column
 _ODDS_CAP = 3.0
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
 
@@ -36,9 +44,31 @@ def fit_reference(
     device: torch.device,
     *,
     may_shift: bool,
+    seeks_cells: bool,
 ) -> tuple[list[Scaler], Reference]:
     """Encode and scale the rows that a model will keep."""
-    encoder = Encoder.fit(sample, types)
+    scalers, reference = _encode(
+        sample, Encoder.fit(sample, types), preprocessing, device, may_shift
+    )
+    if not (seeks_cells and reference.fields and (slips := masked_slips(reference)).any()):
+        return scalers, reference
+    # So many slips have stretched their column's knots, which are now set without them.
+    blocks = [block.copy() for block in sample.blocks]
+    for field, is_slip in zip(reference.fields, slips.T, strict=True):
+        blocks[field.view][is_slip, field.column] = np.nan
+    encoder = Encoder.fit(replace(sample, blocks=blocks), types)
+    scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
+    reference.slips = slips
+    return scalers, reference
+
+
+def _encode(
+    sample: Views,
+    encoder: Encoder,
+    preprocessing: Preprocessing,
+    device: torch.device,
+    may_shift: bool,
+) -> tuple[list[Scaler], Reference]:
     features, cells, departures = encoder.encode(sample)
     scalers = fit_scalers(features, preprocessing, may_shift)
     scaled, extremity = scale(scalers, features, departures)
@@ -66,7 +96,7 @@ def fit_model(
     if "extremity" in weights:
         shares = [_EXTREMITY_OF_COUNTS if s.kind == "counts" else 1 for s in scalers]
         weights["extremity"] *= float(np.mean(shares))
-    evidence = _screen(reference, context)
+    evidence = _screen(reference, context) if context.folds else Evidence(reference, {}, {})
     for name in tqdm(
         [*weights, *other_parts], "Evidence", unit="part", disable=not context.verbose
     ):
@@ -77,7 +107,7 @@ def fit_model(
         weights[name] *= prevalence
         # Real tables are full of cells that are rare but right. Where the user named the views and
         # they often disagree, such cells must not crowd out the mismatches.
-        if compares_views(name) and not context.is_automatic:
+        if compares_views(name) and context.task.data == "views" and "cell" in weights:
             rule = replace(rule, odds_cap=min(rule.odds_cap, _ODDS_CAP / prevalence))
     is_inlier = _find_inliers(Calibrator(evidence, weights, rule, np.ones(len(reference), bool)))
     model = Model(
@@ -94,7 +124,29 @@ def fit_model(
         calibration=rule,
         tables=reference.tables,
     )
-    return Scorer(model, evidence)
+    scorer = Scorer(model, evidence)
+    if context.task.is_stated and fusion == "calibrated" and all(map(is_log_ratio, weights)):
+        scorer.model = replace(model, posterior=_fit_posterior(scorer, context.task))
+    return scorer
+
+
+def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
+    """Calibrate the score on decoys that have the fault which the task seeks."""
+    reference, weights = scorer.evidence.reference, scorer.model.weights
+    if list(weights) == ["matching"]:  # real look-alikes are nearer than any decoy
+        return PosteriorRule(is_exact=False)
+    rows = reference.rows[:_DECOY_ROWS]
+    judged = [field for field in reference.fields if is_judged(field, task)]
+    if task.name == "cells" or (task.name == "labels" and len(judged) == 1):
+        groups: Iterable[Rows] = [with_other_cells(rows, judged)]
+    else:
+        groups = with_other_views(rows, len(rows))
+    real = scorer.contributions(reference.rows).sum(axis=1)
+    ratios = scorer.log_ratios(real), scorer.log_ratios(scorer.score_decoys(groups))
+    if "pairing" not in weights:
+        return PosteriorRule(calibrate(*ratios, PosteriorRule.knee, 0), steepness=1.1)
+    line = calibrate(*ratios, PosteriorRule.knee, _BEND)
+    return PosteriorRule(line, steepness=1.2, max_share=0.03, gap=Gap.fit(*ratios))
 
 
 def _screen(reference: Reference, context: FitContext) -> Evidence:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,19 +11,21 @@ import numpy as np
 import torch
 
 from .._data.training_rows import MatchingRule
-from .._data.views import Array, Views, plan_decoys
-from .._evidence.family import Parts, Reference, Rows, Tables
+from .._data.views import Array, Views
+from .._evidence.decoys import with_other_views
+from .._evidence.family import Parts, Reference, Rows, Tables, take
 from .._evidence.registry import Evidence, is_log_ratio
 from .._preprocessing.scaling import Scaler, scale
 from .._storage import stored
 from .calibration import Calibration, CalibrationRule, Calibrator
 from .decisions import DecisionRule, Decisions
+from .posterior import Posterior, PosteriorRule
 
 
 @stored(
     "model",
     "scalers reference reference_rows extremity trusted matching families parts weights "
-    "calibration tables",
+    "calibration tables posterior",
     typical="is_inlier",
 )
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Model:
     weights: dict[str, float]
     calibration: CalibrationRule
     tables: Tables | None  # None in a model that takes only complete numbers
+    posterior: PosteriorRule | None = None  # where the score is one likelihood ratio
 
 
 class Scorer:
@@ -74,19 +78,35 @@ class Scorer:
                 result[members] = np.mean([score(rows[members].only(p)) for p in stand_ins], 0)
         return result
 
-    def decisions(self, scores: Array, rule: DecisionRule) -> Decisions:
+    def decisions(self, scores: Array, rule: DecisionRule) -> Decisions | Posterior:
         """``scores`` are those of all training rows."""
-        model, decoys = self.model, [np.empty(0)]
-        for members, view in plan_decoys(model.reference.present, rule.n_decoys):
-            rows = self.evidence.reference.rows[members].shuffled(view)
-            parts = self.evidence.measure(rows, model.weights)
-            decoys.append(self.calibrator[rows.views.present[0]].contributions(parts).sum(axis=1))
-        whole = self.calibrator[np.ones(len(model.scalers), bool)]
+        model = self.model
+        if model.posterior:
+            return Posterior(scores, self.log_ratios, model.posterior)
+        decoys = self.score_decoys(with_other_views(self.evidence.reference.rows, rule.n_decoys))
         is_heavy = any(map(is_log_ratio, model.weights))
         power = 0.5 if is_heavy else rule.light_power
 
         def straighten(scores: Array) -> Array:
             is_calibrated = model.calibration.fusion == "calibrated"
-            return whole.to_total(scores) ** power if is_calibrated else scores
+            return self._whole.to_total(scores) ** power if is_calibrated else scores
 
-        return Decisions(scores, np.concatenate(decoys), straighten, rule, is_heavy=is_heavy)
+        return Decisions(scores, decoys, straighten, rule, is_heavy=is_heavy)
+
+    def score_decoys(self, groups: Iterable[Rows]) -> Array:
+        scores = [np.empty(0)]
+        for rows in filter(len, groups):
+            parts = self.evidence.measure(rows, self.model.weights)
+            for pattern, members in self.calibrator.groups(rows.views.present):
+                terms = self.calibrator[pattern].contributions(take(parts, members))
+                scores.append(terms.sum(axis=1))
+        return np.concatenate(scores)
+
+    def log_ratios(self, scores: Array) -> Array:
+        """Return the ratios that scores stand for, where all their parts are ratios."""
+        odds = self._whole.to_total(scores) / max(self.model.weights.values()) + 1e-30
+        return np.log((odds + np.sqrt(odds) * np.sqrt(odds + 4)) / 2)  # see ``Calibration._odds``
+
+    @property
+    def _whole(self) -> Calibration:
+        return self.calibrator[np.ones(len(self.model.scalers), bool)]
