@@ -11,7 +11,7 @@ from pyod_ncmod._columns.words import Category
 from pyod_ncmod._explain.changes import Profile
 from pyod_ncmod.audit import _sheet, check_join, check_labels, check_table, load
 from pyod_ncmod.audit._keys import match
-from pyod_ncmod.audit._reasons import reason
+from pyod_ncmod.audit._reasons import Cell
 from pyod_ncmod.datasets import make_shop
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
@@ -86,12 +86,8 @@ def test_a_table_and_its_labels(shop):
     ],
 )
 def test_reasons(cell, text):
-    line = dict(
-        zip(["value", "expected", "low", "high"], cell, strict=True), column="seats", score=5
-    )
     column = Category() if isinstance(cell[0], str) else Number()
-    line["parsed"] = column.parse_cell(cell[0])
-    assert reason(line, column, is_mismatch=False) == text
+    assert Cell("seats", column, cell[0], column.parse_cell(cell[0]), *cell[1:], 5).reason == text
 
 
 def test_keys():

@@ -45,7 +45,12 @@ def test_a_check_gives_its_findings(name, week):
     then = pd.read_csv(f"{name}-{week}-sheet.csv")
     now = sheet_of(name, week, f"--model {name}.model")
     assert list(now) == list(then)
-    pd.testing.assert_frame_equal(*(s[["row", "count", "column"]] for s in (now, then)))
+    pd.testing.assert_frame_equal(*(s[["row", "count"]] for s in (now, then)))
+    # Where cells conflict, none is blamed any longer.
+    is_blamed = now["column"].notna()
+    assert is_blamed.mean() > 0.7
+    now, then = now[is_blamed], then[is_blamed]
+    assert list(now["column"]) == list(then["column"])
     for field in "expected", "low", "high":
         numbers = (
             pd.to_numeric(s[field].replace(",", ".", regex=True), "coerce") for s in (now, then)

@@ -9,19 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from .._columns.column import Column
+from .._columns.dates import Date
 from .._columns.later import follow
 from .._columns.numbers import Number
+from .._columns.words import Category
 from .._data.tables import Complaints
 from .._explain.changes import Profile
+from .._review.passing_time import counts_time, date_shifts
 from ._parsed import Parsed
 from ._reading.files import Written
 from ._words import count, examples, show
+
+_FEW_DEPARTURES = 0.05  # from a constant; more are a change, and no slips
 
 
 class Conformed(NamedTuple):
     table: Parsed
     alerts: list[str]
     unchecked: list[str]  # columns that were blanked, since they would make every row a finding
+    notes: list[str]
 
 
 def profile(table: Parsed) -> dict[str, Profile]:
@@ -43,13 +49,54 @@ def conform(table: Written, profiles: Mapping[str, Profile], ignored: Collection
         alerts.append(f"Columns that are now missing: {examples(lost, 99)}.")
         unchecked += [name for name in lost if profiles[name].column.is_used]
     parsed = _parse(table, {name: known.column for name, known in profiles.items()}, ignored)
-    for name in parsed.values:
-        if name in table.cells and name not in ignored:
-            alerts += _differences(name, profiles[name], parsed)
-            if change := _change(name, profiles[name], parsed):
-                alerts.append(f"{name} {change}. It was not checked.")
-                unchecked.append(name)
-    return Conformed(parsed.without([*unchecked, *ignored]), alerts, unchecked)
+    present = [name for name in parsed.values if name in table.cells and name not in ignored]
+    counters = [name for name in present if _counts_time(name, profiles[name], parsed)]
+    for name in present:
+        alerts += _differences(name, profiles[name], parsed)
+        if name not in counters and (change := _change(name, profiles[name], parsed)):
+            alerts.append(f"{name} {change}. It was not checked.")
+            unchecked.append(name)
+    notes = [f"{name} has moved on with time, and was not checked." for name in counters]
+    parsed = _as_known(parsed, {name: profiles[name] for name in present})
+    for name, column in parsed.columns.items():
+        if column.constant is not None and name in table.cells and name not in ignored:
+            alerts += _watch_constant(name, profiles[name], parsed)
+    return Conformed(parsed.without([*unchecked, *ignored, *counters]), alerts, unchecked, notes)
+
+
+def _watch_constant(name: str, known: Profile, table: Parsed) -> list[str]:
+    """A few cells that depart from it are marked in the table, and more are an alert."""
+    column, cells = table.columns[name], table.written[name]
+    values = column.parse(column.prepare(cells, table.spellings[name]))
+    departs = ~np.isnan(values) & (values != column.constant)
+    if departs.sum() <= max(1, _FEW_DEPARTURES * len(departs)):
+        table.departures[name] = departs
+        return []
+    if counts_time(name, replace(known, values=np.array([column.constant])), values):
+        return []
+    others, rows = examples(cells[departs].value_counts().index), count(departs.sum(), "row")
+    return [f"{name} was always {show(column.constant)}, but is {others} in {rows}."]
+
+
+def _counts_time(name: str, known: Profile, table: Parsed) -> bool:
+    return isinstance(known.column, Number) and counts_time(
+        name, known, table.values[name].to_numpy()
+    )
+
+
+def _as_known(table: Parsed, profiles: Mapping[str, Profile]) -> Parsed:
+    """Keep from the detectors what is merely new: later dates, and categories that rows share."""
+    values = {name: table.values[name].to_numpy() for name in profiles}
+    dates = {name: values[name] for name, p in profiles.items() if isinstance(p.column, Date)}
+    shifts = date_shifts(profiles, dates)
+    changed = {name: values[name] - seconds for name, seconds in shifts.items()}
+    for name, known in profiles.items():
+        if (
+            isinstance(known.column, Category)
+            and (is_new := known.shared_novelties(values[name])).any()
+        ):
+            changed[name] = np.where(is_new, np.nan, values[name])
+    return replace(table.with_inputs(changed), shifts=shifts)
 
 
 def _parse(table: Written, first: dict[str, Column], ignored: Collection[str]) -> Parsed:

@@ -55,7 +55,7 @@ class Audit:
     ) -> None:
         self.alerts = alerts + (checked.match.alerts if checked.match else [])
         self.unchecked, self.column_types = unchecked, checked.types
-        self.notes, columns = notes, checked.table.rows.columns
+        self.notes, columns = notes, checked.parsed.columns
         self.ignored = {name: why_unused(c) for name, c in columns.items() if not c.is_used}
         if len(idle := checked.rows.index[~checked.table.has_cells]):
             self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
@@ -70,7 +70,8 @@ class Audit:
         Parameters
         ----------
         fdr : float in (0, 1), default=0.1
-            About this share of the rows found will be false alarms.
+            About this share of the rows found will be false alarms, unless the summary says that
+            this cannot be told.
         reviewed : path, default=None
             A sheet from :meth:`write`. Findings whose verdict there is "fine" are left out.
 
@@ -88,19 +89,23 @@ class Audit:
                 The same in words.
             ``count``, ``score``
                 How many rows the finding stands for, and the highest of their scores.
+            ``partner``
+                Only for pairs: the row whose right side fits better, or ``None``.
         """
-        return self._report(fdr, reviewed).findings[COLUMNS]
+        found = self._report(fdr, reviewed).findings
+        return found[COLUMNS + ["partner"] * ("partner" in found)]
 
     def summary(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> str:
         """Return the alerts, how the columns were read, and the first findings, as text."""
         report = self._report(fdr, reviewed)
         lines = [*(f"Alert: {alert}" for alert in report.alerts), report.headline]
-        for label, line in report.findings.head(_SHOWN).iterrows():
+        for label, line in (patterns := report.patterns).head(_SHOWN).iterrows():
             key = f" ({show(line['key'])})" if show(line["key"]) else ""
             shared = f" and {count(line['count'] - 1, 'more row')}" if line["count"] > 1 else ""
-            lines.append(f"  row {show(label)}{key}{shared}: {line['reason']}")
-        if len(report.findings) > _SHOWN:
-            lines.append(f"  and {len(report.findings) - _SHOWN:,} more")
+            others = f". The same in {in_rows(line['others'])}" if line["others"] else ""
+            lines.append(f"  row {show(label)}{key}{shared}: {line['reason']}{others}")
+        if len(rest := patterns[_SHOWN:]):
+            lines.append(f"  and {len(rest) + rest['others'].map(len).sum():,} more")
         lines.append("The columns were read as:")
         lines += [f"  {kind}: {', '.join(names)}" for kind, names in report.columns_by_type.items()]
         if report.ignored:
@@ -139,7 +144,9 @@ class Audit:
         is_fine = np.zeros(len(found), bool)
         if reviewed is not None and (fine := _sheet.read_fine(reviewed)):
             former = self._checked.former_identities(found)
-            is_fine = found["identity"].isin(fine).to_numpy() | np.isin(former, list(fine))
+            is_fine = found["identity"].isin(fine).to_numpy() | np.isin(former, list(fine)).any(
+                axis=0
+            )
         return Report(
             checked=self._checked,
             findings=found[~is_fine],

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .. import _loader, _storage
 from .._columns.column import Column
@@ -19,26 +18,27 @@ from .._columns.unused import Ignored, why_unused
 from .._data.reading import MIN_ROWS
 from .._explain.changes import Profile
 from .._files import replacing
+from .._review.judges import Judges, Table
 from ._alerts import conform, profile
 from ._audit import Audit
 from ._findings import Checked
 from ._inputs import Inputs, Names, require
-from ._judges import Judges, Table
 from ._keys import Match, On, key_columns
 from ._parsed import Parsed, parse_first
 from ._reading.grid import Format
-from ._words import count, examples
+from ._words import count, examples, show
 
 _MAX_CLASSES = 50
 
 
-@_storage.stored("checker", "on label profiles joined_profiles forms judges")
+@_storage.stored("checker", "on label sides profiles joined_profiles forms judges")
 @dataclass(frozen=True, repr=False, eq=False)
 class Checker:
     """What a check has learnt. :func:`load` returns one."""
 
     on: dict[str, str]
     label: str | None
+    sides: list[str] | None  # for pairs: the right side's columns, or none if it is a table apart
     profiles: dict[str, Profile]
     joined_profiles: dict[str, Profile]
     forms: list[Format | None]  # how the first files were read; None for a frame
@@ -62,7 +62,7 @@ class Checker:
         ----------
         table : data frame
         joined : data frame, default=None
-            The table to join it to, if the first check was of a join.
+            The table to join it to, or the right side of the pairs, as at the first check.
         ignore, blank : str or list of str, default=()
             More columns to leave out, and more marks for a blank, than at the first check.
         verbose : int, default=0
@@ -73,10 +73,14 @@ class Checker:
         Audit
             Its alerts say what changed as a whole.
         """
-        if (joined is None) == bool(self.on):
-            need = f"a table to join on {examples(self.on)}" if self.on else "no table to join"
-            raise ValueError(f"This model takes {need}.")
-        given = Inputs.of(table, joined, self.on, [*self.profiles, *self.on], blank)
+        if (joined is None) == (bool(self.on) or self.sides == []):
+            need = f"a table to join on {examples(self.on)}" if self.on else "a right side"
+            raise ValueError(f"This model takes {need if joined is None else 'no table to join'}.")
+        taken = [*self.profiles, *self.on]
+        if self.sides is None:
+            given = Inputs.of(table, joined, self.on, taken, blank)
+        else:
+            given = Inputs.of_pairs(table, self.sides or joined, taken, blank)
         skipped = [name for name, column in self._types.items() if column.type == "ignored"]
         ignored = given.named(ignore, list(self._types))
         pairs = zip(given.tables, [self.profiles, self.joined_profiles], strict=False)
@@ -85,6 +89,7 @@ class Checker:
         unchecked = [name for change in changes for name in change.unchecked]
         parsed = [change.table for change in changes]
         audit = self._audit(given, parsed, alerts, unchecked, verbose, is_training=False)
+        audit.notes.extend(note for change in changes for note in change.notes)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
 
@@ -97,18 +102,31 @@ class Checker:
     def _types(self) -> dict[str, Column]:
         return {name: p.column for name, p in (self.profiles | self.joined_profiles).items()}
 
-    def _views(self, inputs: pd.DataFrame) -> Any:
-        second = [name for name in inputs if name == self.label or name in self.joined_profiles]
-        return (
-            {"first": inputs.drop(columns=second), "second": inputs[second]} if second else inputs
-        )
+    @property
+    def _task(self) -> str:
+        if self.on or self.sides is not None:
+            return "join" if self.on else "pairs"
+        return "cells" if self.label is None else "labels"
 
-    def _table(self, parsed: list[Parsed], matched: Match | None) -> Table:
-        rows, keys = parsed[0], np.full(len(parsed[0].written), None)
+    def _table(self, parsed: list[Parsed], matched: Match | None) -> tuple[Parsed, Table]:
+        rows, every = parsed[0], np.arange(len(parsed[0].written))
+        records, keys = np.full(len(every), -1), np.full(len(every), None)
         if matched:
-            rows = rows.joined(parsed[1], matched.records)
-            keys = np.where(matched.records >= 0, matched.loose_keys, keys)
-        return Table(rows, self._views, rows.values.notna().any(axis=1).to_numpy(), keys)
+            records, keys = (
+                matched.records,
+                np.where(matched.records >= 0, matched.loose_keys, keys),
+            )
+        if len(parsed) > 1:
+            rows = rows.joined(parsed[1], records if matched else every)
+        return rows, Table(
+            inputs=rows.inputs,
+            second=[n for n in rows.inputs if n == self.label or n in self.joined_profiles],
+            has_cells=rows.inputs.notna().any(axis=1).to_numpy()
+            & rows.values.notna().any(axis=1).to_numpy(),
+            records=records,
+            keys=keys,
+            show=lambda some: rows.written.iloc[some].astype(object).map(show).to_numpy().tolist(),
+        )
 
     def _audit(
         self,
@@ -121,13 +139,16 @@ class Checker:
         is_training: bool,
     ) -> Audit:
         assert self.judges
-        table = self._table(parsed, given.match)
+        rows, table = self._table(parsed, given.match)
         checked = Checked(
+            task=self._task,
+            parsed=rows,
             table=table,
             scores=self.judges.score(table, verbose, is_training=is_training),
             label=self.label,
             match=given.match,
             joined_columns=list(self.joined_profiles),
+            is_former=not self.forms,
         )
         notes = [note for each in given.tables for note in each.notes]
         notes += [note for each in parsed for note in each.notes()]
@@ -212,6 +233,35 @@ def check_join(
     return _check(given, None, column_types, ignore, verbose)
 
 
+def check_pairs(
+    left: Any,
+    right: Any,
+    *,
+    column_types: Mapping[str, str] | None = None,
+    ignore: Names = (),
+    blank: Names = (),
+    verbose: int = 0,
+) -> Audit:
+    """Look for pairs whose two sides do not describe the same thing.
+
+    Where the right side of another row fits better, the finding names that row.
+
+    Parameters
+    ----------
+    left : pandas, polars or pyarrow table
+    right : table, or list of str
+        A table whose rows belong to those of ``left`` by position, or else the names of the
+        columns of ``left`` that make up the right side.
+    column_types, ignore, blank, verbose
+        As for :func:`check_table`.
+
+    Returns
+    -------
+    Audit
+    """
+    return _check(Inputs.of_pairs(left, right, None, blank), None, column_types, ignore, verbose)
+
+
 def load(path: str | os.PathLike[str]) -> Checker:
     """Open what :meth:`Audit.save` stored. It is a pickle, so open only files that you trust."""
     content = Path(path).expanduser().read_bytes()
@@ -238,24 +288,17 @@ def _check(
     # Each table is read before the join, which would repeat its ids.
     alerts: list[str] = []
     parsed = [parse_first(table, declared, alerts) for table in given.tables]
-    for table, each, least in zip(given.tables, parsed, [MIN_ROWS, 2], strict=False):
-        _require_cells(table.name, each, [name for name in each.columns if name != label], least)
+    for side, each, least in zip(given.tables, parsed, [MIN_ROWS, 2], strict=False):
+        _require_cells(side.name, each, [name for name in each.columns if name != label], least)
     if label is not None:
         _require_cells("The label", parsed[0], [label], 2)
     profiles = [*map(profile, parsed), {}][:2]
-    checker = Checker(
-        given.on, label, profiles[0], profiles[1], [t.form for t in given.tables], None
-    )
-    rows = checker._table(parsed, given.match)
-    judges = Judges.fit(
-        rows,
-        views=None if given.match or label else "auto",
-        column_types={name: rows.rows.columns[name].type for name in rows.rows.values},
-        verbose=verbose,
-    )
-    return replace(checker, judges=judges)._audit(
-        given, parsed, alerts, [], verbose, is_training=True
-    )
+    forms = [table.form for table in given.tables]
+    checker = Checker(given.on, label, given.sides, profiles[0], profiles[1], forms, None)
+    rows, table = checker._table(parsed, given.match)
+    types = {name: rows.columns[name].type for name in rows.values}
+    checker = replace(checker, judges=Judges.fit(table, checker._task, types, verbose))
+    return checker._audit(given, parsed, alerts, [], verbose, is_training=True)
 
 
 def _require_cells(title: str, table: Parsed, names: Collection[str], least: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import fnmatch
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,11 +13,13 @@ from typing import Any
 from .._columns.inference import TYPES
 from .._parameters import check_number
 from ._audit import Audit, check_outputs, writer_for
-from ._checker import Checker, check_join, check_labels, check_table, load
+from ._checker import Checker, check_join, check_labels, check_pairs, check_table, load
 from ._flags import add_format_flags, given_format
+from ._inputs import require
 from ._reading.files import Written, read_table
 from ._reading.grid import Format
 from ._sheet import read_fine
+from ._words import examples
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -39,8 +42,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ncmod", description="Find wrong records in tables.")
     check = parser.add_subparsers(dest="command", required=True).add_parser(
         "check",
-        help="check a table, its labels or a join",
-        description="Check a table, its labels or a join. The exit status is 0, or 1 past "
+        help="check a table, its labels, a join or pairs",
+        description="Check a table, its labels, a join or pairs. The exit status is 0, or 1 past "
         "--fail-above, or 2 for bad input.",
     )
     add = check.add_argument
@@ -53,6 +56,13 @@ def _parser() -> argparse.ArgumentParser:
         help="a key column, or NAME=NAME_IN_JOIN; repeatable",
     )
     add("--label", metavar="COLUMN", help="check only this column, as a label")
+    add(
+        "--left",
+        action="append",
+        metavar="COLUMN",
+        help="check pairs: a column of their left side, or a pattern such as 'left_*'; repeatable",
+    )
+    add("--right", action="append", metavar="COLUMN", help="the same for their right side")
     add("--type", action="append", metavar="COLUMN=TYPE", help=f"one of {', '.join(TYPES)}")
     add("--ignore", action="append", metavar="COLUMN", help="leave a column out; repeatable")
     add("--blank", action="append", metavar="MARK", help="what stands for a blank; repeatable")
@@ -106,14 +116,15 @@ def _run(options: argparse.Namespace) -> int:
 
 def _check_options(options: argparse.Namespace) -> None:
     """Refuse before the work what would otherwise fail after it."""
-    if options.model and (options.on or options.label or options.type):
+    is_pairs = options.left or options.right
+    if options.model and (options.on or options.label or options.type or is_pairs):
         raise ValueError(
-            "A model knows its keys, label and types. Leave out --on, --label and --type."
+            "A model knows its task and types. Leave out --on, --label, --left, --right and --type."
         )
     if not options.model and bool(options.join) != bool(options.on):
         raise ValueError("--join and --on go together.")
-    if options.join and options.label:
-        raise ValueError("Give --join or --label, but not both.")
+    if sum(map(bool, [options.join, options.label, is_pairs])) > 1:
+        raise ValueError("Give only one of --join, --label, and --left with --right.")
     check_number(options.fdr, "--fdr", 0, 1, "neither")
     check_number(options.fail_above or 0, "--fail-above", 0, 1, "both")
     inputs = [options.file, options.join, options.model, options.reviewed]
@@ -134,6 +145,10 @@ def _audit(options: argparse.Namespace) -> Audit:
     settings["column_types"] = _pairs(options.type or [])
     if options.join:
         return check_join(table, joined, _pairs(options.on), **settings)
+    if options.left or options.right:
+        left, right = _sides(table, options.left, options.right)
+        settings["ignore"] += [name for name in table.cells if name not in left + right]
+        return check_pairs(table, right, **settings)
     if options.label:
         return check_labels(table, options.label, **settings)
     return check_table(table, **settings)
@@ -141,7 +156,7 @@ def _audit(options: argparse.Namespace) -> Audit:
 
 def _read(options: argparse.Namespace, checker: Checker | None) -> tuple[Written, Written | None]:
     firsts = [*(checker.forms if checker else []), None, None]
-    known = [*checker.profiles, *checker.on] if checker else []
+    known = [*checker.profiles, *checker.on, *(checker.sides or [])] if checker else []
     form = given_format(options, Format())
     table = read_table(options.file, form, firsts[0], known)
     if not options.join:
@@ -150,6 +165,25 @@ def _read(options: argparse.Namespace, checker: Checker | None) -> tuple[Written
     form = given_format(options, replace(form, skip_rows=None, sheet=sheet, prefix="--join-"))
     known = [*checker.joined_profiles, *checker.on.values()] if checker else []
     return table, read_table(options.join, form, firsts[1], known)
+
+
+def _sides(table: Written, *given: list[str] | None) -> tuple[list[str], list[str]]:
+    """Return the columns of each side. One that is not given takes all the rest."""
+    sides = []
+    for patterns in given:
+        found = [
+            [p] if p in table.cells else fnmatch.filter(table.cells, p) for p in patterns or []
+        ]
+        require(
+            table,
+            [pattern for pattern, names in zip(patterns or [], found, strict=True) if not names],
+        )
+        sides.append(list(dict.fromkeys(name for names in found for name in names)))
+    left, right = sides
+    if set(left) & set(right):
+        raise ValueError(f"--left and --right both name {examples(set(left) & set(right))}.")
+    rest = [name for name in table.cells if name not in left + right]
+    return left or rest, right or rest
 
 
 def _pairs(texts: list[str]) -> dict[str, str]:

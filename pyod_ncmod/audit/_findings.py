@@ -1,9 +1,10 @@
-"""From scored rows to findings: a line for each row, or for each record that rows share."""
+"""From suspect rows to findings: a line for each row, or for each record that rows share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,169 +13,137 @@ import pandas as pd
 from .._columns.column import STRAY
 from .._compat.sheets import former_contents, former_spelling
 from .._data.views import Array
-from .._scoring.decisions import Decisions
+from .._review.judges import Scores, Table
+from .._review.partners import likelier_partners
+from .._review.suspects import Suspect, suspects
 from ._identities import contents, digest, spelled
-from ._judges import Judge, Scored, Scores, Table
 from ._keys import Match
-from ._reasons import is_in_range, reason
+from ._parsed import Parsed
+from ._reasons import Cell, blame
+from ._words import show
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
-
-_CELL = ["column", "value", "expected", "low", "high"]
-_N_SIMILAR = 3
-_SURE = 2.0  # the log ratio at which even a value within its range is blamed
-_ROWS_PER_RECORD = 4  # more would count one record as many discoveries, and so lower the bar
 
 
 @dataclass(frozen=True)
 class Checked:
+    task: str
+    parsed: Parsed  # joined, and without their keys
     table: Table
     scores: Scores
     label: str | None
     match: Match | None
     joined_columns: list[str]
+    is_former: bool  # the check was saved by release 0.2
 
     @property
     def rows(self) -> pd.DataFrame:
         """The cells as they were written."""
-        return self.table.rows.written
+        return self.parsed.written
 
     @property
     def types(self) -> dict[str, str]:
-        return {name: column.type for name, column in self.table.rows.columns.items()}
-
-    @property
-    def _ids(self) -> list[str]:
-        return [name for name, kind in self.types.items() if kind == "id"]
+        return {name: column.type for name, column in self.parsed.columns.items()}
 
     def findings(self, fdr: float) -> pd.DataFrame:
         """Return ``COLUMNS``, worst first, and what the sheet and the page need beside them."""
-        scores = self.scores
-        by_record = _select(scores.of_records, scores.record_decisions, fdr, self._first_rows())
-        is_held = self._suspect_records(by_record)
-        by_row = _select(scores.of_rows, scores.row_decisions, fdr, ~is_held)
-        is_suspect = is_held | self._suspect_records(by_row)
-        is_judged = np.zeros(len(self.rows), bool)
-        for scored in scores.of_rows:
-            is_judged[scored.members] = True
-        by_row = [(judge, rows[~is_held[rows]]) for judge, rows in by_row]
-        by_record = [(judge, rows[(is_held | ~is_judged)[rows]]) for judge, rows in by_record]
-        lines = [
-            line
-            for judge, rows in self._with_stray_cells([*by_row, *by_record])
-            if len(rows)
-            for line in self._describe(judge, rows, is_suspect)
-        ]
-        names = [*COLUMNS, "position", "similar", "is_of_record", "record"]
+        values = self.parsed.values[[self.label] if self.label else list(self.parsed.values)]
+        has_stray = np.isinf(values.to_numpy()).any(axis=1) | self._departs.any(axis=1).to_numpy()
+        found = suspects(self.table, self.scores, fdr, has_stray)
+        lines = [line for suspect in found if (line := self._line(suspect))]
+        names = [*COLUMNS, "position", "pattern", "similar", "is_of_record", "record", "is_whole"]
         table = pd.DataFrame(lines, columns=names, dtype=object)
-        table = table.astype({"count": int, "score": float, "position": int})
+        table = table.astype({"count": int, "score": float, "position": int, "is_whole": bool})
         table = table.sort_values("score", ascending=False, kind="stable")
+        rows = table["position"].to_numpy()
         if self.match:
             shared = table.groupby("record")["count"].transform("size").fillna(1).astype(int)
             sizes = np.bincount(self.match.records + 1)[self.match.records + 1]
-            rows = table["position"].to_numpy()
-            table["count"] = np.where(is_suspect[rows], sizes[rows], shared)
+            table["count"] = np.where(table["is_whole"], sizes[rows], shared)
             table["is_of_record"] = table["is_of_record"].astype(bool) | (table["count"] > 1)
             table = table[table["record"].isna() | ~table["record"].duplicated()]
-        texts = contents(self.table.rows, table["position"].to_numpy())
+        if self.task == "pairs":
+            table = self._with_partners(table)
+        texts = contents(self.parsed, table["position"].to_numpy())
         table["identity"] = self._identities(table, texts, spelled)
         return table.set_axis(self.rows.index[table["position"]])
 
-    def former_identities(self, findings: pd.DataFrame) -> list[str]:
-        """Return the names that a sheet of release 0.2 has for these findings."""
-        positions = findings["position"].to_numpy()
-        texts = former_contents(self.rows, self.table.rows.spellings, positions)
-        return self._identities(findings, texts, former_spelling)
+    def former_identities(self, findings: pd.DataFrame) -> Array:
+        """Return the names that a sheet of release 0.2 may have for these findings.
+
+        That release blamed cells in another way, so each finding has two: by row, and by record.
+        """
+        texts = former_contents(self.rows, self.parsed.spellings, findings["position"].to_numpy())
+        kinds = [findings.assign(is_of_record=kind) for kind in (False, bool(self.match))]
+        return np.array([self._identities(kind, texts, former_spelling) for kind in kinds], str)
 
     def _identities(
         self, findings: pd.DataFrame, texts: pd.DataFrame, spell: Callable[[Any], str]
     ) -> list[str]:
         rows, records = texts.to_numpy(), texts[self.joined_columns].to_numpy()
-        is_own = not self.match and self._ids
-        keys = texts[self._ids[0]] if is_own else map(spell, findings["key"])
+        keys = texts[self._id] if self._id and not self.match else map(spell, findings["key"])
         lines = zip(keys, findings["is_of_record"], rows, records, strict=True)
         return [digest([key, *(record if is_it else row)]) for key, is_it, row, record in lines]
 
-    def _with_stray_cells(self, selected: list[tuple[Judge, Array]]) -> list[tuple[Judge, Array]]:
-        """A cell that its column cannot read is a fact, whatever the score of its row."""
-        values = self.table.rows.values
-        is_left = np.isinf(values[[self.label] if self.label else list(values)]).to_numpy().any(1)
-        for _, rows in selected:
-            is_left[rows] = False
-        for part in (*self.scores.of_rows, *self.scores.of_records):
-            selected.append((part.judge, part.members[is_left[part.members]]))
-            is_left[part.members] = False
-        return selected
+    def _line(self, suspect: Suspect) -> dict[str, Any]:
+        position = suspect.position
+        cells = [self._cell(line, position) for line in suspect.cells]
+        cells = [cell for cell in cells if self.label in (None, cell.name)]
+        cells = self._departures(position) + cells
+        if not cells or (self.label and not cells[0].is_suspect and self.is_former):
+            return {}  # a check of release 0.2 also scores the rest of the row
+        found = blame(cells, suspect, self.task, self.joined_columns)
+        is_in_record = bool(self.match) and found["column"] in self.joined_columns
+        is_shared = suspect.has_suspect_record or suspect.is_mismatch or is_in_record
+        return found | {
+            "key": self._keys[position],
+            "count": 1,
+            "score": suspect.score,
+            "position": position,
+            "similar": suspect.similar,
+            "is_of_record": is_in_record,
+            "record": self.match.records[position] if self.match and is_shared else None,
+            "is_whole": suspect.has_suspect_record,
+        }
 
-    def _first_rows(self) -> Array:
-        records = pd.Series(self.match.records if self.match else [])
-        return records.groupby(records).cumcount().to_numpy() < _ROWS_PER_RECORD
+    def _cell(self, line: dict[str, Any], position: int) -> Cell:
+        name, parsed = line["column"], self.parsed
+        expected, low, high = line["expected"], line["low"], line["high"]
+        if name in parsed.shifts:
+            seconds = pd.Timedelta(seconds=parsed.shifts[name][position])
+            expected, low, high = expected + seconds, low + seconds, high + seconds
+        written, value = self.rows[name].iat[position], parsed.values[name].iat[position]
+        return Cell(name, parsed.columns[name], written, value, expected, low, high, line["score"])
 
-    def _suspect_records(self, selected: list[tuple[Judge, Array]]) -> Array:
-        """Mark the rows of each record that several rows share, and half of them do not fit."""
-        if not self.match:
-            return np.zeros(len(self.rows), bool)
-        records = self.match.records + 1
-        sizes, chosen = np.bincount(records), [row for _, rows in selected for row in rows]
-        n_chosen = np.bincount(records[chosen], minlength=len(sizes))
-        return ((n_chosen > 1) & (2 * n_chosen >= sizes))[records] & (records > 0)
+    def _departures(self, position: int) -> list[Cell]:
+        cells = []
+        for name in self._departs.columns[self._departs.iloc[position].to_numpy(bool)]:
+            column, written = self.parsed.columns[name], self.rows[name].iat[position]
+            cells.append(Cell(name, column, written, STRAY, column.constant, None, None, np.inf))
+        return cells
 
-    def _describe(self, judge: Judge, rows: Array, is_suspect: Array) -> Iterator[dict[str, Any]]:
-        parsed, keys = self.table.rows, self._keys()
-        explanation = judge.detector.explain(self.table.take(rows), n_neighbors=_N_SIMILAR)
-        cells = explanation.cells(len(parsed.columns)).reset_index(drop=True)
-        places = rows[cells["row"]], parsed.values.columns.get_indexer(cells["column"])
-        cells["parsed"] = parsed.values.to_numpy()[places]
-        for index, lines in cells.groupby("row"):
-            if (cell := self._blame(lines))["column"] is None and self.label:
-                continue
-            position, score = rows[index], explanation.score[index]
-            if cell["column"] is not None:
-                cell["value"] = self.rows[cell["column"]].iloc[position]
-            record = self.match.records[position] if self.match else -1
-            is_mismatch = record >= 0 and explanation.parts["disagreement"][index] > score / 2
-            is_mismatch = is_mismatch and cell.get("parsed") != STRAY
-            is_in_record = cell["column"] in self.joined_columns
-            is_shared = is_suspect[position] or is_mismatch or is_in_record
-            similar = explanation.consensus_neighbors[index]
-            yield {name: cell[name] for name in _CELL} | {
-                "key": keys[position],
-                "reason": reason(cell, parsed.columns.get(cell["column"]), is_mismatch=is_mismatch),
-                "count": 1,
-                "score": score,
-                "position": position,
-                "similar": [judge.training_rows[i] for i in similar[similar >= 0]],
-                "is_of_record": is_in_record,
-                "record": record if is_shared else None,
-            }
+    @cached_property
+    def _departs(self) -> pd.DataFrame:
+        return pd.DataFrame(self.parsed.departures if not self.label else {}, range(len(self.rows)))
 
-    def _blame(self, cells: pd.DataFrame) -> dict[str, Any]:
-        """Choose among a row's cells, which come worst first. Free text seldom says the most."""
-        columns = self.table.rows.columns
-        lines = [line for line in cells.to_dict("records") if self.label in (None, line["column"])]
-        if strays := [line for line in lines if line["parsed"] == STRAY]:
-            return strays[0]
-        suspects = (
-            line
-            for line in sorted(lines, key=lambda line: columns[line["column"]].type == "text")
-            if line["score"] > _SURE
-            or (line["score"] > 0 and not is_in_range(line, columns[line["column"]]))
-        )
-        return next(suspects, dict.fromkeys(_CELL))
+    def _with_partners(self, table: pd.DataFrame) -> pd.DataFrame:
+        words = [name for name, column in self.parsed.columns.items() if column.holds_words]
+        sides = [
+            [n for n in words if (n in self.joined_columns) == is_right] for is_right in (0, 1)
+        ]
+        left, right = (self.parsed.inputs[names] for names in sides)
+        found = likelier_partners(left, right, table["position"].to_numpy())
+        labels = [self.rows.index[position] if position >= 0 else None for position in found]
+        more = [f"; the right side of row {show(x)} fits better" * (x is not None) for x in labels]
+        partners = pd.Series(labels, table.index, object)
+        return table.assign(partner=partners, reason=table["reason"] + np.array(more, object))
 
+    @cached_property
+    def _id(self) -> str | None:
+        return next((name for name, kind in self.types.items() if kind == "id"), None)
+
+    @cached_property
     def _keys(self) -> Array:
         if self.match:
             return self.match.keys
-        ids = self._ids
-        return self.rows[ids[0]].to_numpy(object) if ids else np.full(len(self.rows), None)
-
-
-def _select(
-    parts: list[Scored], decisions: Decisions | None, fdr: float, counts: Array
-) -> list[tuple[Judge, Array]]:
-    """Return each judge with its rows above one bar, which the rows marked in ``counts`` set."""
-    if not parts or decisions is None:
-        return []
-    scores = np.concatenate([part.scores[counts[part.members]] for part in parts])
-    bar = scores[decisions.select(scores, fdr)].min(initial=np.inf)
-    return [(part.judge, part.members[part.scores >= bar]) for part in parts]
+        return self.rows[self._id].to_numpy(object) if self._id else np.full(len(self.rows), None)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from .._columns.cells import NULLS, as_code
-from .._data.containers import to_pandas
+from .._data.containers import shared_index, to_pandas
 from ._keys import Match, match
 from ._reading.files import Written
 from ._words import examples
@@ -22,6 +22,7 @@ class Inputs:
     tables: list[Written]  # without their keys, since keys are no evidence
     on: dict[str, str]
     match: Match | None
+    sides: list[str] | None = None  # as in ``Checker``
 
     @classmethod
     def of(
@@ -46,6 +47,28 @@ class Inputs:
             replace(right, cells=rest),
         ]
         return cls(tables, on, matched)
+
+    @classmethod
+    def of_pairs(cls, table: Any, other: Any, taken: list[str] | None, blank: Names) -> Inputs:
+        """``other`` is the right side, or the names of its columns in ``table``."""
+        left = _as_written(table, "The left side", blank)
+        if isinstance(other, str | list | tuple):
+            sides = _listed(other)
+            if taken is None:  # a later table may have lost some, which is an alert
+                require(left, sides)
+            mine = [name for name in sides if name in left.cells]
+            right = replace(left, cells=left.cells[mine], notes=[], alerts=[])
+            return cls([replace(left, cells=left.cells.drop(columns=mine)), right], {}, None, sides)
+        right = _as_written(other, "The right side", blank)
+        if len(left.cells) != len(right.cells):
+            raise ValueError(
+                f"{left.name} has {len(left.cells):,} rows, and {right.name} has "
+                f"{len(right.cells):,}. Pairs go by position. To match keys, join the tables."
+            )
+        if left.form is None and right.form is None:
+            shared_index({"the left side": table, "the right side": other})
+        names = {name: f"{name} (right)" for name in (left.cells if taken is None else taken)}
+        return cls([left, replace(right, cells=right.cells.rename(columns=names))], {}, None, [])
 
     def named(self, names: Names, others: Collection[str] = ()) -> list[str]:
         """Return the names as a list, once sure that each is a column's, or among ``others``."""
@@ -73,6 +96,7 @@ def _listed(names: Names) -> list[str]:
 def _as_written(data: Any, title: str, blank: Names) -> Written:
     if not isinstance(data, Written):
         frame = to_pandas(data, title)
+        frame = frame.to_frame() if isinstance(frame, pd.Series) and frame.name else frame
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"A check takes a data frame, but got {type(data).__name__}.")
         data = Written(frame.set_axis([str(name) for name in frame.columns], axis=1), title)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,8 @@ class Parsed:
     inputs: pd.DataFrame  # the same columns, in the form that the detectors take
     spellings: dict[str, Spelling]  # of the table from which each column came
     hidden: tuple[str, ...] = ()
+    shifts: dict[str, Array] = field(default_factory=dict)  # seconds taken from dates in ``inputs``
+    departures: dict[str, Array] = field(default_factory=dict)  # marks, in columns of one number
 
     @classmethod
     def of(cls, table: Written, columns: Mapping[str, Column]) -> Parsed:
@@ -52,6 +54,11 @@ class Parsed:
             inputs=self.inputs.assign(**blanks),
         )
 
+    def with_inputs(self, values: Mapping[str, Array]) -> Parsed:
+        """Give the detectors other values in some columns."""
+        converted = {n: self.columns[n].convert(self.inputs[n], v) for n, v in values.items()}
+        return replace(self, inputs=self.inputs.assign(**converted))
+
     def joined(self, other: Parsed, records: Array) -> Parsed:
         """Put beside each row the row of ``other`` that ``records`` names, or blanks for -1."""
 
@@ -69,6 +76,10 @@ class Parsed:
             join(self.values, other.values),
             join(self.inputs, other.inputs),
             self.spellings | other.spellings,
+            self.hidden + other.hidden,
+            self.shifts | {name: shifts[records] for name, shifts in other.shifts.items()},
+            self.departures
+            | {n: marks[records] & (records >= 0) for n, marks in other.departures.items()},
         )
 
     def notes(self) -> list[str]:

@@ -9,6 +9,15 @@ import pandas as pd
 from ._findings import Checked
 from ._words import count
 
+_SOUGHT = {
+    "cells": "wrong cells",
+    "labels": "wrong labels",
+    "join": "wrong joins and cells",
+    "pairs": "sides that do not match",
+}
+_MIN_PATTERN = 4  # fewer findings of one pattern are shown one by one
+_MIN_ROWS = 100  # fewer cannot show what is usual
+
 
 @dataclass(frozen=True)
 class Report:
@@ -23,14 +32,41 @@ class Report:
 
     @property
     def headline(self) -> str:
-        text = f"Checked {count(len(self.checked.rows), 'row')}. "
+        checked = self.checked
+        n_columns = 1 if checked.label else len(checked.types) - len(self.ignored)
+        text = f"Checked {count(len(checked.rows), 'row')} in {count(n_columns, 'column')} for "
+        text += f"{_SOUGHT[checked.task]}. "
         if len(self.findings):
             n_rows = count(self.findings["count"].sum(), "row")
-            text += f"{count(len(self.findings), 'finding')} in {n_rows}; "
-            text += f"about {100 * self.fdr:g}% may be false alarms."
+            text += f"{count(len(self.findings), 'finding')} in {n_rows}; {self._promise}."
         else:
             text += "No findings" + (" beside the alerts." if self.alerts else ".")
         return text + (f" Left out: {self.n_fine} marked as fine." if self.n_fine else "")
+
+    @property
+    def _promise(self) -> str:
+        """State the share of false alarms only where it can be kept."""
+        if self.checked.task == "pairs":
+            why = "right pairs can differ as much as look-alikes do"
+        elif self.checked.scores.n_training_rows < _MIN_ROWS:
+            why = "the check learnt from too few rows"
+        elif not self.checked.scores.keep_the_rate:
+            why = "many rows fit the others only loosely"
+        else:
+            return f"about {100 * self.fdr:g}% may be false alarms"
+        return f"the share of false alarms cannot be told, since {why}"
+
+    @property
+    def patterns(self) -> pd.DataFrame:
+        """The worst finding of each pattern, with the rows of the ``others`` like it."""
+        found = self.findings
+        is_common = (
+            found.groupby("pattern")["pattern"].transform("size") >= _MIN_PATTERN
+        ).to_numpy()
+        rows = pd.Series(found.index.to_flat_index()).groupby(found["pattern"].to_numpy()).agg(list)
+        others = [rows[p][1:] * int(c) for p, c in zip(found["pattern"], is_common, strict=True)]
+        is_repeat = is_common & found["pattern"].duplicated().to_numpy()
+        return found.assign(others=pd.Series(others, dtype=object).to_numpy())[~is_repeat]
 
     @property
     def columns_by_type(self) -> dict[str, list[str]]:

@@ -76,6 +76,8 @@ def _table(report: Report) -> tuple[pd.DataFrame, int]:
     if checked.match:
         records = checked.match.records[found["position"]]
         own["joined row"] = [checked.match.labels[r] if r >= 0 else None for r in records]
+    if "partner" in found:
+        own["likelier partner"] = found["partner"].to_numpy()
     own |= {name: found[name].to_numpy() for name in _SHOWN} | {"finding": list(found["identity"])}
     taken = {name: f"{name} (data)" for name in report.rows if name.strip().lower() in own}
     rows = report.rows.rename(columns=taken).reset_index(drop=True)

@@ -45,7 +45,9 @@ def _is_remark(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
         return False
     last_record = np.flatnonzero(~is_alone)[-1]
     is_apart = tail.index[-1] - tail.index[last_record] > len(tail) - 1 - last_record
-    is_sentence = not re.fullmatch(r"\S*\w\S*", cell.strip()) and not is_alone.iloc[:last_record].any()
+    is_sentence = (
+        not re.fullmatch(r"\S*\w\S*", cell.strip()) and not is_alone.iloc[:last_record].any()
+    )
     return bool(is_apart or (is_sentence and filled.sum(axis=1).median() > 2))
 
 

@@ -1,0 +1,151 @@
+"""The detectors behind a check.
+
+One learns from all rows, and finds a row that does not fit. It would learn a much repeated record
+by heart, so for a join others learn without a share of the records each, and judge those.
+"""
+
+from __future__ import annotations
+
+import copy
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._data.views import Array
+from .._estimators.ncmod import NCMOD
+from .._scoring.decisions import Decisions
+from .._scoring.posterior import Posterior
+from .._storage import stored
+
+_MIN_RECORDS = 40  # fewer are more like categories, which only their own rows can describe
+_N_FOLDS = 4
+
+
+@stored("judge", "detector training_rows")
+@dataclass(frozen=True)
+class Judge:
+    detector: NCMOD
+    training_rows: dict[int, list[str]]  # as text, to show beside a finding
+
+
+class Table(NamedTuple):
+    inputs: pd.DataFrame
+    second: list[str]  # the columns of the label, the joined record or the right side
+    has_cells: Array  # (n_rows,)
+    records: Array  # (n_rows,): the position of each row's joined record, or -1
+    keys: Array  # (n_rows,): of that record, as text; None where there is none
+    show: Callable[[Array], list[list[str]]]  # gives some rows as they were written
+
+    def take(self, rows: Array) -> Any:
+        """Return some rows in the form that the detectors take."""
+        inputs = self.inputs.iloc[rows]
+        if not self.second:
+            return inputs
+        return {"first": inputs.drop(columns=self.second), "second": inputs[self.second]}
+
+
+class Scored(NamedTuple):
+    judge: Judge
+    members: Array  # the positions of the rows that it scored
+    scores: Array
+    decisions: Decisions | Posterior
+
+
+class Scores(NamedTuple):
+    of_rows: list[Scored]
+    of_records: list[Scored]
+    of_cells: list[Scored]  # in a join, whose other judges seek only mismatches
+
+    @property
+    def n_training_rows(self) -> int:
+        return max(
+            (len(s.judge.detector.labels_) for s in self.of_rows + self.of_records), default=0
+        )
+
+    @property
+    def keep_the_rate(self) -> bool:
+        """Whether the share of false alarms that is asked for can be vouched for."""
+        return all(scored.decisions.keeps_the_rate for scored in self.of_rows or self.of_records)
+
+
+@stored("judges", "main by_fold held_out_scores known_keys of_cells")
+@dataclass(frozen=True)
+class Judges:
+    main: Judge
+    by_fold: list[Judge] = field(default_factory=list)
+    held_out_scores: Array = field(default_factory=lambda: np.empty(0))
+    known_keys: list[str] = field(default_factory=list)
+    of_cells: Judge | None = None
+
+    @classmethod
+    def fit(cls, table: Table, task: str, column_types: dict[str, str], verbose: int) -> Judges:
+        params = {"task": task, "column_types": column_types, "verbose": verbose}
+        params |= {"label": "second" if task == "labels" else None}
+        every = np.flatnonzero(table.has_cells)
+        judges = cls(_fit_judge(table, every, params | {"views": None if table.second else 1}))
+        if task != "join":
+            return judges
+        judges = replace(judges, of_cells=_fit_judge(table, every, params | {"task": "cells"}))
+        joined = np.flatnonzero(table.has_cells & pd.notna(table.keys))
+        keys = pd.Series(table.keys[joined], joined).sample(frac=1, random_state=0)
+        n_records = keys.nunique()
+        if not _MIN_RECORDS <= n_records < len(keys):
+            return judges
+        # The fewer the records, the sooner their repeats are learnt by heart.
+        keys = keys.groupby(keys).head(int(np.clip(n_records // 30, 3, 8)))[:8192]
+        rows, folds = keys.index.to_numpy(), _folds(keys.to_numpy())
+        by_fold = [_fit_judge(table, rows[folds != fold], params) for fold in range(_N_FOLDS)]
+        held_out = [_score(j, table, rows[folds == f], 0) for f, j in enumerate(by_fold)]
+        known = list(pd.unique(table.keys[joined]))
+        return replace(
+            judges, by_fold=by_fold, held_out_scores=np.concatenate(held_out), known_keys=known
+        )
+
+    def score(self, table: Table, verbose: int, *, is_training: bool) -> Scores:
+        def by(judge: Judge | None, rows: Array) -> list[Scored]:
+            if judge is None or not len(rows):
+                return []
+            detector = judge.detector
+            scores = (
+                detector.decision_scores_ if is_training else _score(judge, table, rows, verbose)
+            )
+            return [Scored(judge, rows, scores, detector._decide())]
+
+        members = np.flatnonzero(table.has_cells)
+        if not self.by_fold:
+            return Scores(by(self.main, members), [], by(self.of_cells, members))
+        keys = pd.Series(table.keys[members])
+        # To the main detector a new record is strange merely for being new.
+        is_new = (keys.notna() & ~keys.isin(self.known_keys)).to_numpy()
+        joined = members[is_new | (keys.notna() & keys.duplicated(keep=False)).to_numpy()]
+        first, folds = self.by_fold[0].detector, _folds(table.keys[joined])
+        decisions = first._scorer.decisions(self.held_out_scores, first._decision_rule)
+        of_records = [
+            Scored(judge, rows, _score(judge, table, rows, verbose), decisions)
+            for fold, judge in enumerate(self.by_fold)
+            if len(rows := joined[folds == fold])
+        ]
+        return Scores(by(self.main, members[~is_new]), of_records, by(self.of_cells, members))
+
+
+def _fit_judge(table: Table, rows: Array, params: dict[str, Any]) -> Judge:
+    detector = NCMOD(random_state=0, **params).fit(table.take(rows))
+    kept = detector._model.reference_rows
+    shown = dict(zip(kept.tolist(), table.show(rows[kept]), strict=True))
+    return Judge(detector.set_params(verbose=0), shown)
+
+
+def _score(judge: Judge, table: Table, rows: Array, verbose: int) -> Array:
+    detector = copy.copy(judge.detector).set_params(verbose=verbose)
+    return detector.decision_function(table.take(rows)) if len(rows) else np.empty(0)
+
+
+def _folds(keys: Array) -> Array:
+    """A key stays in its fold from file to file."""
+    codes, distinct = pd.factorize(keys)
+    hashes = np.array([zlib.crc32(key.encode(errors="replace")) for key in distinct], int)
+    return hashes[codes] % _N_FOLDS

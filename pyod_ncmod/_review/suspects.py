@@ -1,0 +1,90 @@
+"""From scores to the rows that are worth reviewing, each with the cells that speak against it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.views import Array
+from .judges import Judge, Scored, Scores, Table
+
+_N_SIMILAR = 3
+_ROWS_PER_RECORD = 4  # more would count one record as many discoveries, and so lower the bar
+
+
+class Suspect(NamedTuple):
+    position: int
+    score: float
+    cells: list[dict[str, Any]]  # lines of ``Explanation.cells``, worst first
+    rivals: list[str]  # other columns whose repair would do as well as that of the first cell
+    is_mismatch: bool  # its sides do not belong together
+    has_suspect_record: bool  # half of the rows that share its record do not fit it
+    similar: list[list[str]]  # training rows
+
+
+def suspects(table: Table, scores: Scores, fdr: float, facts: Array) -> list[Suspect]:
+    """The rows that ``facts`` marks are known to be wrong, whatever their scores."""
+    records = table.records + 1
+    by_record = _select(scores.of_records, fdr, _first_rows(records))
+    is_held = _suspect_records(records, by_record)
+    by_row = _select(scores.of_rows, fdr, ~is_held)
+    is_suspect = is_held | _suspect_records(records, by_row)
+    is_judged = np.zeros(len(records), bool)
+    for scored in scores.of_rows:
+        is_judged[scored.members] = True
+    chosen = [(judge, rows[~is_held[rows]]) for judge, rows in by_row]
+    chosen += [(judge, rows[(is_held | ~is_judged)[rows]]) for judge, rows in by_record]
+    chosen += _select(scores.of_cells, fdr, ~is_suspect)
+    everything = (*scores.of_cells, *scores.of_rows, *scores.of_records)
+    chosen += [(scored.judge, scored.members[facts[scored.members]]) for scored in everything]
+    is_left, found = np.ones(len(records), bool), list[Suspect]()
+    for judge, rows in chosen:
+        if len(rows := rows[is_left[rows]]):
+            found += _describe(judge, table, rows, is_suspect)
+            is_left[rows] = False
+    return found
+
+
+def _select(parts: list[Scored], fdr: float, counts: Array) -> list[tuple[Judge, Array]]:
+    """Return each judge with its rows above one bar, which the rows marked in ``counts`` set."""
+    if not parts:
+        return []
+    scores = np.concatenate([part.scores[counts[part.members]] for part in parts])
+    bar = scores[parts[0].decisions.select(scores, fdr)].min(initial=np.inf)
+    return [(part.judge, part.members[part.scores >= bar]) for part in parts]
+
+
+def _first_rows(records: Array) -> Array:
+    order = np.argsort(records, kind="stable")
+    places = np.arange(len(records)) - np.searchsorted(records[order], records[order])
+    return (places < _ROWS_PER_RECORD)[np.argsort(order)]
+
+
+def _suspect_records(records: Array, selected: list[tuple[Judge, Array]]) -> Array:
+    """Mark the rows of each record that several rows share, and half of them do not fit."""
+    sizes, chosen = np.bincount(records), [row for _, rows in selected for row in rows]
+    n_chosen = np.bincount(records[chosen], minlength=len(sizes))
+    return ((n_chosen > 1) & (2 * n_chosen >= sizes))[records] & (records > 0)
+
+
+def _describe(judge: Judge, table: Table, rows: Array, is_suspect: Array) -> Iterator[Suspect]:
+    explanation = judge.detector.explain(table.take(rows), n_neighbors=_N_SIMILAR)
+    verdicts, lines = explanation._cells, [list[dict[str, Any]]() for _ in rows]
+    if verdicts:
+        for line in explanation.cells(len(verdicts.columns)).to_dict("records"):
+            lines[line["row"]].append(line)
+    is_apart = explanation.parts["disagreement"] > explanation.score / 2
+    is_apart &= (table.records[rows] >= 0) | (judge.detector.task_ == "pairs")
+    for index, position in enumerate(rows.tolist()):
+        similar = explanation.consensus_neighbors[index]
+        yield Suspect(
+            position=position,
+            score=float(explanation.score[index]),
+            cells=lines[index],
+            rivals=verdicts.rivals_of(index) if verdicts else [],
+            is_mismatch=bool(is_apart[index]),
+            has_suspect_record=bool(is_suspect[position]),
+            similar=[judge.training_rows[row] for row in similar[similar >= 0]],
+        )
