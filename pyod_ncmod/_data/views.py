@@ -15,8 +15,6 @@ from .._storage import stored
 
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
 
-_DECOY_VIEWS = 8
-
 
 @stored("views", "blocks present words")
 @dataclass(frozen=True)
@@ -79,17 +77,6 @@ def sample_rows(present: Array, limit: int | None, rng: np.random.RandomState) -
     order = rng.permutation(len(present))
     rare = [order[has[order]][:2] for has in (*present.T, present.sum(axis=1) > 1)]
     return np.concatenate([order[:limit], np.setdiff1d(np.concatenate(rare), order[:limit])])
-
-
-def plan_decoys(present: Array, count: int) -> list[tuple[Array, Array]]:
-    """Return groups of rows that have the same views, each with one view to shuffle among them."""
-    linked = [pair for pair in by_pattern(present) if pair[0].sum() > 1 and len(pair[1]) > 1]
-    if not linked:
-        return []
-    pattern, rows = max(linked, key=lambda pair: len(pair[1]))
-    views = np.flatnonzero(pattern)
-    groups = np.array_split(rows[:count], min(len(views), len(rows) // 2, _DECOY_VIEWS))
-    return [(group, views[[i * len(views) // len(groups)]]) for i, group in enumerate(groups)]
 
 
 def with_holes(views: Views) -> list[Matrix]:

@@ -13,12 +13,13 @@ from pyod.models.iforest import IForest
 from pyod.models.lof import LOF
 from sklearn.base import clone
 
+from .._data.decoys import with_other_views
 from .._data.frames import as_input, declared_types
 from .._data.source import Source
 from .._data.specs import ViewsSpec, is_auto
 from .._data.tables import ColumnTypes
 from .._data.training_rows import DigestIndex
-from .._data.views import Array, Views, by_pattern, plan_decoys, sample_rows, with_holes
+from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
 from .._explain.explanation import Explanation
 from .._parameters import check_choice, check_count, check_number, make_rng
 from .._preprocessing.donors import join_completed
@@ -245,10 +246,10 @@ class MultiViewEnsemble(DecidingDetector):
     def _make_decisions(self) -> Decisions:
         probes, rule = self._model.probes, self._decision_rule
         decoys = [
-            self._score(probes[rows].shuffled(view, np.roll(np.arange(len(rows)), 1)))
-            for rows, view in plan_decoys(probes.present, rule.n_decoys)
+            np.empty(0),
+            *map(self._score, with_other_views(probes, probes.present, rule.n_decoys)),
         ]
-        decoys, scores = [np.empty(0), *decoys], self.decision_scores_
+        scores = self.decision_scores_
         return Decisions(scores, np.concatenate(decoys), np.asarray, rule, is_heavy=True)
 
     def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:

@@ -56,9 +56,8 @@ class Rows:
             self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
         )
 
-    def shuffled(self, views: Array, donors: Array | None = None) -> Rows:
-        """Give each row these views of the row that ``donors`` names, by default the one before."""
-        donors = np.roll(np.arange(len(self)), 1) if donors is None else donors
+    def shuffled(self, views: Array, donors: Array) -> Rows:
+        """Give each row these views of the row that ``donors`` names."""
         return replace(
             self, views=self.views.shuffled(views, donors), cells=self.cells.shuffled(views, donors)
         )

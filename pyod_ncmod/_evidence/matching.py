@@ -10,13 +10,14 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils import gen_batches
 
+from .._data.decoys import donors
 from .._data.views import Array, Matrix, Views
 from .._preprocessing.text import terms, trigrams, words
+from .._stats.neighbors import most_similar
 from .._stats.robust import RobustScale
 from .._storage import stored
-from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
+from .family import Family, FitContext, Parts, Reference, Rows
 
 _BUCKETS = 2**18
 _TRIAL_ROWS = 256
@@ -56,9 +57,9 @@ class Matching(Family[MatchingState]):
         shifts = np.full(len(state.pairs), _MIN_SHIFT)
         if context.task.is_stated and len(state.pairs) == 1:
             view = state.pairs[0, 1]
-            donors = np.arange(len(rows))
-            donors[:_TRIAL_ROWS] = family.look_alikes(rows[:_TRIAL_ROWS], view)[0]
-            decoys = family._shortfalls(rows.shuffled(np.array([view]), donors)[:_TRIAL_ROWS])
+            alike = np.arange(len(rows))
+            alike[:_TRIAL_ROWS] = family._look_alikes(rows[:_TRIAL_ROWS])
+            decoys = family._shortfalls(rows.shuffled(np.array([view]), alike)[:_TRIAL_ROWS])
             gap = np.quantile(np.nan_to_num((decoys - centre) / spread), _DECOY_LEVEL, axis=0)
             shifts = np.maximum(shifts, gap)
         intercepts = _HEAD_START - shifts * centre / spread - shifts**2 / 2
@@ -72,16 +73,11 @@ class Matching(Family[MatchingState]):
             part[:, view] = np.fmin.reduce(ratios[:, (state.pairs == view).any(axis=1)], axis=1)
         return {"matching": part}
 
-    def look_alikes(self, rows: Rows, view: int) -> tuple[Array, Array]:
-        """Find the reference row whose text in ``view`` best matches each row's other text.
-
-        Return its index, and by how much its cosine exceeds that of the row's own text.
-        """
-        a, b = next(pair for pair in self.state.pairs.tolist() if view in pair)
-        other = a + b - view
+    def _look_alikes(self, rows: Rows) -> Array:
+        """Return the other reference row whose second text best matches each row's first."""
         vectors = self._vectors(self._terms(rows.cells), rows.self_index >= 0)
-        best, found = self._best_rival(vectors, other, view, rows.self_index)
-        return found, best - _cosines(vectors[a], vectors[b])
+        first, second = self.state.pairs[0]
+        return self._best_rival(vectors, first, second, rows.self_index)[1]
 
     def _shortfalls(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_pairs), with NaN where a side has no text."""
@@ -101,13 +97,12 @@ class Matching(Family[MatchingState]):
         """The best cosine of ``view`` with ``other`` of a reference row that differs, and which."""
         candidates, their_prints = self._candidates[other]
         prints = _fingerprints(vectors[other])
-        best, found = np.zeros(len(prints)), np.zeros(len(prints), int)
-        for batch in gen_batches(len(best), BATCH_ROWS):
-            cosines = (vectors[view][batch] @ candidates).toarray()
-            is_own = left_out[batch, None] == np.arange(len(their_prints))
-            cosines[is_own | (prints[batch, None] == their_prints)] = 0
-            best[batch], found[batch] = cosines.max(axis=1), cosines.argmax(axis=1)
-        return best, found
+
+        def is_own(batch: slice) -> Array:
+            is_itself = left_out[batch, None] == np.arange(len(their_prints))
+            return is_itself | (prints[batch, None] == their_prints)
+
+        return most_similar(vectors[view], candidates, is_own)
 
     def _terms(self, cells: Views) -> dict[int, list[Matrix]]:
         size = self.state.n_buckets
@@ -169,7 +164,7 @@ def _alike_views(cells: Views) -> Array:
         rows = np.flatnonzero(np.diff(vectors[a].indptr) * np.diff(vectors[b].indptr))
         if len(rows) > 1:
             paired, shuffled = (
-                _cosines(vectors[a][rows], vectors[b][r]) for r in (rows, np.roll(rows, 1))
+                _cosines(vectors[a][rows], vectors[b][r]) for r in (rows, rows[donors(len(rows))])
             )
             if np.quantile(paired, 0.25) > np.quantile(shuffled, 0.9) + 0.05:
                 pairs.append((a, b))

@@ -15,6 +15,7 @@ import torch
 from sklearn.utils import gen_batches
 from torch import Tensor
 
+from .._data.decoys import donors
 from .._data.views import Array
 from .._stats.mixture import ranking_error
 from .._stats.neighbors import FAR, joint_distances
@@ -107,8 +108,9 @@ class Neighbors(Family[NeighborsState]):
                     rest = torch.where(own < FAR, rest, FAR)
                 nearest_own, nearest_rest = own.amin(1), rest.amin(1)
                 for shift in range(1 + n_shuffles):
-                    together = ((own.roll(shift, 0) if shift else own) + rest).amin(1)
-                    both = torch.stack([together, nearest_own.roll(shift) + nearest_rest])
+                    order = donors(len(own), shift) if shift else slice(None)
+                    together = (own[order] + rest).amin(1)
+                    both = torch.stack([together, nearest_own[order] + nearest_rest])
                     both = torch.where(together < FAR, both, torch.nan)
                     result[:, shift, batch, view] = both.cpu().numpy()
         return result

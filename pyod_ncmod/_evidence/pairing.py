@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._data import decoys
 from .._data.views import Array
 from .._linalg import dot
 from .._nn.critic import Critic
@@ -138,10 +139,9 @@ class Pairing(Family[PairingState]):
                 given = dot(inputs[:, span], state.directions[view][fold])[kept]
                 predicted = dot(inputs, state.predictors[view][fold])[kept]
                 for shift in range(1 + n_shuffles):
-                    donors = np.roll(kept, shift)
-                    linear = state.variates[view][fold].log_ratio(
-                        np.roll(given, shift, 0), predicted
-                    )
+                    order = decoys.donors(len(kept), shift)
+                    donors = kept[order]
+                    linear = state.variates[view][fold].log_ratio(given[order], predicted)
                     critic = (normalisers[0, view, donors] + normalisers[1, view, kept]) / 2
                     critic -= (codes[view, donors] * rest[view, kept]).sum(axis=1)
                     signs[shift, members[kept], view] = np.column_stack([linear, critic])

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from .._data.views import Array
+from .._stats.mixture import share_above
 from .._storage import stored
 
 
@@ -141,5 +142,4 @@ class Decisions:
         if len(visible) <= rule.min_visible * len(decoys):
             return 0.0
         bar = np.quantile(visible, [rule.decoy_level])
-        excess = survival(values, bar) - (1 - share) * self._tail(bar)
-        return float(np.maximum(excess, 0)[0] / survival(decoys, bar)[0])
+        return share_above(values, decoys, bar[0], (1 - share) * self._tail(bar)[0])

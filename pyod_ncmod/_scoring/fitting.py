@@ -10,11 +10,11 @@ import torch
 from tqdm.auto import tqdm
 
 from .._columns.column import Column
+from .._data.decoys import with_other_cells, with_other_views, with_views_of_donors
 from .._data.task import Task
 from .._data.training_rows import MatchingRule
 from .._data.views import Array, Views, by_pattern
 from .._evidence.cells import is_judged
-from .._evidence.decoys import with_other_cells, with_other_views
 from .._evidence.family import FitContext, Reference, Rows, Tables
 from .._evidence.gross_errors import masked_slips
 from .._evidence.registry import Evidence, compares_views, is_log_ratio, part_families
@@ -138,9 +138,11 @@ def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
     rows = reference.rows[:_DECOY_ROWS]
     judged = [field for field in reference.fields if is_judged(field, task)]
     if task.name == "cells" or (task.name == "labels" and len(judged) == 1):
-        groups: Iterable[Rows] = [with_other_cells(rows, judged)]
+        spans = [(field.view, slice(field.start, field.stop)) for field in judged]
+        cells, changed = with_other_cells(rows.cells, spans)
+        groups: Iterable[Rows] = [replace(rows, cells=cells)[changed]]
     else:
-        groups = with_other_views(rows, len(rows))
+        groups = with_other_views(rows, rows.views.present, len(rows))
     real = scorer.contributions(reference.rows).sum(axis=1)
     ratios = scorer.log_ratios(real), scorer.log_ratios(scorer.score_decoys(groups))
     if "pairing" not in weights:
@@ -171,9 +173,9 @@ def _find_inliers(calibrator: Calibrator) -> Array:
         # Among many views, most patterns have too few rows to be worth a pass of their own.
         is_pooled = calibrator.rule.is_pooled(len(pattern), int(pattern.sum()))
         if pattern.sum() > 1 and count > (_FEW_SHUFFLED if is_pooled else 1):
-            rows = reference.rows[members[:count]]
-            parts = evidence.recall_or_measure(rows, calibrator.weights)
-            swapped = rows.shuffled(np.flatnonzero(pattern)[1::2])
+            parts = evidence.recall_or_measure(reference.rows[members[:count]], calibrator.weights)
+            views = np.flatnonzero(pattern)[1::2]
+            swapped = with_views_of_donors(reference.rows, members[:count], views)
             parts |= evidence.measure(swapped, cross_view)
             shuffled.append(calibrator[pattern].terms(parts)[:, 1])
     terms = calibrator.apply(Calibration.terms, reference.rows)

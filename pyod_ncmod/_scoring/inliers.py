@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import norm
 
 from .._data.views import Array
+from .._stats.mixture import share_above
 from .._stats.robust import NORMAL_MAD
 
 _FENCE = 1.4  # past the inliers' 90th percentile, in units of its distance from their median
@@ -42,7 +43,7 @@ def _count_class_outliers(paired: Array, shuffled: Array) -> float:
     bar = np.median(swapped)
     # Where views are loosely related, the inliers' own tail reaches that far.
     expected = norm.sf(bar, middle, max((upper - middle) / NORMAL_MAD, 1e-9))
-    return float(np.clip(2 * (np.mean(paired > bar) - expected), 0, 0.3) * len(paired))
+    return min(share_above(paired, swapped, float(bar), expected), 0.3) * len(paired)
 
 
 def _fence(totals: Array) -> float:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._data.decoys import with_other_views
 from .._data.training_rows import MatchingRule
 from .._data.views import Array, Views
-from .._evidence.decoys import with_other_views
 from .._evidence.family import Parts, Reference, Rows, Tables, take
 from .._evidence.registry import Evidence, is_log_ratio
 from .._preprocessing.scaling import Scaler, scale
@@ -83,7 +83,8 @@ class Scorer:
         model = self.model
         if model.posterior:
             return Posterior(scores, self.log_ratios, model.posterior)
-        decoys = self.score_decoys(with_other_views(self.evidence.reference.rows, rule.n_decoys))
+        rows = self.evidence.reference.rows
+        decoys = self.score_decoys(with_other_views(rows, rows.views.present, rule.n_decoys))
         is_heavy = any(map(is_log_ratio, model.weights))
         power = 0.5 if is_heavy else rule.light_power
 

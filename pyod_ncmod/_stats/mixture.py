@@ -1,4 +1,4 @@
-"""Log likelihood ratios of fault to normal, among rows of which an unknown share is faulty."""
+"""Rows of which an unknown share is faulty. That share is estimated here, and nowhere else."""
 
 from __future__ import annotations
 
@@ -9,13 +9,21 @@ from .._data.views import Array
 
 
 def fault_share(log_ratios: Array, n_rounds: int = 20) -> Array:
-    """Estimate that share along the first axis by EM, skipping NaN."""
+    """Estimate it by EM from log ratios of fault to normal, along the first axis, skipping NaN."""
     is_known = ~np.isnan(log_ratios)
     ratios, count = np.where(is_known, log_ratios, -np.inf), np.maximum(is_known.sum(axis=0), 1)
     share = np.full(log_ratios.shape[1:], 0.005)
     for _ in range(n_rounds):
         share = (expit(ratios + logit(share)).sum(axis=0) / count).clip(1e-9, 0.5)
     return share
+
+
+def share_above(rows: Array, decoys: Array, bar: float, inliers: float) -> float:
+    """Estimate it from scores that are no ratios, of which a share ``inliers`` pass ``bar`` anyway.
+
+    The faulty rows pass it as often as the decoys do.
+    """
+    return max(float(np.mean(rows >= bar)) - inliers, 0) / float(np.mean(decoys >= bar))
 
 
 def most_probable(probabilities: Array, fdr: float) -> Array:
