@@ -93,8 +93,15 @@ class Decisions:
 
     def select(self, scores: Array, fdr: float) -> Array:
         """Benjamini and Hochberg's rule, on the lower of the extrapolated and the observed tail."""
+        return self._adjusted(scores) <= fdr
+
+    def probabilities(self, scores: Array) -> Array:
+        """Return 1 minus the lowest rate at which each row is chosen, for want of a better one."""
+        return 1 - self._adjusted(scores)
+
+    def _adjusted(self, scores: Array) -> Array:
         tails = np.minimum(self._tail(self._straighten(scores)), conformal(self._scores, scores))
-        return false_discovery_control(tails) <= fdr
+        return false_discovery_control(tails)
 
     @property
     def keeps_the_rate(self) -> bool:

@@ -33,6 +33,7 @@ _MOST_UNTRUSTED = 0.25
 _SHUFFLED_ROWS, _FEW_SHUFFLED = 160, 8
 _DECOY_ROWS = 2048
 _BEND = 1.2  # of the ratios of views; those of cells are already tempered by their column
+_MAX_SLOPE = 1.7  # a steeper fit to decoys of cells would undo that tempering
 _ODDS_CAP = 3.0
 _EXTREMITY_OF_COUNTS = 0.3  # in views of words or pixels it separates outliers poorly
 
@@ -146,9 +147,12 @@ def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
     real = scorer.contributions(reference.rows).sum(axis=1)
     ratios = scorer.log_ratios(real), scorer.log_ratios(scorer.score_decoys(groups))
     if "pairing" not in weights:
-        return PosteriorRule(calibrate(*ratios, PosteriorRule.knee, 0), steepness=1.1)
+        line = calibrate(*ratios, PosteriorRule.knee, 0)
+        return PosteriorRule(line * min(_MAX_SLOPE / line[1], 1), steepness=1.2, max_share=0.04)
     line = calibrate(*ratios, PosteriorRule.knee, _BEND)
-    return PosteriorRule(line, steepness=1.2, max_share=0.03, gap=Gap.fit(*ratios))
+    rule = PosteriorRule(line, steepness=1.2, max_share=0.03, gap=Gap.fit(*ratios))
+    # A view from another row often fits by chance, which flattens the fit further.
+    return rule if task.name == "labels" else replace(rule, steepness=1.4, leeway=2.5)
 
 
 def _screen(reference: Reference, context: FitContext) -> Evidence:

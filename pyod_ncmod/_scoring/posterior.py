@@ -43,7 +43,9 @@ class Gap:
         return np.where(ratios >= self.bar, (ratios - self.start) / self.scale, -np.inf)
 
 
-@stored("posterior rule", "line knee steepness max_share min_faults misfit_share is_exact gap")
+@stored(
+    "posterior rule", "line knee steepness max_share leeway min_faults misfit_share is_exact gap"
+)
 @dataclass(frozen=True)
 class PosteriorRule:
     line: Array = field(default_factory=lambda: np.array([0.0, 1, 0]))  # see ``calibrate``
@@ -51,6 +53,7 @@ class PosteriorRule:
     steepness: float = 1.0  # makes up for the rest of the flattening that ``calibrate`` describes
     # A model's own errors pass for faults too. A larger share must not lower the bar any further.
     max_share: float = 0.02
+    leeway: float = 5.0  # see ``most_probable``
     min_faults: float = 0.3  # that are expected in any table, so that one alone can be found
     misfit_share: float = 0.1  # with more, the rate of false alarms is not vouched for
     is_exact: bool = True  # the decoys are faults of the kind that is sought
@@ -79,7 +82,7 @@ class Posterior:
         return expit(rule.steepness * self._calibrated(scores) + prior)
 
     def select(self, scores: Array, fdr: float) -> Array:
-        return most_probable(self.probabilities(scores), fdr)
+        return most_probable(self.probabilities(scores), fdr, self.rule.leeway)
 
     def p_values(self, scores: Array) -> Array:
         """Conformal, where a training row counts as much as it is likely to be an inlier."""

@@ -26,14 +26,14 @@ def share_above(rows: Array, decoys: Array, bar: float, inliers: float) -> float
     return max(float(np.mean(rows >= bar)) - inliers, 0) / float(np.mean(decoys >= bar))
 
 
-def most_probable(probabilities: Array, fdr: float) -> Array:
+def most_probable(probabilities: Array, fdr: float, leeway: float = 5.0) -> Array:
     """Mark as many as can be, while their expected share of false ones stays within ``fdr``.
 
-    Sure ones would pay for any others, so none is taken that is five times as doubtful.
+    Sure ones would pay for any others, so none is taken that is ``leeway`` times as doubtful.
     """
     ordered = np.sort(probabilities)[::-1]
     is_within = np.cumsum(1 - ordered) <= fdr * np.arange(1, len(ordered) + 1)
-    return probabilities >= max(ordered[is_within].min(initial=np.inf), 1 - 5 * fdr)
+    return probabilities >= max(ordered[is_within].min(initial=np.inf), 1 - leeway * fdr)
 
 
 def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:
