@@ -102,6 +102,11 @@ class Column:
         return None
 
     @property
+    def is_spelled(self) -> bool:
+        """Whether its cells are words or codes, in which a letter or a digit can slip."""
+        return self.holds_words or self.type == "id"
+
+    @property
     def is_plain(self) -> bool:
         """Whether the numbers in a matrix are this column's values as they are."""
         return self.is_numeric
