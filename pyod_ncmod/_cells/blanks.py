@@ -1,0 +1,46 @@
+"""A blank where the row says there is a value: its group has one, or always has some."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .check import CellTable, Evidence
+from .groups import agreements, likely_keys, vote
+
+_MIN_SUPPORT = 2
+
+
+def check(table: CellTable) -> Iterator[Evidence]:
+    names = [name for name in table.cells if table.columns[name].is_used]
+    gappy = [name for name in names if (table.cells[name].codes < 0).any()]
+    if len(names) < 2 or not gappy:
+        return
+    keys = table.keys(names)
+    values = np.column_stack([table.cells[name].codes for name in gappy])
+    targets = np.hstack([values, -(values < 0).astype(values.dtype)])
+    for key, target in likely_keys(agreements(keys, targets)):
+        name, is_value = gappy[target % len(gappy)], target < len(gappy)
+        if names[key] == name:
+            continue
+        votes = vote(keys[:, key], targets[:, target])
+        is_gap = (targets[:, target] < 0) & (votes.majority >= 0) & (votes.support >= _MIN_SUPPORT)
+        rows = np.flatnonzero(is_gap & (votes.against > 0.05))
+        texts, key_texts = table.cells[name].texts, table.cells[names[key]].texts
+        expected = [texts[code] if is_value else None for code in votes.majority[rows].tolist()]
+        reasons = [
+            f'but {votes.support[row]} other rows with {names[key]} "{key_texts[keys[row, key]]}" '
+            + (f'have "{value}"' if is_value else "have a value")
+            for row, value in zip(rows.tolist(), expected, strict=True)
+        ]
+        against = votes.against[rows]
+        yield Evidence(
+            "blank",
+            name,
+            rows,
+            against,
+            np.array(expected, object),
+            against,
+            np.array(reasons, object),
+        )

@@ -1,0 +1,59 @@
+"""The checks of cells, and the one path by which they run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from . import blanks, dependencies, sequences, shapes, spellings, words
+from .check import CellTable, Check, Evidence
+
+# Each stage sees the table as those before it have mended it.
+STAGES: list[list[Check]] = [
+    [spellings.check],
+    [shapes.check, words.check],
+    [dependencies.check, blanks.check, sequences.check],
+]
+MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
+
+
+def run(table: CellTable) -> tuple[pd.DataFrame, CellTable]:
+    """Return a line per suspect cell, with the fields of ``Evidence``, and the mended table."""
+    found = []
+    for checks in STAGES:
+        found.append(lines := one_per_cell(e for check in checks for e in check(table)))
+        cells = dict(table.cells)
+        for name, own in lines[lines["probability"] >= MENDED_FROM].groupby("column"):
+            repairs = own["expected"].where(own["sureness"] >= 0.5, None)
+            cells[name] = cells[name].replaced(own["rows"].to_numpy(), repairs)
+        table = replace(table, cells=cells)
+    return strongest(pd.concat(found, ignore_index=True)), table
+
+
+def one_per_cell(evidence: Iterable[Evidence]) -> pd.DataFrame:
+    none = Evidence(
+        "", "", np.zeros(0, int), np.zeros(0), np.zeros(0, object), np.zeros(0), np.zeros(0, object)
+    )
+    frames = [
+        pd.DataFrame(
+            {
+                k: pd.Series(v, range(len(e.rows)), getattr(v, "dtype", object))
+                for k, v in e._asdict().items()
+            }
+        )
+        for e in (none, *evidence)
+    ]
+    return strongest(pd.concat(frames, ignore_index=True))
+
+
+def strongest(lines: pd.DataFrame) -> pd.DataFrame:
+    """Checks see the same slip in several ways, so the surest speaks for all of them."""
+    worth = lines["probability"] * (1 + 0.2 * lines["sureness"] * lines["expected"].notna())
+    best = lines.groupby(["rows", "column"])["probability"].transform("max")
+    ordered = lines.assign(probability=best).loc[
+        worth.sort_values(ascending=False, kind="stable").index
+    ]
+    return ordered.drop_duplicates(["rows", "column"]).reset_index(drop=True)
