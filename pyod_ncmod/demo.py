@@ -26,17 +26,22 @@ def main() -> None:
 
 def check_shop() -> None:
     print(
-        "\nA made-up shop's orders, joined to its products. Three faults are planted: a slipped\n"
-        "decimal point, an order with another product's key, and a sofa with a mug's record.\n"
+        "\nA made-up shop's orders, joined to its products. Four faults are planted: a slipped\n"
+        "decimal point, a typo, an order with another product's key, and a sofa with a mug's\n"
+        "record.\n"
     )
     orders, products = make_shop(random_state=0)
     sofas, mugs = (products.index[products["kind"] == kind] for kind in ("sofa", "mug"))
     orders.loc[500, "paid"] *= 100
     orders.loc[orders["carrier"].eq("freight").idxmax(), "sku"] = products.loc[mugs[0], "sku"]
     products.loc[sofas[1], "title":] = products.loc[mugs[1], "title":]
+    orders.loc[orders["carrier"].eq("courier").idxmax(), "carrier"] = "corier"
     audit = check_join(orders, products, on="sku")
     audit.write(PAGE)
     print(f"{audit}\nWrote {PAGE}")
+    for row, change in audit.changes().iterrows():
+        mended = audit.corrected().loc[row, change["column"]]
+        print(f'audit.corrected() mends row {row}: "{change["before"]}" is now "{mended}".')
 
 
 if __name__ == "__main__":

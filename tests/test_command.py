@@ -87,9 +87,10 @@ def test_a_file_past_the_limit_is_not_read(table, capsys, monkeypatch):
     assert "over the limit" in run(capsys, "t.parquet")[1]
 
 
-def test_the_demo_finds_its_three_faults(capsys):
+def test_the_demo_finds_its_four_faults_and_mends_the_typo(capsys):
     demo.check_shop()
-    assert "3 findings" in capsys.readouterr().out
+    assert "4 findings" in (text := capsys.readouterr().out)
+    assert '"corier" is now "courier"' in text
     assert Path(demo.PAGE).exists()
 
 

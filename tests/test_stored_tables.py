@@ -44,7 +44,7 @@ def sheet_of(name, week, flags):
 def test_a_check_gives_its_findings(name, week):
     then = pd.read_csv(f"{name}-{week}-sheet.csv")
     now = sheet_of(name, week, f"--model {name}.model")
-    assert list(now) == list(then)
+    assert [name for name in now if name != "correction"] == list(then)
     pd.testing.assert_frame_equal(*(s[["row", "count"]] for s in (now, then)))
     # Where cells conflict, none is blamed any longer.
     is_blamed = now["column"].notna()

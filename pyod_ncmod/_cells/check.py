@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array, distinct, tidy
+from .._columns.cells import Array, distinct
 from .._columns.column import Column
 from .._storage import stored
 
@@ -29,10 +29,10 @@ class Coded:
 
     def folded(self) -> Coded:
         """Merge the spellings of one value, and drop the values that no row has."""
-        counts, numbers, texts = self.counts, dict[str, int](), []
+        counts, numbers, texts = self.counts, dict[str, int](), list[str]()
         renumbered = np.full(len(self.texts) + 1, -1)
         for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-            if key := tidy(self.texts[code]).casefold():
+            if key := " ".join(self.texts[code].casefold().split()):
                 renumbered[code] = numbers.setdefault(key, len(numbers))
                 texts += [self.texts[code]] * (len(numbers) > len(texts))
         return Coded(renumbered[self.codes].astype(np.int32), texts)

@@ -35,7 +35,7 @@ def check(table: CellTable) -> Iterator[Evidence]:
         return
     codes = np.column_stack([table.cells[name].codes for name in names])
     found = _discover(table, names, codes)
-    rows = np.flatnonzero(np.any([d.votes.against > _CONFLICT for d in found] or [[False]], axis=0))
+    rows = np.flatnonzero(np.any([d.votes.against > _CONFLICT for d in found], axis=0))
     if not len(rows):
         return
     for column, probability in enumerate(_blame(found, codes, rows).T):
@@ -120,7 +120,11 @@ def _repairs(
             has = "leave it blank" if value is None else f'have "{value}"'
             reasons[index] = f"but {support} of the other rows with {group} {has}"
     is_same = expected == codes[rows, column]
-    return np.where(is_same, None, texts[expected]), sureness * ~is_same, np.array(reasons, object)
+    return (
+        np.where(is_same, np.array(None), texts[expected]),
+        sureness * ~is_same,
+        np.array(reasons, object),
+    )
 
 
 def _likeliest_keys(

@@ -17,6 +17,7 @@ STAGES: list[list[Check]] = [
     [shapes.check, words.check],
     [dependencies.check, blanks.check, sequences.check],
 ]
+SPELLING_KINDS = ("misspelling", "shape")
 MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
 
 

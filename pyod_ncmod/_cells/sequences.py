@@ -1,4 +1,4 @@
-"""A cell that repeats another's value and breaks the order, in a column of sorted, distinct values."""
+"""A cell that repeats another's value out of order, in a column of sorted, distinct values."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def check(table: CellTable) -> Iterator[Evidence]:
             continue
         between = np.interp(strays, np.flatnonzero(is_ordered), values[is_ordered])
         is_free = is_even & ~np.isin(between, values) & (column.round(between) == between)
-        expected = np.where(is_free, np.array(column.write(between), object), None)
+        expected = np.where(is_free, np.array(column.write(between), object), np.array(None))
         width = len(cells.texts[0]) * cells.texts[0].startswith("0")  # of an id with leading zeros
         expected = np.array([text and text.zfill(width) for text in expected], object)
         same = np.ones(len(strays))

@@ -102,7 +102,9 @@ def _odd_shapes(cells: Coded, *, only_digits: bool = False) -> dict[int, Suspici
             if value not in found or own / (1 + own) > found[value].probability:
                 sureness = 0.95 / max(len(repairs), 1)
                 reason = f'which is not written like "{example}"'
-                found[value] = Suspicion(own / (1 + own), (repairs or [None])[0], sureness, reason)
+                found[value] = Suspicion(
+                    own / (1 + own), next(iter(repairs), None), sureness, reason
+                )
     return found
 
 

@@ -73,7 +73,7 @@ def _against_the_row(
         other: np.mean([not {*words_of(name, r)}.isdisjoint(words_of(other, r)) for r in some])
         - np.mean(
             [not {*words_of(name, a)}.isdisjoint(words_of(other, b)) for a, b in pairwise(some)]
-            or [1]
+            or [True]
         )
         for other in split.keys() - {name}
     }

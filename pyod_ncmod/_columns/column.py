@@ -104,7 +104,7 @@ class Column:
     @property
     def is_spelled(self) -> bool:
         """Whether its cells are words or codes, in which a letter or a digit can slip."""
-        return self.holds_words or self.type == "id"
+        return self.holds_words or self.type in ("id", "constant")
 
     @property
     def is_plain(self) -> bool:

@@ -164,7 +164,7 @@ _ADDED_IN_3: dict[str, _State] = {
     "category cell": {"exceptions": None},
     "codes": {"remote_share": 0.05},
     "encoder": {"clocks": []},
-    "checker": {"forms": [], "sides": None},
+    "checker": {"forms": [], "sides": None, "memories": []},
     "judges": {"of_cells": None},
 }
 

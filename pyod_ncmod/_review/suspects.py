@@ -6,17 +6,21 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._data.views import Array
+from .._stats.mixture import most_probable
 from .judges import Judge, Scored, Scores, Table
 
 _N_SIMILAR = 3
+_FAIRLY_SURE = 0.75
 _ROWS_PER_RECORD = 4  # more would count one record as many discoveries, and so lower the bar
 
 
 class Suspect(NamedTuple):
     position: int
     score: float
+    probability: float  # that it has the fault which its judge seeks
     cells: list[dict[str, Any]]  # lines of ``Explanation.cells``, worst first
     rivals: list[str]  # other columns whose repair would do as well as that of the first cell
     is_mismatch: bool  # its sides do not belong together
@@ -39,12 +43,43 @@ def suspects(table: Table, scores: Scores, fdr: float, facts: Array) -> list[Sus
     chosen += _select(scores.of_cells, fdr, ~is_suspect)
     everything = (*scores.of_cells, *scores.of_rows, *scores.of_records)
     chosen += [(scored.judge, scored.members[facts[scored.members]]) for scored in everything]
+    probabilities = {
+        id(scored.judge): _probabilities(scored, len(records)) for scored in everything
+    }
     is_left, found = np.ones(len(records), bool), list[Suspect]()
     for judge, rows in chosen:
         if len(rows := rows[is_left[rows]]):
-            found += _describe(judge, table, rows, is_suspect)
+            found += _describe(judge, table, rows, is_suspect, probabilities[id(judge)])
             is_left[rows] = False
     return found
+
+
+def likeliest_cells(by_checks: pd.DataFrame, by_model: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """Join two lists of cells, each with a ``position``, ``column``, ``kind`` and ``probability``.
+
+    The model also suspects the cells that a wrong one misleads it about, so it yields to a check
+    that is fairly sure of another cell of the row.
+    """
+    place = ["position", "column"]
+    by_model = by_model.astype({"position": int, "probability": float})
+    is_misleading = (by_checks["probability"] > _FAIRLY_SURE) & (by_checks["kind"] == "dependency")
+    is_known = by_model.set_index(place).index.isin(by_checks.set_index(place).index)
+    by_model = by_model[is_known | ~by_model["position"].isin(by_checks["position"][is_misleading])]
+    lines = pd.concat([by_checks.astype(object), by_model.astype(object)], ignore_index=True)
+    doubt = (1 - lines["probability"].astype(float)).groupby([lines[name] for name in place])
+    is_first = (lines["probability"] >= _FAIRLY_SURE / 2) & (lines.index < len(by_checks))
+    lines = lines.assign(
+        probability=1 - doubt.transform("prod"), is_first=is_first | (lines.index >= len(by_checks))
+    )
+    lines = lines.sort_values("is_first", ascending=False, kind="stable").drop_duplicates(place)
+    lines = lines[most_probable(lines["probability"].to_numpy(float), fdr)]
+    return lines.sort_values("probability", ascending=False, kind="stable").reset_index(drop=True)
+
+
+def _probabilities(scored: Scored, n_rows: int) -> Array:
+    result = np.zeros(n_rows)
+    result[scored.members] = scored.decisions.probabilities(scored.scores)
+    return result
 
 
 def _select(parts: list[Scored], fdr: float, counts: Array) -> list[tuple[Judge, Array]]:
@@ -69,7 +104,9 @@ def _suspect_records(records: Array, selected: list[tuple[Judge, Array]]) -> Arr
     return ((n_chosen > 1) & (2 * n_chosen >= sizes))[records] & (records > 0)
 
 
-def _describe(judge: Judge, table: Table, rows: Array, is_suspect: Array) -> Iterator[Suspect]:
+def _describe(
+    judge: Judge, table: Table, rows: Array, is_suspect: Array, probabilities: Array
+) -> Iterator[Suspect]:
     explanation = judge.detector.explain(table.take(rows), n_neighbors=_N_SIMILAR)
     verdicts, lines = explanation._cells, [list[dict[str, Any]]() for _ in rows]
     if verdicts:
@@ -82,6 +119,7 @@ def _describe(judge: Judge, table: Table, rows: Array, is_suspect: Array) -> Ite
         yield Suspect(
             position=position,
             score=float(explanation.score[index]),
+            probability=float(probabilities[position]),
             cells=lines[index],
             rivals=verdicts.rivals_of(index) if verdicts else [],
             is_mismatch=bool(is_apart[index]),

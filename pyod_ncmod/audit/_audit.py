@@ -15,8 +15,13 @@ from .._columns.unused import why_unused
 from .._files import replacing
 from .._parameters import check_number
 from . import _page, _sheet
+from ._cell_list import COLUMNS as CELL_COLUMNS
+from ._corrected_file import write_corrected
+from ._corrections import LOG, apply_to_frame, choose_changes
 from ._findings import COLUMNS, Checked
+from ._reading.files import Written
 from ._report import Report
+from ._verdicts import verdicts_on
 from ._words import count, in_rows, show
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -35,6 +40,9 @@ class Audit:
         What concerns the table as a whole: faulty keys, and what changed since the first check.
     keys : pandas.DataFrame
         A line per faulty key, with its ``problem``, the ``key`` and its ``count`` of rows.
+    duplicates : pandas.DataFrame
+        A line per row that repeats an earlier one, on the table's index. It has the ``problem``,
+        the ``column`` if only an id repeats, and the label of the ``first`` such row.
     column_types : dict
         How each column was read.
     notes : list of str
@@ -48,21 +56,24 @@ class Audit:
     def __init__(
         self,
         checked: Checked,
+        table: Written,
         alerts: list[str],
         unchecked: list[str],
         notes: list[str],
         save: Callable[[FilePath], None],
     ) -> None:
         self.alerts = alerts + (checked.match.alerts if checked.match else [])
+        self.alerts += checked.duplicates.alerts
+        self.duplicates = checked.duplicates.lines
         self.unchecked, self.column_types = unchecked, checked.types
         self.notes, columns = notes, checked.parsed.columns
         self.ignored = {name: why_unused(c) for name, c in columns.items() if not c.is_used}
-        if len(idle := checked.rows.index[~checked.table.has_cells]):
+        if len(idle := checked.rows.index[~checked.table.has_cells[checked.duplicates.first]]):
             self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
         no_keys = pd.DataFrame(columns=["problem", "key", "count"])
         self.keys = checked.match.problems if checked.match else no_keys
-        self._checked, self._save = checked, save
-        self._found: dict[float, pd.DataFrame] = {}
+        self._checked, self._table, self._save = checked, table, save
+        self._found: dict[float, tuple[pd.DataFrame, pd.DataFrame]] = {}
 
     def findings(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> pd.DataFrame:
         """Return what is worth reviewing, worst first. A clean table seldom has any.
@@ -95,10 +106,64 @@ class Audit:
         found = self._report(fdr, reviewed).findings
         return found[COLUMNS + ["partner"] * ("partner" in found)]
 
+    def cells(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> pd.DataFrame:
+        """Return the suspect cells, likeliest first. A row may have any number of them.
+
+        The arguments are those of :meth:`findings`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            It has the data's index, and these columns:
+
+            ``column``, ``value``, ``expected``
+                The cell as it was written, and what it should have been, or ``None``.
+            ``kind``
+                "misspelling", "shape", "unit", "placeholder", "dependency", "blank", "sequence",
+                or "unexpected" for a cell that only the detector's model suspects.
+            ``probability``, ``reason``
+                How likely the cell is to be wrong, and why.
+        """
+        return self._report(fdr, reviewed).cells[CELL_COLUMNS]
+
+    def changes(self, *, fdr: float = 0.1, reviewed: FilePath | None = None) -> pd.DataFrame:
+        """Return the log of what :meth:`corrected` changes, with the same arguments.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A line per cell on the data's index, with its ``column``, its content ``before`` and
+            ``after``, the ``source`` of the change, and the ``reason`` for it.
+        """
+        return self._changes(fdr, reviewed)[LOG]
+
+    def corrected(self, *, fdr: float = 0.1, reviewed: FilePath | None = None) -> pd.DataFrame:
+        """Return a copy of the table with the repairs that are at least 90% sure.
+
+        A model's estimate is never written in unasked. :meth:`changes` is the log.
+
+        Parameters
+        ----------
+        fdr : float in (0, 1), default=0.1
+            The rate with which the sheet was written.
+        reviewed : path, default=None
+            A sheet from :meth:`write`. What it accepts or has typed in is applied too, and a row
+            that it marks as fine stays as it is.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        assert self._table.whole is not None
+        changes = self._changes(fdr, reviewed)
+        return apply_to_frame(self._table.whole, changes, self._checked.parsed.columns)
+
     def summary(self, fdr: float = 0.1, *, reviewed: FilePath | None = None) -> str:
         """Return the alerts, how the columns were read, and the first findings, as text."""
         report = self._report(fdr, reviewed)
         lines = [*(f"Alert: {alert}" for alert in report.alerts), report.headline]
+        lines += [f"  {c.name}: {'; '.join(c.faults)}" for c in report.columns if c.faults]
+        lines += ["The first findings:"] * bool(len(report.findings))
         for label, line in (patterns := report.patterns).head(_SHOWN).iterrows():
             key = f" ({show(line['key'])})" if show(line["key"]) else ""
             shared = f" and {count(line['count'] - 1, 'more row')}" if line["count"] > 1 else ""
@@ -108,6 +173,8 @@ class Audit:
             lines.append(f"  and {len(rest) + rest['others'].map(len).sum():,} more")
         lines.append("The columns were read as:")
         lines += [f"  {kind}: {', '.join(names)}" for kind, names in report.columns_by_type.items()]
+        if blanks := [f"{c.name} {c.n_blank:,}" for c in report.columns if c.n_blank]:
+            lines.append(f"Blank cells: {', '.join(blanks)}")
         if report.ignored:
             lines.append("Not checked:")
             lines += [
@@ -136,20 +203,31 @@ class Audit:
     def __repr__(self) -> str:
         return self.summary()
 
-    def _report(self, fdr: float, reviewed: FilePath | None) -> Report:
+    def _write_corrected(self, path: Path, fdr: float, reviewed: FilePath | None) -> int:
+        """Write a copy of the file that was checked, and return the number of changes."""
+        changes = self._changes(fdr, reviewed)
+        write_corrected(self._table, changes, self._checked.parsed.columns, path)
+        return len(changes)
+
+    def _changes(self, fdr: float, reviewed: FilePath | None) -> pd.DataFrame:
+        found, cells = self._review(fdr)
+        verdicts = verdicts_on(self._checked, found, reviewed)
+        return choose_changes(self._checked, found, cells, verdicts)
+
+    def _review(self, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
         check_number(fdr, "fdr", 0, 1, "neither")
         if fdr not in self._found:
-            self._found[fdr] = self._checked.findings(fdr)
-        found = self._found[fdr]
-        is_fine = np.zeros(len(found), bool)
-        if reviewed is not None and (fine := _sheet.read_fine(reviewed)):
-            former = self._checked.former_identities(found)
-            is_fine = found["identity"].isin(fine).to_numpy() | np.isin(former, list(fine)).any(
-                axis=0
-            )
+            self._found[fdr] = self._checked.review(fdr)
+        return self._found[fdr]
+
+    def _report(self, fdr: float, reviewed: FilePath | None) -> Report:
+        found, cells = self._review(fdr)
+        is_fine = verdicts_on(self._checked, found, reviewed)["is_fine"].to_numpy()
+        rows = self._checked.duplicates.first[cells["position"]]
         return Report(
             checked=self._checked,
             findings=found[~is_fine],
+            cells=cells[~np.isin(rows, found["position"][is_fine])],
             alerts=self.alerts,
             notes=self.notes,
             ignored=self.ignored,

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import _loader, _storage
+from .._cells.check import Coded
 from .._columns.column import Column
 from .._columns.inference import TYPES
 from .._columns.unused import Ignored, why_unused
@@ -21,6 +23,8 @@ from .._files import replacing
 from .._review.judges import Judges, Table
 from ._alerts import conform, profile
 from ._audit import Audit
+from ._cell_checks import CellResult, check_cells
+from ._duplicates import Duplicates, distinct_rows, find_duplicates
 from ._findings import Checked
 from ._inputs import Inputs, Names, require
 from ._keys import Match, On, key_columns
@@ -31,7 +35,7 @@ from ._words import count, examples, show
 _MAX_CLASSES = 50
 
 
-@_storage.stored("checker", "on label sides profiles joined_profiles forms judges")
+@_storage.stored("checker", "on label sides profiles joined_profiles forms memories judges")
 @dataclass(frozen=True, repr=False, eq=False)
 class Checker:
     """What a check has learnt. :func:`load` returns one."""
@@ -42,6 +46,9 @@ class Checker:
     profiles: dict[str, Profile]
     joined_profiles: dict[str, Profile]
     forms: list[Format | None]  # how the first files were read; None for a frame
+    memories: list[
+        dict[str, Coded]
+    ]  # the first tables' mended cells, by which later ones are judged
     judges: Judges | None  # None only until they are fitted
 
     def check(
@@ -88,8 +95,9 @@ class Checker:
         alerts = [alert for change in changes for alert in change.alerts]
         unchecked = [name for change in changes for name in change.unchecked]
         parsed = [change.table for change in changes]
-        audit = self._audit(given, parsed, alerts, unchecked, verbose, is_training=False)
-        audit.notes.extend(note for change in changes for note in change.notes)
+        checked = self._checked(given, parsed, verbose)[1]
+        notes = [note for change in changes for note in change.notes]
+        audit = _audit(self, checked, given, parsed, alerts, unchecked, notes)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
 
@@ -108,52 +116,98 @@ class Checker:
             return "join" if self.on else "pairs"
         return "cells" if self.label is None else "labels"
 
-    def _table(self, parsed: list[Parsed], matched: Match | None) -> tuple[Parsed, Table]:
+    def _checked(
+        self, given: Inputs, parsed: list[Parsed], verbose: int
+    ) -> tuple[Checker, Checked]:
+        """Check the cells, and then the rows. Without judges, learn from them and return that."""
+        duplicates = find_duplicates(parsed[0].written, parsed[0].columns, given.key_codes)
+        if self._is_former:  # it counted every row
+            duplicates = duplicates._replace(first=np.arange(len(duplicates.first)))
+        results = [self._cells(side, table, duplicates) for side, table in enumerate(parsed)]
+        rows, table = self._table([result.mended for result in results], given.match, duplicates)
+        checker = self
+        if (judges := self.judges) is None:
+            types = {name: rows.columns[name].type for name in rows.values}
+            judges = Judges.fit(table, self._task, types, verbose)
+            checker = replace(self, memories=[result.memory for result in results], judges=judges)
+        return checker, Checked(
+            task=self._task,
+            parsed=rows,
+            table=table,
+            scores=judges.score(table, verbose, is_training=self.judges is None),
+            evidence=_by_joined_row([result.lines for result in results], table, duplicates),
+            duplicates=duplicates,
+            label=self.label,
+            match=given.match,
+            joined_columns=list(self.joined_profiles),
+            is_former=self._is_former,
+        )
+
+    @property
+    def _is_former(self) -> bool:
+        """Whether release 0.2 saved it. It then gives the findings that it gave, and no others."""
+        return not self.forms
+
+    def _cells(self, side: int, table: Parsed, duplicates: Duplicates) -> CellResult:
+        names = [
+            name
+            for name, column in table.columns.items()
+            if self.label in (None, name) and column.type != "ignored" and name not in table.hidden
+        ]
+        rows = np.arange(len(table.written)) if side else np.unique(duplicates.first)
+        memory = self.memories[side] if self.memories else {}
+        is_idle = self._is_former or self._task == "pairs"
+        return check_cells(table, [] if is_idle else names, rows, self._types, memory)
+
+    def _table(
+        self, parsed: list[Parsed], matched: Match | None, duplicates: Duplicates
+    ) -> tuple[Parsed, Table]:
         rows, every = parsed[0], np.arange(len(parsed[0].written))
-        records, keys = np.full(len(every), -1), np.full(len(every), None)
-        if matched:
-            records, keys = (
-                matched.records,
-                np.where(matched.records >= 0, matched.loose_keys, keys),
-            )
+        records = matched.records if matched else np.full(len(every), -1)
+        keys = (
+            np.where(records >= 0, matched.loose_keys, np.array(None))
+            if matched
+            else np.full(len(every), None)
+        )
         if len(parsed) > 1:
             rows = rows.joined(parsed[1], records if matched else every)
+        has_cells = (rows.inputs.notna().to_numpy() & rows.values.notna().to_numpy()).any(axis=1)
         return rows, Table(
             inputs=rows.inputs,
             second=[n for n in rows.inputs if n == self.label or n in self.joined_profiles],
-            has_cells=rows.inputs.notna().any(axis=1).to_numpy()
-            & rows.values.notna().any(axis=1).to_numpy(),
+            has_cells=has_cells & (duplicates.first == every),
             records=records,
             keys=keys,
             show=lambda some: rows.written.iloc[some].astype(object).map(show).to_numpy().tolist(),
         )
 
-    def _audit(
-        self,
-        given: Inputs,
-        parsed: list[Parsed],
-        alerts: list[str],
-        unchecked: list[str],
-        verbose: int,
-        *,
-        is_training: bool,
-    ) -> Audit:
-        assert self.judges
-        rows, table = self._table(parsed, given.match)
-        checked = Checked(
-            task=self._task,
-            parsed=rows,
-            table=table,
-            scores=self.judges.score(table, verbose, is_training=is_training),
-            label=self.label,
-            match=given.match,
-            joined_columns=list(self.joined_profiles),
-            is_former=not self.forms,
-        )
-        notes = [note for each in given.tables for note in each.notes]
-        notes += [note for each in parsed for note in each.notes()]
-        alerts = [*alerts, *(alert for each in given.tables for alert in each.alerts)]
-        return Audit(checked, alerts, unchecked, notes, self.save)
+
+def _by_joined_row(lines: list[pd.DataFrame], table: Table, duplicates: Duplicates) -> pd.DataFrame:
+    """A suspect cell of a joined record is listed once, at the first row that has the record."""
+    if len(lines) == 1:
+        return lines[0]
+    records, rows = np.unique(table.records, return_index=True)
+    theirs = lines[1][lines[1]["rows"].isin(records)]
+    theirs = theirs.assign(rows=duplicates.first[rows[np.searchsorted(records, theirs["rows"])]])
+    return pd.concat([lines[0], theirs], ignore_index=True)
+
+
+def _audit(
+    checker: Checker,
+    checked: Checked,
+    given: Inputs,
+    parsed: list[Parsed],
+    alerts: list[str],
+    unchecked: list[str],
+    notes: list[str],
+) -> Audit:
+    notes = (
+        [n for each in given.tables for n in each.notes]
+        + [n for p in parsed for n in p.notes()]
+        + notes
+    )
+    alerts = [*alerts, *(alert for each in given.tables for alert in each.alerts)]
+    return Audit(checked, given.tables[0], alerts, unchecked, notes, checker.save)
 
 
 def check_table(
@@ -287,18 +341,17 @@ def _check(
     declared |= dict.fromkeys(given.named(ignore), "ignored")
     # Each table is read before the join, which would repeat its ids.
     alerts: list[str] = []
-    parsed = [parse_first(table, declared, alerts) for table in given.tables]
+    distinct = distinct_rows(given.tables[0].cells, given.key_codes)
+    parsed = [parse_first(given.tables[0], declared, alerts, distinct)]
+    parsed += [parse_first(table, declared, alerts) for table in given.tables[1:]]
     for side, each, least in zip(given.tables, parsed, [MIN_ROWS, 2], strict=False):
         _require_cells(side.name, each, [name for name in each.columns if name != label], least)
     if label is not None:
         _require_cells("The label", parsed[0], [label], 2)
     profiles = [*map(profile, parsed), {}][:2]
     forms = [table.form for table in given.tables]
-    checker = Checker(given.on, label, given.sides, profiles[0], profiles[1], forms, None)
-    rows, table = checker._table(parsed, given.match)
-    types = {name: rows.columns[name].type for name in rows.values}
-    checker = replace(checker, judges=Judges.fit(table, checker._task, types, verbose))
-    return checker._audit(given, parsed, alerts, [], verbose, is_training=True)
+    checker = Checker(given.on, label, given.sides, profiles[0], profiles[1], forms, [], None)
+    return _audit(*checker._checked(given, parsed, verbose), given, parsed, alerts, [], [])
 
 
 def _require_cells(title: str, table: Parsed, names: Collection[str], least: int) -> None:

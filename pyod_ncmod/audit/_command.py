@@ -14,12 +14,13 @@ from .._columns.inference import TYPES
 from .._parameters import check_number
 from ._audit import Audit, check_outputs, writer_for
 from ._checker import Checker, check_join, check_labels, check_pairs, check_table, load
+from ._corrected_file import log_path, require_same_kind
 from ._flags import add_format_flags, given_format
 from ._inputs import require
 from ._reading.files import Written, read_table
 from ._reading.grid import Format
-from ._sheet import read_fine
-from ._words import examples
+from ._verdicts import read_verdicts
+from ._words import count, examples
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -68,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--blank", action="append", metavar="MARK", help="what stands for a blank; repeatable")
     add("--fdr", type=float, default=0.1, help="the share of false alarms (default: 0.1)")
     add("--output", type=_path, action="append", metavar="FILE", help="write .xlsx, .html or .csv")
+    add("--corrected", type=_path, metavar="FILE", help="write a copy with the sure repairs")
     add("--save", type=_path, metavar="FILE", help="store the model, which contains data")
     add(
         "--model",
@@ -99,6 +101,11 @@ def _run(options: argparse.Namespace) -> int:
     for path in options.output or []:
         audit.write(path, **review)
         lines.append(f"Wrote {path}")
+    if options.corrected:
+        changes = count(audit._write_corrected(options.corrected, **review), "change")
+        lines.append(
+            f"Wrote {options.corrected} with {changes}, listed in {log_path(options.corrected)}"
+        )
     if options.save:
         audit.save(options.save)
         lines.append(f"Saved the model as {options.save}")
@@ -128,11 +135,15 @@ def _check_options(options: argparse.Namespace) -> None:
     check_number(options.fdr, "--fdr", 0, 1, "neither")
     check_number(options.fail_above or 0, "--fail-above", 0, 1, "both")
     inputs = [options.file, options.join, options.model, options.reviewed]
-    check_outputs([*(options.output or []), options.save], inputs)
+    outputs = [*(options.output or []), options.save]
+    if options.corrected:
+        require_same_kind(options.file, options.corrected)
+        outputs += [options.corrected, log_path(options.corrected)]
+    check_outputs(outputs, inputs)
     for path in options.output or []:
         writer_for(path)
     if options.reviewed:
-        read_fine(options.reviewed)
+        read_verdicts(options.reviewed)
 
 
 def _audit(options: argparse.Namespace) -> Audit:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from .._columns.column import STRAY
-from .._compat.sheets import former_contents, former_spelling
 from .._data.views import Array
 from .._review.judges import Scores, Table
 from .._review.partners import likelier_partners
 from .._review.suspects import Suspect, suspects
-from ._identities import contents, digest, spelled
+from ._cell_list import list_cells
+from ._duplicates import Duplicates
+from ._identities import contents, identities, spelled
 from ._keys import Match
 from ._parsed import Parsed
-from ._reasons import Cell, blame
+from ._reasons import Cell, Verdict, blame
 from ._words import show
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
@@ -31,6 +32,8 @@ class Checked:
     parsed: Parsed  # joined, and without their keys
     table: Table
     scores: Scores
+    evidence: pd.DataFrame  # from the checks of cells
+    duplicates: Duplicates
     label: str | None
     match: Match | None
     joined_columns: list[str]
@@ -45,65 +48,102 @@ class Checked:
     def types(self) -> dict[str, str]:
         return {name: column.type for name, column in self.parsed.columns.items()}
 
-    def findings(self, fdr: float) -> pd.DataFrame:
-        """Return ``COLUMNS``, worst first, and what the sheet and the page need beside them."""
+    def review(self, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the findings, worst first, and the suspect cells, likeliest first.
+
+        Beside their public columns, both have what the sheet, the page and the repairs need.
+        """
         values = self.parsed.values[[self.label] if self.label else list(self.parsed.values)]
         has_stray = np.isinf(values.to_numpy()).any(axis=1) | self._departs.any(axis=1).to_numpy()
-        found = suspects(self.table, self.scores, fdr, has_stray)
-        lines = [line for suspect in found if (line := self._line(suspect))]
-        names = [*COLUMNS, "position", "pattern", "similar", "is_of_record", "record", "is_whole"]
-        table = pd.DataFrame(lines, columns=names, dtype=object)
+        found = {s.position: s for s in suspects(self.table, self.scores, fdr, has_stray)}
+        verdicts = {row: verdict for row, s in found.items() if (verdict := self._verdict(s))}
+        cells = list_cells(self.parsed, self.evidence, verdicts.values(), fdr)
+        by_row = defaultdict(list)
+        for cell in cells.to_dict("records"):
+            by_row[cell["position"]].append(cell)
+        lines = [
+            self._line(row, found.get(row), verdicts.get(row), by_row[row])
+            for row in dict.fromkeys([*verdicts, *by_row])
+        ]
+        return self._findings(lines), self._with_copies(cells)
+
+    def _findings(self, lines: list[dict[str, Any]]) -> pd.DataFrame:
+        names = [*COLUMNS, "position", "pattern", "marked", "similar", "is_of_record", "record"]
+        table = pd.DataFrame(lines, columns=[*names, "is_whole"], dtype=object)
         table = table.astype({"count": int, "score": float, "position": int, "is_whole": bool})
         table = table.sort_values("score", ascending=False, kind="stable")
         rows = table["position"].to_numpy()
         if self.match:
-            shared = table.groupby("record")["count"].transform("size").fillna(1).astype(int)
+            shared = table.groupby("record")["count"].transform("sum").fillna(table["count"])
             sizes = np.bincount(self.match.records + 1)[self.match.records + 1]
-            table["count"] = np.where(table["is_whole"], sizes[rows], shared)
-            table["is_of_record"] = table["is_of_record"].astype(bool) | (table["count"] > 1)
+            table["count"] = np.where(table["is_whole"], sizes[rows], shared.astype(int))
+            is_shared = table["record"].notna() & (table["count"] > 1)
+            table["is_of_record"] = table["is_of_record"].astype(bool) | is_shared
             table = table[table["record"].isna() | ~table["record"].duplicated()]
         if self.task == "pairs":
             table = self._with_partners(table)
         texts = contents(self.parsed, table["position"].to_numpy())
-        table["identity"] = self._identities(table, texts, spelled)
+        table["identity"] = identities(table, texts, spelled, self.joined_columns, self.id_column)
         return table.set_axis(self.rows.index[table["position"]])
 
-    def former_identities(self, findings: pd.DataFrame) -> Array:
-        """Return the names that a sheet of release 0.2 may have for these findings.
+    def _with_copies(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """What is wrong in a row is wrong in its duplicates, whose ids are their own."""
+        copies = pd.DataFrame({"position": self.duplicates.first, "row": range(len(self.rows))})
+        cells = cells.merge(copies, on="position", how="left")
+        cells = cells[
+            (cells["row"] == cells["position"]) | cells["column"].isin(self.parsed.values.columns)
+        ]
+        cells = cells.assign(position=cells["row"]).drop(columns="row")
+        return cells.set_axis(self.rows.index[cells["position"].to_numpy(int)])
 
-        That release blamed cells in another way, so each finding has two: by row, and by record.
-        """
-        texts = former_contents(self.rows, self.parsed.spellings, findings["position"].to_numpy())
-        kinds = [findings.assign(is_of_record=kind) for kind in (False, bool(self.match))]
-        return np.array([self._identities(kind, texts, former_spelling) for kind in kinds], str)
-
-    def _identities(
-        self, findings: pd.DataFrame, texts: pd.DataFrame, spell: Callable[[Any], str]
-    ) -> list[str]:
-        rows, records = texts.to_numpy(), texts[self.joined_columns].to_numpy()
-        keys = texts[self._id] if self._id and not self.match else map(spell, findings["key"])
-        lines = zip(keys, findings["is_of_record"], rows, records, strict=True)
-        return [digest([key, *(record if is_it else row)]) for key, is_it, row, record in lines]
-
-    def _line(self, suspect: Suspect) -> dict[str, Any]:
-        position = suspect.position
-        cells = [self._cell(line, position) for line in suspect.cells]
+    def _verdict(self, suspect: Suspect) -> Verdict | None:
+        cells = [self._cell(line, suspect.position) for line in suspect.cells]
         cells = [cell for cell in cells if self.label in (None, cell.name)]
-        cells = self._departures(position) + cells
+        cells = self._departures(suspect.position) + cells
         if not cells or (self.label and not cells[0].is_suspect and self.is_former):
-            return {}  # a check of release 0.2 also scores the rest of the row
-        found = blame(cells, suspect, self.task, self.joined_columns)
-        is_in_record = bool(self.match) and found["column"] in self.joined_columns
-        is_shared = suspect.has_suspect_record or suspect.is_mismatch or is_in_record
-        return found | {
-            "key": self._keys[position],
-            "count": 1,
-            "score": suspect.score,
-            "position": position,
-            "similar": suspect.similar,
+            return None  # a check of release 0.2 also scores the rest of the row
+        return blame(cells, suspect, self.task, self.joined_columns)
+
+    def _line(
+        self,
+        row: int,
+        suspect: Suspect | None,
+        verdict: Verdict | None,
+        cells: list[dict[str, Any]],
+    ) -> dict[str, Any]:
+        """The detector's verdict leads if it is of a mismatch, or if no other check has more."""
+        is_mismatch = bool(suspect and suspect.is_mismatch)
+        own = [cell for cell in cells if cell["kind"] != "unexpected"]
+        line = verdict.line if verdict else {}
+        says_more = own and (own[0]["repair"] is not None or own[0]["column"] != line.get("column"))
+        if not verdict or (says_more and not is_mismatch):
+            line = {
+                name: (own or cells)[0][name] for name in ("column", "value", "expected", "reason")
+            }
+            line |= {"low": None, "high": None, "pattern": line["reason"].partition(", but")[0]}
+        marked = [cell["column"] for cell in cells] + [
+            c.name for c in (verdict.culprits if verdict else [])
+        ]
+        others = [cell for cell in cells if line["column"] not in (None, cell["column"])]
+        also = "".join(f"; also {cell['reason']}" for cell in others[:2])
+        is_in_record = bool(self.match) and line["column"] in self.joined_columns
+        is_whole = bool(suspect and suspect.has_suspect_record) or (is_in_record and not suspect)
+        # On the scale of the detectors' scores: minus the log of the share of rows that are as odd.
+        sure = max((np.log(len(self.rows) / (1.001 - c["probability"])) for c in own), default=0)
+        is_shared = is_whole or is_mismatch or is_in_record
+        return line | {
+            "reason": line["reason"] + also,
+            "key": self._keys[row],
+            "count": self._n_copies[row],
+            "score": suspect.score
+            if suspect and (self.is_former or suspect.score > sure)
+            else sure,
+            "position": row,
+            "marked": list(dict.fromkeys(filter(None, [line["column"], *marked]))),
+            "similar": suspect.similar if suspect else [],
             "is_of_record": is_in_record,
-            "record": self.match.records[position] if self.match and is_shared else None,
-            "is_whole": suspect.has_suspect_record,
+            "record": self.match.records[row] if self.match and is_shared else None,
+            "is_whole": is_whole,
         }
 
     def _cell(self, line: dict[str, Any], position: int) -> Cell:
@@ -139,11 +179,17 @@ class Checked:
         return table.assign(partner=partners, reason=table["reason"] + np.array(more, object))
 
     @cached_property
-    def _id(self) -> str | None:
-        return next((name for name, kind in self.types.items() if kind == "id"), None)
+    def id_column(self) -> str | None:
+        """The column that names the rows, unless a join's key does."""
+        ids = (name for name, kind in self.types.items() if kind == "id" and not self.match)
+        return next(ids, None)
 
     @cached_property
     def _keys(self) -> Array:
-        if self.match:
-            return self.match.keys
-        return self.rows[self._id].to_numpy(object) if self._id else np.full(len(self.rows), None)
+        if self.id_column:
+            return self.rows[self.id_column].to_numpy(object)
+        return self.match.keys if self.match else np.full(len(self.rows), None)
+
+    @cached_property
+    def _n_copies(self) -> Array:
+        return np.bincount(self.duplicates.first, minlength=len(self.rows))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,21 @@ from ._parsed import Parsed
 from ._words import show
 
 
-def digest(texts: Iterable[str]) -> str:
+def identities(
+    findings: pd.DataFrame,
+    texts: pd.DataFrame,
+    spell: Callable[[Any], str],
+    joined_columns: list[str],
+    id_column: str | None,
+) -> list[str]:
+    """``texts`` has the row of each finding. One that ``is_of_record`` goes by that alone."""
+    rows, records = texts.to_numpy(), texts[joined_columns].to_numpy()
+    keys = texts[id_column] if id_column else map(spell, findings["key"])
+    lines = zip(keys, findings["is_of_record"], rows, records, strict=True)
+    return [_digest([key, *(record if is_it else row)]) for key, is_it, row, record in lines]
+
+
+def _digest(texts: Iterable[str]) -> str:
     # The letter keeps spreadsheets from reading it as a number.
     return "f" + hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:12]
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from .._columns.cells import NULLS, as_code
+from .._columns.cells import NULLS, Array, as_code, distinct
 from .._data.containers import shared_index, to_pandas
 from ._keys import Match, match
 from ._reading.files import Written
@@ -70,6 +70,13 @@ class Inputs:
         names = {name: f"{name} (right)" for name in (left.cells if taken is None else taken)}
         return cls([left, replace(right, cells=right.cells.rename(columns=names))], {}, None, [])
 
+    @property
+    def key_codes(self) -> list[Array]:
+        """What tells the table's rows apart beside its own cells."""
+        if self.match:
+            return [pd.factorize(self.match.loose_keys)[0]]
+        return [distinct(cells)[0] for table in self.tables[1:] for _, cells in table.cells.items()]
+
     def named(self, names: Names, others: Collection[str] = ()) -> list[str]:
         """Return the names as a list, once sure that each is a column's, or among ``others``."""
         known = [*(name for table in self.tables for name in table.cells), *others]
@@ -99,7 +106,8 @@ def _as_written(data: Any, title: str, blank: Names) -> Written:
         frame = frame.to_frame() if isinstance(frame, pd.Series) and frame.name else frame
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"A check takes a data frame, but got {type(data).__name__}.")
-        data = Written(frame.set_axis([str(name) for name in frame.columns], axis=1), title)
+        cells = frame.set_axis([str(name) for name in frame.columns], axis=1)
+        data = Written(cells, title, whole=frame)
     if data.cells.columns.has_duplicates:
         names = examples(data.cells.columns[data.cells.columns.duplicated()])
         raise ValueError(f"{data.name} has several columns named {names}. Give each its own name.")

@@ -25,13 +25,27 @@ def write_html(report: Report, path: Path) -> None:
     page = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
     text = page.render(
         report=report,
-        findings=list(zip(found.index, found.to_dict("records"), rows, strict=True)),
+        findings=[
+            (label, finding, cells, _marked_first(list(report.rows), finding["marked"]))
+            for label, finding, cells in zip(
+                found.index, found.to_dict("records"), rows, strict=True
+            )
+        ],
+        duplicates=list(report.duplicates.head(_MAX_KEYS).itertuples(name=None)),
         keys=report.keys.head(_MAX_KEYS).to_dict("records"),
         columns=list(report.rows),
         plot=_plot(report),
         show=show,
     )
     path.write_text(text, "utf-8", errors="replace")
+
+
+def _marked_first(columns: list[str], marked: list[str]) -> list[int]:
+    """Order a row's cells so that the suspect ones are in sight, however wide the table."""
+    return [
+        *map(columns.index, marked),
+        *(i for i, name in enumerate(columns) if name not in marked),
+    ]
 
 
 def _plot(report: Report) -> str:

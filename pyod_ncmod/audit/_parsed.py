@@ -98,10 +98,16 @@ class Parsed:
         return [f"{', '.join(columns)}: {words}." for words, columns in names.items()]
 
 
-def parse_first(table: Written, declared: Mapping[str, str], alerts: list[str]) -> Parsed:
-    """Infer how to read each column. One that cannot be read is left out, with an alert."""
+def parse_first(
+    table: Written,
+    declared: Mapping[str, str],
+    alerts: list[str],
+    rows: Array | slice = slice(None),
+) -> Parsed:
+    """Infer each column's type from some ``rows``. An unreadable one is left out, with an alert."""
     requests = {
-        name: Request(cells, name, declared.get(name)) for name, cells in table.cells.items()
+        name: Request(cells, name, declared.get(name))
+        for name, cells in table.cells.iloc[rows].items()
     }
     columns, complaints = {}, Complaints()
     for name, column in infer_table(requests, table.spelling).items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -96,32 +96,47 @@ class Cell:
         return None if self.value in ends else " to ".join(dict.fromkeys(column.write(ends)))
 
 
-def blame(
-    cells: list[Cell], suspect: Suspect, task: str, second: Collection[str]
-) -> dict[str, Any]:
-    """Return a finding's cell, ``reason`` and ``pattern``. ``cells`` come worst first."""
+class Verdict(NamedTuple):
+    position: int
+    culprits: list[Cell]  # one of which is wrong; none if the row is merely mismatched
+    cell_probability: float  # of each of them
+    line: dict[str, Any]  # a finding's cell, ``reason`` and ``pattern``
+
+
+def blame(cells: list[Cell], suspect: Suspect, task: str, second: Collection[str]) -> Verdict:
+    """``cells`` come worst first."""
+
+    def verdict(culprits: list[Cell], line: dict[str, Any]) -> Verdict:
+        return Verdict(
+            suspect.position, culprits, suspect.probability / max(len(culprits), 1), line
+        )
+
     if stray := next((cell for cell in cells if cell.value == STRAY), None):
-        return _of_cell(stray)
+        return Verdict(suspect.position, [stray], 1.0, _of_cell(stray))
     if task == "labels":
-        return _of_cell(cells[0])
+        return verdict(cells[:1], _of_cell(cells[0]))
     if task == "pairs":
         sides = _most_suspect_of_each(cells, second, "text")
-        return _of_several(sides, "the two sides do not match", " against ")
+        return verdict([], _of_several(sides, "the two sides do not match", " against "))
     # Free text seldom says the most.
     ordered = sorted(cells, key=lambda cell: cell.column.type == "text")
     first = next((cell for cell in ordered if cell.is_suspect), None)
     tied = [cell for cell in ordered if cell is cells[0] or cell.name in suspect.rivals]
     tied = [cell for cell in tied if cell.column.type != "text"]
-    if suspect.is_mismatch:
-        if first and len(tied) < 2:
-            found = _of_cell(first)
-            return found | {"reason": f"{first.reason}; the joined record may be the wrong one"}
-        sides = _most_suspect_of_each(ordered, second, None)
-        return _of_several(sides, "the row does not fit its joined record", " against ")
     if first and len(tied) < 2:
-        return _of_cell(first)
-    named = tied if len(tied) > 1 else cells[:2]
-    return _of_several(named[:3], "these cells conflict, and any of them may be wrong", ", ")
+        if not suspect.is_mismatch:
+            return verdict([first], _of_cell(first))
+        reason = f"{first.reason}; the joined record may be the wrong one"
+        return verdict([], _of_cell(first) | {"reason": reason})
+    if suspect.is_mismatch:
+        sides = _most_suspect_of_each(ordered, second, None)
+        return verdict(
+            [], _of_several(sides, "the row does not fit its joined record", " against ")
+        )
+    named = (tied if len(tied) > 1 else cells[:2])[:3]
+    return verdict(
+        named, _of_several(named, "these cells conflict, and any of them may be wrong", ", ")
+    )
 
 
 def _most_suspect_of_each(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
 from ._findings import Checked
-from ._words import count
+from ._words import count, show
 
 _SOUGHT = {
     "cells": "wrong cells",
@@ -15,14 +18,34 @@ _SOUGHT = {
     "join": "wrong joins and cells",
     "pairs": "sides that do not match",
 }
+_KINDS = {
+    "misspelling": "misspelled",
+    "shape": "malformed",
+    "unit": "in another unit",
+    "placeholder": "without a value",
+    "dependency": "against another column",
+    "blank": "wrongly blank",
+    "sequence": "out of sequence",
+    "unexpected": "unexpected",
+}
+_REPAIRS_SHOWN = 3
 _MIN_PATTERN = 4  # fewer findings of one pattern are shown one by one
 _MIN_ROWS = 100  # fewer cannot show what is usual
+
+
+class ColumnReport(NamedTuple):
+    name: str
+    type: str
+    why_unused: str | None
+    n_blank: int
+    faults: list[str]  # one for each kind
 
 
 @dataclass(frozen=True)
 class Report:
     checked: Checked
     findings: pd.DataFrame  # as ``Checked.findings`` gives them, without those marked as fine
+    cells: pd.DataFrame  # the same for the suspect cells
     alerts: list[str]
     notes: list[str]
     ignored: dict[str, str]
@@ -68,6 +91,24 @@ class Report:
         is_repeat = is_common & found["pattern"].duplicated().to_numpy()
         return found.assign(others=pd.Series(others, dtype=object).to_numpy())[~is_repeat]
 
+    @cached_property
+    def columns(self) -> list[ColumnReport]:
+        parsed, faults = self.checked.parsed, dict(list(self.cells.groupby("column")))
+        return [
+            ColumnReport(
+                name,
+                column.type,
+                self.ignored.get(name),
+                int(parsed.values.get(name, parsed.written[name]).isna().sum()),
+                _faults(faults[name]) if name in faults else [],
+            )
+            for name, column in parsed.columns.items()
+        ]
+
+    @property
+    def duplicates(self) -> pd.DataFrame:
+        return self.checked.duplicates.lines
+
     @property
     def columns_by_type(self) -> dict[str, list[str]]:
         return _grouped(self.checked.types)
@@ -80,6 +121,21 @@ class Report:
     def rows(self) -> pd.DataFrame:
         """The row of each finding."""
         return self.checked.rows.iloc[self.findings["position"]]
+
+
+def _faults(cells: pd.DataFrame) -> list[str]:
+    """Count a column's suspect cells by kind, and show each of the commonest repairs once."""
+    said = []
+    for kind, own in cells.groupby("kind", sort=False):
+        repairs = Counter(
+            f"{show(value) or 'blank'} → {repair}"
+            for value, repair in zip(own["value"], own["repair"], strict=True)
+            if isinstance(repair, str)
+        )
+        shown = [f"{text}, {count(n, 'row')}" for text, n in repairs.most_common(_REPAIRS_SHOWN)]
+        shown += ["..."] * (len(repairs) > _REPAIRS_SHOWN)
+        said.append(f"{len(own):,} {_KINDS[kind]}" + f" ({'; '.join(shown)})" * bool(shown))
+    return said
 
 
 def _grouped(columns: dict[str, str]) -> dict[str, list[str]]:

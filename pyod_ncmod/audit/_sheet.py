@@ -1,9 +1,8 @@
-"""Write the review sheet, and read the verdicts back."""
+"""Write the review sheet."""
 
 from __future__ import annotations
 
 import datetime
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,12 +17,12 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from .._files import as_csv_text
-from ._reading.files import read_cells
+from ._cell_list import COLUMNS as CELL_COLUMNS
 from ._report import Report
-from ._words import examples, show
+from ._words import show
 
-_FINE, _OPEN = {"fine", "ok"}, {"wrong", "fixed", "unsure", ""}
 _SHOWN = ["key", "count", "reason", "column", "value", "expected", "low", "high"]
+_MAX_LINES = 100_000
 _SUSPECT = PatternFill("solid", fgColor="FFE08A")
 
 
@@ -40,33 +39,28 @@ def write_xlsx(report: Report, path: Path) -> None:
     sheet = _fill(book.active, [table.columns, *table.itertuples(index=False)])
     sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Findings", "C2", sheet.dimensions
     value, names = table.columns.get_loc("value"), report.checked.rows.columns
-    for line, name in enumerate(report.findings["column"], 2):
-        for column in [] if name is None else [value, n_own + names.get_loc(name)]:
+    for line, (name, marked) in enumerate(report.findings[["column", "marked"]].to_numpy(), 2):
+        for column in [value] * (name is not None) + [n_own + names.get_loc(n) for n in marked]:
             sheet.cell(line, column + 1).fill = _SUSPECT
-    choices = DataValidation("list", '"fine,wrong,fixed,unsure"', allow_blank=True)
+    choices = DataValidation("list", '"fine,accept,wrong,fixed,unsure"', allow_blank=True)
     choices.add(f"A2:A{len(table) + 2}")
     sheet.add_data_validation(choices)
     notes = [*report.alerts, report.headline, *report.notes]
     _fill(book.create_sheet("Summary"), [["summary"], *([note] for note in notes)])
-    types = [(name, kind, report.ignored.get(name)) for name, kind in report.checked.types.items()]
-    _fill(book.create_sheet("Columns"), [["column", "read as", "why not checked"], *types])
-    if len(keys := report.keys.head(100_000)):
+    columns = [
+        (c.name, c.type, c.why_unused, c.n_blank, "; ".join(c.faults)) for c in report.columns
+    ]
+    titles = ["column", "read as", "why not checked", "blanks", "wrong cells"]
+    _fill(book.create_sheet("Columns"), [titles, *columns])
+    for title, lines in {
+        "Cells": report.cells[CELL_COLUMNS],
+        "Duplicates": report.duplicates,
+    }.items():
+        if len(lines := lines.head(_MAX_LINES)):
+            _fill(book.create_sheet(title), [["row", *lines.columns], *lines.itertuples()])
+    if len(keys := report.keys.head(_MAX_LINES)):
         _fill(book.create_sheet("Keys"), [keys.columns, *keys.itertuples(index=False)])
     book.save(path)
-
-
-def read_fine(path: str | os.PathLike[str]) -> set[str]:
-    """Return the identities of the findings that were marked as fine."""
-    table = read_cells(Path(path), "Findings")
-    table = table.rename(columns=str.lower).astype(object).map(show)
-    if not {"verdict", "finding"} <= set(table):
-        raise ValueError(f"{path} is no review sheet: it needs the columns verdict and finding.")
-    verdicts = table["verdict"].astype(str).str.strip().str.lower()
-    if unknown := sorted(set(verdicts) - _FINE - _OPEN):
-        raise ValueError(
-            f"{path} has the verdicts {examples(unknown)}. Write fine, wrong, fixed or unsure."
-        )
-    return set(table["finding"][verdicts.isin(_FINE)])
 
 
 def _table(report: Report) -> tuple[pd.DataFrame, int]:
@@ -79,6 +73,7 @@ def _table(report: Report) -> tuple[pd.DataFrame, int]:
     if "partner" in found:
         own["likelier partner"] = found["partner"].to_numpy()
     own |= {name: found[name].to_numpy() for name in _SHOWN} | {"finding": list(found["identity"])}
+    own["correction"] = None
     taken = {name: f"{name} (data)" for name in report.rows if name.strip().lower() in own}
     rows = report.rows.rename(columns=taken).reset_index(drop=True)
     return pd.concat([pd.DataFrame(own), rows], axis=1).astype(object), len(own)

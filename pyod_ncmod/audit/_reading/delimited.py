@@ -8,8 +8,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import clevercsv
@@ -25,10 +26,10 @@ _CHUNK_ROWS = 50_000
 _MIN_SWALLOWED = 4  # so many separators in a quoted cell's later lines, as in rows, are no chance
 
 
-def read_delimited(path: Path, form: Format, first: Format) -> Grid:
+def read_delimited(path: Path, form: Format, first: Format, errors: str = "strict") -> Grid:
     """``first`` is how the first file of a stored check was read."""
     form = replace(form, encoding=form.encoding or first.encoding)
-    lines = _lines(path, form)
+    lines = _lines(path, form, errors)
     # Excel writes and obeys such a line. It keeps its number, as it does in an editor.
     if named := re.fullmatch(r'"?sep=(.)"?[,;]*\s*', "".join(lines[:1]), re.IGNORECASE):
         lines[0] = "\n"
@@ -40,11 +41,8 @@ def read_delimited(path: Path, form: Format, first: Format) -> Grid:
     else:
         found = clevercsv.Detector().detect("".join(head)[:_HEAD_CHARACTERS], list(_SEPARATORS))
         sep = (found and found.delimiter) or ("\t" if ".tsv" in path.name.lower() else ",")
-    limit = csv.field_size_limit(2**31 - 1)
-    try:
+    with _long_cells():
         grid = _cut(lines, replace(form, sep=sep), path.name)
-    finally:
-        csv.field_size_limit(limit)
     if not form.sep and sep != ",":
         grid.notes.append(f"{path.name}: its cells are separated by {_SEPARATORS.get(sep, sep)}.")
     if form.encoding and form.encoding == first.encoding:
@@ -52,16 +50,35 @@ def read_delimited(path: Path, form: Format, first: Format) -> Grid:
     return grid
 
 
-def _lines(path: Path, form: Format) -> list[str]:
-    if path.suffix.lower() == ".gz":
-        with gzip.open(path) as file:
-            check_size(path.name, file.seek(MAX_BYTES + 1))
-    content = (
-        gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    )
+def unpacked(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    with gzip.open(path) as file:
+        check_size(path.name, file.seek(MAX_BYTES + 1))
+    return gzip.decompress(path.read_bytes())
+
+
+def line_spans(lines: list[str], form: Format) -> list[tuple[int, int]]:
+    """Return the lines on which each row begins and ends."""
+    with _long_cells():
+        ends = [end for _, end in _records(lines, form, [])]
+    return list(pairwise([0, *ends]))
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _lines(path: Path, form: Format, errors: str) -> list[str]:
+    content = unpacked(path)
     cure = f"Name it, as in {form.prefix}encoding cp1252 or {form.prefix}encoding utf-16."
     try:
-        text = content.decode(form.encoding or "utf-8").removeprefix("\ufeff")
+        text = content.decode(form.encoding or "utf-8", errors).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         row = content.count(b"\n", 0, error.start) + 1
         raise ValueError(
@@ -84,14 +101,12 @@ def _split(line: str, sep: str) -> list[str]:
 def _cut(lines: list[str], form: Format, name: str) -> Grid:
     assert form.sep
     sep, with_quotes = form.sep, list[int]()
-    lengths = [len(_split(line, sep)) for line in lines[: (form.skip_rows or 0) + _HEAD_LINES]]
-    usual = Counter(filter(None, lengths)).most_common(1)[0][0] if any(lengths) else 1
-    records = _records(lines, sep, usual, with_quotes)
+    records = (cells for cells, _ in _records(lines, form, with_quotes))
     chunks, counts, width = [], list[int](), 0
     while chunk := list(islice(records, _CHUNK_ROWS)):
         counts += map(len, chunk)
         # One long line must not widen all, so the last column takes what lies beyond it.
-        width = width or 1 + max(counts[: len(lengths)])
+        width = width or 1 + max(counts[: (form.skip_rows or 0) + _HEAD_LINES])
         rows = [
             r if len(r) <= width else [*r[: width - 1], sep.join(r[width - 1 :])] for r in chunk
         ]
@@ -109,11 +124,18 @@ def _cut(lines: list[str], form: Format, name: str) -> Grid:
     return grid
 
 
-def _records(lines: list[str], sep: str, width: int, with_quotes: list[int]) -> Iterator[list[str]]:
-    """Yield the cells of each row, and note in ``with_quotes`` the rows with a stray quote."""
+def _records(
+    lines: list[str], form: Format, with_quotes: list[int]
+) -> Iterator[tuple[list[str], int]]:
+    """Yield each row's cells and where it ends. ``with_quotes`` gets those with a stray quote."""
+    sep = form.sep or ","
     if len(sep) > 1:
-        yield from (_split(line, sep) for line in lines)
+        yield from ((_split(line, sep), end) for end, line in enumerate(lines, 1))
         return
+    lengths = Counter(
+        len(_split(line, sep)) for line in lines[: (form.skip_rows or 0) + _HEAD_LINES]
+    )
+    width = next((length for length, _ in lengths.most_common() if length), 1)
     # In 'a, "b, c"' the space must be skipped for the quote to count.
     head = "".join(lines[:_HEAD_LINES])
     is_spaced = sep == " " or (f'{sep} "' in head and f'{sep}"' not in head)
@@ -126,11 +148,11 @@ def _records(lines: list[str], sep: str, width: int, with_quotes: list[int]) -> 
             may_be_open = end > done + 1 or end == len(lines)
             if may_be_open and _has_stray_quote(lines[done:end], sep, width):
                 with_quotes.append(row)
-                yield _with_quote_as_text(lines[done], sep)
                 done += 1
+                yield _with_quote_as_text(lines[done - 1], sep), done
                 break
             done = end
-            yield cells
+            yield cells, end
 
 
 def _with_quote_as_text(line: str, sep: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -24,6 +25,12 @@ from .workbook import read_workbook
 MEGABYTES = {".csv": 2000, ".tsv": 2000, ".txt": 2000, ".gz": 500, ".parquet": 500, ".xlsx": 100}
 
 
+class Origin(NamedTuple):
+    path: Path
+    modified: int  # in nanoseconds
+    positions: dict[str, int]  # of the columns in the file
+
+
 @dataclass(frozen=True)
 class Written:
     """A table as a file or a frame has it."""
@@ -34,6 +41,8 @@ class Written:
     form: Format | None = None  # how the file was read
     notes: list[str] = field(default_factory=list)  # what was decided
     alerts: list[str] = field(default_factory=list)  # what was left out or mended
+    whole: pd.DataFrame | None = None  # with the columns, such as keys, that a check takes out
+    origin: Origin | None = None
 
 
 def read_table(
@@ -64,16 +73,19 @@ def read_table(
             "columns count as blank there."
         )
     table = table[: len(table) - len(footer)]
-    return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts)
+    origin = Origin(path, path.stat().st_mtime_ns, grid.positions)
+    return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts, table, origin)
 
 
 def read_cells(path: Path, sheet: str) -> pd.DataFrame:
     """Read a sheet that we wrote, and that a spreadsheet program may have saved again."""
     with _naming_the_cause(path):
-        # The verdicts are in ASCII, which nearly every encoding shares.
-        cells = _read_grid(path, Format(encoding="latin-1"), Format(sheet=sheet)).cells
+        if path.suffix.lower() == ".xlsx":
+            cells = read_workbook(path, Format(), Format(sheet=sheet)).cells
+        else:  # the verdicts are in ASCII, which nearly every encoding shares
+            cells = read_delimited(path, Format(), Format(), errors="replace").cells
     cells = cells.dropna(how="all")
-    titles = [str(title).removeprefix("ï»¿").strip('"') for title in cells[:1].to_numpy().ravel()]
+    titles = list(cells[:1].to_numpy(object).ravel())
     return cells[1:].set_axis(column_names(titles), axis=1)
 
 

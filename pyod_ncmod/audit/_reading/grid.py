@@ -34,6 +34,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
     lengths: Array | None = None  # (n_rows,): how many cells each line of a text file has
+    positions: dict[str, int] = field(default_factory=dict)  # of the columns, once they are named
     short_rows: list[int] = field(default_factory=list)  # those with fewer than the header
     merged: list[tuple[slice, slice]] = field(default_factory=list)  # positions in ``cells``
     unsaved: list[tuple[int, int]] = field(default_factory=list)  # formulas without a value

@@ -36,6 +36,7 @@ def take_records(grid: Grid, name: str, known: Collection[str]) -> pd.DataFrame:
     if grid.lengths is not None and header.row is not None and len(table):
         table, titles = _evened(table, titles, grid, name, int(grid.lengths[header.row - 1]))
     names = column_names(titles)
+    grid.positions = {title: position for position, title in enumerate(names)}
     given = [str(title).strip() for title in titles if not pd.isna(title) and str(title).strip()]
     if doubled := list(dict.fromkeys(title for title in given if given.count(title) > 1)):
         grid.notes.append(

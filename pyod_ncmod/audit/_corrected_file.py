@@ -1,0 +1,51 @@
+"""Write the corrected file, and the log of its changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from .._columns.column import Column
+from .._files import as_csv_text, replacing
+from ._corrections import LOG, apply_to_frame, as_held
+from ._reading.files import Written
+from ._reading.rewriting import rewrite_delimited, rewrite_parquet, rewrite_workbook
+from ._words import show
+
+
+def log_path(path: Path) -> Path:
+    return path.with_name(f"{path.name.partition('.')[0]}.changes.csv")
+
+
+def require_same_kind(source: Path, target: Path) -> None:
+    if source.suffix.lower() != target.suffix.lower():
+        raise ValueError(f"{target} is a copy of {source.name}, so it must end in {source.suffix}.")
+
+
+def write_corrected(
+    table: Written, changes: pd.DataFrame, columns: Mapping[str, Column], target: Path
+) -> None:
+    origin, form = table.origin, table.form
+    assert origin and form
+    if origin.path.stat().st_mtime_ns != origin.modified:
+        raise ValueError(f"{table.name} has changed since it was checked. Check it again.")
+    cells, suffix = dict[tuple[int, int], object](), origin.path.suffix.lower()
+    for name, own in changes.groupby("column"):
+        held = as_held(table.cells[name], own["after"], columns[name])
+        cells |= {
+            (row, origin.positions[name]): new for row, new in zip(own.index, held, strict=True)
+        }
+    with replacing(target) as draft, replacing(log_path(target)) as log:
+        try:
+            if suffix == ".parquet":
+                frame = apply_to_frame(table.cells, changes, columns)
+                rewrite_parquet(origin.path, {n: frame[n] for n in set(changes["column"])}, draft)
+            else:
+                rewrite = rewrite_workbook if suffix == ".xlsx" else rewrite_delimited
+                rewrite(origin.path, form, cells, draft)
+        except ValueError as error:
+            raise ValueError(f"Cannot correct {table.name}: {error}.") from error
+        lines = changes[LOG].map(lambda cell: as_csv_text(show(cell))).rename_axis("row")
+        lines.to_csv(log, encoding="utf-8-sig")
