@@ -34,13 +34,12 @@ def check(table: CellTable) -> Iterator[Evidence]:
             + (f'have "{value}"' if is_value else "have a value")
             for row, value in zip(rows.tolist(), expected, strict=True)
         ]
-        against = votes.against[rows]
         yield Evidence(
             "blank",
             name,
             rows,
-            against,
+            votes.against[rows],
             np.array(expected, object),
-            against,
+            votes.sureness[rows],
             np.array(reasons, object),
         )

@@ -112,10 +112,11 @@ def _repairs(
     reasons = [f"which does not go with its row's {' and '.join(each[:3])}" for each in broken]
     texts, surest = np.array([*table.cells[names[column]].texts, None], object), np.zeros(len(rows))
     for keys, _, votes in (d for d in found if d.target == column):
+        sure = votes.sureness
         for index in np.flatnonzero(votes.against[rows] > np.maximum(surest, _CONFLICT)).tolist():
             row, surest[index] = rows[index], votes.against[rows[index]]
             value, support = texts[votes.majority[row]], int(votes.support[row])
-            expected[index], sureness[index] = votes.majority[row], support / (support + 0.15)
+            expected[index], sureness[index] = votes.majority[row], sure[row]
             group = " and ".join(f'{names[key]} "{text(row, key)}"' for key in keys)
             has = "leave it blank" if value is None else f'have "{value}"'
             reasons[index] = f"but {support} of the other rows with {group} {has}"

@@ -29,6 +29,11 @@ class Votes(NamedTuple):
     against: Array  # the probability that the row's value is not its group's true one
     chance: Array  # that a wrong value would be the majority's all the same
 
+    @property
+    def sureness(self) -> Array:
+        """The probability that the majority is right, given that the row is wrong."""
+        return self.support / (self.support + 0.15)
+
 
 def agreements(keys: Array, targets: Array) -> Array:
     """Return how often two rows with one key agree beyond chance, of shape (n_keys, n_targets).
@@ -90,7 +95,7 @@ def vote(key: Array, target: Array) -> Votes:
     support = sizes[best] - (best == np.arange(len(cells)))
     against = is_pure[group] * (1 - is_true) * (1 - mixed_share)
     # A value that no other group holds cannot have come from another row.
-    is_unique = np.bincount(values)[values] == 1
+    is_unique = (np.bincount(values)[values] == 1) & (values > 0)
     against = np.where(is_unique, against / (against + 4 * (1 - against)), against)
     result = Votes(target.copy(), np.zeros(len(key), int), np.zeros(len(key)), np.ones(len(key)))
     for each_row, each_cell in zip(

@@ -62,7 +62,8 @@ def likeliest_cells(by_checks: pd.DataFrame, by_model: pd.DataFrame, fdr: float)
     """
     place = ["position", "column"]
     by_model = by_model.astype({"position": int, "probability": float})
-    is_misleading = (by_checks["probability"] > _FAIRLY_SURE) & (by_checks["kind"] == "dependency")
+    is_conflict = by_checks["kind"].isin(["dependency", "blank"])
+    is_misleading = is_conflict & (by_checks["probability"] > _FAIRLY_SURE)
     is_known = by_model.set_index(place).index.isin(by_checks.set_index(place).index)
     by_model = by_model[is_known | ~by_model["position"].isin(by_checks["position"][is_misleading])]
     lines = pd.concat([by_checks.astype(object), by_model.astype(object)], ignore_index=True)

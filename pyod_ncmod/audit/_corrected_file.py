@@ -31,12 +31,7 @@ def write_corrected(
     assert origin and form
     if origin.path.stat().st_mtime_ns != origin.modified:
         raise ValueError(f"{table.name} has changed since it was checked. Check it again.")
-    cells, suffix = dict[tuple[int, int], object](), origin.path.suffix.lower()
-    for name, own in changes.groupby("column"):
-        held = as_held(table.cells[name], own["after"], columns[name])
-        cells |= {
-            (row, origin.positions[name]): new for row, new in zip(own.index, held, strict=True)
-        }
+    suffix = origin.path.suffix.lower()
     with replacing(target) as draft, replacing(log_path(target)) as log:
         try:
             if suffix == ".parquet":
@@ -44,6 +39,15 @@ def write_corrected(
                 rewrite_parquet(origin.path, {n: frame[n] for n in set(changes["column"])}, draft)
             else:
                 rewrite = rewrite_workbook if suffix == ".xlsx" else rewrite_delimited
+                cells = {
+                    (row, origin.positions[name]): new
+                    for name, own in changes.groupby("column")
+                    for row, new in zip(
+                        own.index,
+                        as_held(table.cells[name], own["after"], columns[name]),
+                        strict=True,
+                    )
+                }
                 rewrite(origin.path, form, cells, draft)
         except ValueError as error:
             raise ValueError(f"Cannot correct {table.name}: {error}.") from error
