@@ -130,6 +130,12 @@ def test_the_page_in_a_browser(table, capsys, browser):
     assert (browser.title, find("b")) == ("Findings", [])
     assert MARKUP in find("#findings")[0].text
     assert {6, 41} <= set(rows())
+    assert find("#columns")[0].location["y"] < find("#findings")[0].location["y"]
+    assert "paid number 1 unexpected" in " ".join(find("#columns")[0].text.split())
+    browser.set_window_size(700, 800)
+    assert len(find("mark")) >= 2
+    for mark in find("mark"):
+        assert mark.rect["x"] + min(mark.rect["width"], 100) < 700
     for is_descending in False, True:
         find("th button")[0].click()
         assert rows() == sorted(rows(), reverse=is_descending)
