@@ -83,7 +83,7 @@ def weights(folder):
     }
     for cls, (title, cases) in product((NCMOD, RCPMOD), suites.items()):
         models = [(name, cls(random_state=SEED).fit(X)._model, y) for name, X, y in cases]
-        installed = getattr(cls._default_parts, title)
+        installed = sorted({part for _, model, _ in models for part in model.weights})
         factors = dict.fromkeys(installed, 1.0)
         best = first = quality(models, factors)
         for name, factor in [*product(installed, FACTORS)] * 2:
@@ -91,8 +91,7 @@ def weights(folder):
             gains = (found := quality(models, trial)) - best
             if gains.mean() > MIN_GAIN and gains.min() > -MIN_GAIN:
                 factors, best = trial, found
-        fitted = {name: round(weight * factors[name], 3) for name, weight in installed.items()}
-        print(f"{cls.__name__}, {title}: {first.mean():.3f} to {best.mean():.3f} with {fitted}")
+        print(f"{cls.__name__}, {title}: {first.mean():.3f} to {best.mean():.3f}, times {factors}")
 
 
 def quality(models, factors):
