@@ -197,7 +197,8 @@ def test_columns_must_match_those_at_fit(make, fitted, views):
 @pytest.mark.parametrize("cls", [NCMOD, RCPMOD])
 def test_every_parameter_is_checked(cls, views):
     for name in cls().get_params():
-        for value in (-1, float("nan"), "nonsense"):
+        # A label of -1 is the last column.
+        for value in (-99 if name == "label" else -1, float("nan"), "nonsense"):
             with pytest.raises((ValueError, TypeError), match=name):
                 cls().set_params(**{name: value}).fit(np.hstack(views))
 

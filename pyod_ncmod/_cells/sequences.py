@@ -33,7 +33,8 @@ def check(table: CellTable) -> Iterator[Evidence]:
         if abs(direction) < 0.2:
             continue
         is_ordered = _longest_rise(values * np.sign(direction))
-        strays = np.flatnonzero(~is_ordered & np.isin(values, values[is_ordered]))
+        is_stray = ~is_ordered & np.isin(values, values[is_ordered])
+        strays = np.flatnonzero(is_stray & ~_in_runs(values * np.sign(direction), is_stray))
         # Equal neighbours are ties, unless the column counts in even steps.
         steps = np.diff(values[is_ordered]) / np.diff(np.flatnonzero(is_ordered))
         is_even = np.mean(steps == np.median(steps)) > 0.9
@@ -53,6 +54,12 @@ def check(table: CellTable) -> Iterator[Evidence]:
             len(strays), "which another row has too, and which breaks the column's order", object
         )
         yield Evidence("sequence", name, rows[strays], 0.95 * same, expected, 0.9 * same, reasons)
+
+
+def _in_runs(values: Array, is_stray: Array) -> Array:
+    """Three or more strays that rise together are a count that starts again, as in a next file."""
+    rises = is_stray[1:] & is_stray[:-1] & (np.diff(values) > 0)
+    return np.convolve(rises[1:] & rises[:-1], np.ones(3)) > 0
 
 
 def _longest_rise(values: Array) -> Array:

@@ -157,6 +157,7 @@ def _decision_of_1() -> _State:
 
 
 _ADDED_IN_3: dict[str, _State] = {
+    "decision rule": {"softness": 1.0},
     "column": {"blanks": ()},
     "cells": {"is_exact": False},
     "text matching": {"is_exact": False},

@@ -44,7 +44,7 @@ def resolve(task: str, label: Any, layout: Layout, *, has_tables: bool, are_alik
         raise ValueError(f"task={task!r} compares views, but X has only one. Name two or more.")
     if task == "cells" and not has_tables:
         raise ValueError("task='cells' needs a table, but the views of X are counts or very wide.")
-    if task == "labels" and has_tables:  # a label is a cell, whatever the features are
+    if is_labelled and has_tables:  # a label is a cell, whatever the features are
         data = "views"
     name = _guess(layout, data, is_labelled, are_alike) if task == "auto" else task
     return Task(name, task != "auto", data, lone[0] if name == "labels" else None)

@@ -321,6 +321,11 @@ class NeuralDetector(DecidingDetector):
         with _cpu_as_default():
             return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
 
+    def _set_threshold(self) -> None:
+        super()._set_threshold()
+        if "correlation" in self._model.weights:
+            self._decision_rule = self._decision_rule.for_features()
+
     def _make_decisions(self) -> Decisions | Posterior:
         with _cpu_as_default():
             return self._scorer.decisions(self.decision_scores_, self._decision_rule)

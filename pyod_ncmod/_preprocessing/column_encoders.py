@@ -173,11 +173,8 @@ class NumberEncoder:
         values = self.centre + self.size * standard
         with np.errstate(invalid="ignore"):
             unit = 10 ** np.ceil(np.log10(self.size * np.maximum(np.abs(standard), 1) * 3e-7))
-        return np.where(
-            unit < 1,
-            np.round(values / unit) / np.round(1 / np.minimum(unit, 1)),
-            np.round(values / unit) * unit,
-        )
+            steps = np.round(values / unit)
+        return np.where(unit < 1, steps / np.round(1 / np.minimum(unit, 1)), steps * unit)
 
 
 @stored("category encoder", "digests ranks labels text n_features n_text_features")

@@ -8,7 +8,7 @@ one view shuffled, show how much of that bulk is mismatches.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -21,7 +21,7 @@ from .._storage import stored
 @stored(
     "decision rule",
     "light_power upper_level knee light_tail heavy_tail decoy_level min_visible max_share "
-    "first_share gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys",
+    "first_share gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys softness",
 )
 @dataclass(frozen=True)
 class DecisionRule:
@@ -41,6 +41,17 @@ class DecisionRule:
     min_trimmed: float = 0.02  # fewer outliers than this may be the inliers' own heavy tail
     caution: float = 1.5  # p-values assume a tail that is this much heavier
     n_decoys: int = 384
+    softness: float = 1.0  # under 1, the totals are straightened as if the weights were so much less
+
+    def for_features(self) -> DecisionRule:
+        """Feature vectors have large weights, which press the bulk of the totals against zero."""
+        return replace(self, softness=0.15, light_tail=1.8)
+
+    def straighten(self, totals: Array, *, is_heavy: bool) -> Array:
+        if self.softness != 1:
+            totals = np.maximum(totals, 1e-300)
+            totals = np.logaddexp(0, self.softness * (totals + np.log(-np.expm1(-totals))))
+        return totals ** (0.5 if is_heavy else self.light_power)
 
 
 def survival(ordered: Array, values: Array | float) -> Array:

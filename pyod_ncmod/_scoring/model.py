@@ -86,11 +86,11 @@ class Scorer:
         rows = self.evidence.reference.rows
         decoys = self.score_decoys(with_other_views(rows, rows.views.present, rule.n_decoys))
         is_heavy = any(map(is_log_ratio, model.weights))
-        power = 0.5 if is_heavy else rule.light_power
 
         def straighten(scores: Array) -> Array:
-            is_calibrated = model.calibration.fusion == "calibrated"
-            return self._whole.to_total(scores) ** power if is_calibrated else scores
+            if model.calibration.fusion != "calibrated":
+                return scores
+            return rule.straighten(self._whole.to_total(scores), is_heavy=is_heavy)
 
         return Decisions(scores, decoys, straighten, rule, is_heavy=is_heavy)
 
