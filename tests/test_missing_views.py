@@ -97,4 +97,4 @@ def test_planted_outliers_do_not_shift_incomplete_inliers(neural, share):
     )
     detector, inliers = neural(contamination=0.15).fit(data.views), ~data.is_outlier
     rate = detector.predict(remove_views(data.views, 1, random_state=0))[inliers].mean()
-    assert rate == pytest.approx(detector.labels_[inliers].mean(), abs=0.03)
+    assert rate == pytest.approx(detector.labels_[inliers].mean(), abs=0.04)

@@ -13,6 +13,7 @@ from .._stats.mixture import most_probable
 from .judges import Judge, Scored, Scores, Table
 
 _N_SIMILAR = 3
+_MODEL_TRUST = 0.95  # real tables have exceptions that no decoy shows
 _FAIRLY_SURE = 0.75
 _ROWS_PER_RECORD = 4  # more would count one record as many discoveries, and so lower the bar
 
@@ -62,6 +63,7 @@ def likeliest_cells(by_checks: pd.DataFrame, by_model: pd.DataFrame, fdr: float)
     """
     place = ["position", "column"]
     by_model = by_model.astype({"position": int, "probability": float})
+    by_model["probability"] *= _MODEL_TRUST
     is_conflict = by_checks["kind"].isin(["dependency", "blank"])
     is_misleading = is_conflict & (by_checks["probability"] > _FAIRLY_SURE)
     is_known = by_model.set_index(place).index.isin(by_checks.set_index(place).index)

@@ -41,7 +41,9 @@ class DecisionRule:
     min_trimmed: float = 0.02  # fewer outliers than this may be the inliers' own heavy tail
     caution: float = 1.5  # p-values assume a tail that is this much heavier
     n_decoys: int = 384
-    softness: float = 1.0  # under 1, the totals are straightened as if the weights were so much less
+    softness: float = (
+        1.0  # under 1, the totals are straightened as if the weights were so much less
+    )
 
     def for_features(self) -> DecisionRule:
         """Feature vectors have large weights, which press the bulk of the totals against zero."""

@@ -148,7 +148,9 @@ def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
     ratios = scorer.log_ratios(real), scorer.log_ratios(scorer.score_decoys(groups))
     if "pairing" not in weights:
         line = calibrate(*ratios, PosteriorRule.knee, 0)
-        return PosteriorRule(line * min(_MAX_SLOPE / line[1], 1), steepness=1.2, max_share=0.04)
+        if task.name == "cells":
+            line = line * min(_MAX_SLOPE / line[1], 1)
+        return PosteriorRule(line, steepness=1.2, max_share=0.04)
     line = calibrate(*ratios, PosteriorRule.knee, _BEND)
     rule = PosteriorRule(line, steepness=1.2, max_share=0.03, gap=Gap.fit(*ratios))
     # A view from another row often fits by chance, which flattens the fit further.
