@@ -175,3 +175,12 @@ def test_rows_that_repeat_by_chance_are_no_duplicates():
     for table in people()[["sex", "state", "town"]], people()[["zip", "town"]], sales:
         assert table.duplicated().any() and check_table(table).duplicates.empty
     assert len(check_table(pd.concat([people()] * 2)).duplicates) == N
+
+
+def test_a_lone_number_from_another_group_is_found():
+    table = people()[["sex", "state", "town"]]
+    rates = table["town"].map(TOWNS.index) * 10 + np.random.RandomState(0).normal(10, 0.5, N)
+    table["rate"] = rates.round(2)
+    row = table.index[table["town"] == TOWNS[3]][0]
+    table.loc[row, "rate"] = 10.1
+    assert check_table(table).findings().index.tolist() == [row]

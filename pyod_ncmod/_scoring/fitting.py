@@ -150,7 +150,7 @@ def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
         line = calibrate(*ratios, PosteriorRule.knee, 0)
         if task.name == "cells":
             line = line * min(_MAX_SLOPE / line[1], 1)
-        return PosteriorRule(line, steepness=1.2, max_share=0.04)
+        return PosteriorRule(line, steepness=1.2, max_share=0.04, gap=Gap.fit(*ratios))
     line = calibrate(*ratios, PosteriorRule.knee, _BEND)
     rule = PosteriorRule(line, steepness=1.2, max_share=0.03, gap=Gap.fit(*ratios))
     # A view from another row often fits by chance, which flattens the fit further.
