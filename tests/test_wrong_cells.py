@@ -1,5 +1,7 @@
 """The mistakes that people make in cells, the one list of them, and duplicates."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +186,15 @@ def test_a_lone_number_from_another_group_is_found():
     row = table.index[table["town"] == TOWNS[3]][0]
     table.loc[row, "rate"] = 10.1
     assert check_table(table).findings().index.tolist() == [row]
+
+
+def test_random_codes_and_a_heavy_tail_are_no_findings():
+    rng = np.random.RandomState(0)
+    acres = np.exp(rng.normal(3, 3.3, N))
+    table = people()[["sex", "town"]].assign(
+        guid=[str(uuid.UUID(bytes=rng.bytes(16))).upper() for _ in range(N)],
+        acres=acres.round(4),
+        metres=(4047 * acres * rng.normal(1, 0.001, N)).round(1),
+    )
+    audit = check_table(table)
+    assert len(audit.findings()) <= 3 and audit.changes().empty

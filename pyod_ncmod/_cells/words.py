@@ -15,6 +15,7 @@ from .channel import find_slips, near_pairs
 from .check import CellTable, Coded, Evidence, Suspicion, by_value
 
 _WORD = re.compile(r"[^\W\d_]+")
+_JUNCTION = re.compile(r"(?i)(?<=[a-z])\d|(?<=\d)[a-z]")
 _MIN_LENGTH = 3
 _LANGUAGE = 6  # rare words lie so much more often near a common one than other common ones do
 _MAX_VALUES = 50_000  # whose words are counted; the commonest come first
@@ -22,16 +23,23 @@ _MIN_SHARED = 0.5  # of the rows, in which another column must repeat a column's
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
-    split = {name: [_WORD.findall(t.casefold()) for t in c.texts] for name, c in table.words()}
+    columns = {name: cells for name, cells in table.words() if not _holds_codes(cells)}
+    split = {name: [_WORD.findall(t.casefold()) for t in c.texts] for name, c in columns.items()}
     # A word counts once for each value that holds it, so that a repeated slip stays rare.
     counts = {
         name: Counter(w for words in lists for w in set(words)) for name, lists in split.items()
     }
     everywhere = sum(counts.values(), Counter())
-    for name, cells in table.words():
+    for name, cells in columns.items():
         if len(counts[name]) > 1:
             yield from _against_the_column(name, cells, split[name], counts[name], everywhere)
             yield from _against_the_row(name, table, split, everywhere)
+
+
+def _holds_codes(cells: Coded) -> bool:
+    """Where letters and digits take turns, as in a hash, a run of letters is no word."""
+    some = cells.texts[:200]
+    return sum(len(_JUNCTION.findall(text)) for text in some) >= 2 * len(some)
 
 
 def _against_the_column(

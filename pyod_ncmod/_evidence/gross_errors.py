@@ -48,21 +48,24 @@ def masked_slips(reference: Reference) -> Array:
         if np.unique(values, return_counts=True)[1].max() > len(values) / 4:
             continue  # one common value would pass for a relation
         # A product, such as a price times a quantity, is a sum of logarithms.
-        for targets in [np.log(values), values] if values.min() > 0 else [values]:
-            if (is_gross := _gross_errors(inputs, targets)).any():
+        # Where they fit, they have the last word: a heavy tail only looks gross without them.
+        logs = [np.log(values.clip(min=values[values > 0].min()))] if values.min() >= 0 else []
+        for targets in *logs, values:
+            if (is_gross := _gross_errors(inputs, targets)) is not None:
                 slips[has, index] = is_gross
                 break
     return slips
 
 
-def _gross_errors(inputs: Array, targets: Array) -> Array:
+def _gross_errors(inputs: Array, targets: Array) -> Array | None:
+    """Return ``None`` if the relation is not close."""
     spread = np.median(np.abs(targets - np.median(targets)))
     errors = _robust_errors(inputs, (targets - np.median(targets)) / spread)
     usual = np.median(errors) + 1e-3
     is_gross = errors > _GROSS * usual
     is_between = ~is_gross & (errors > _GROSS / 2 * usual)
     is_apart = is_gross.mean() > max(_MIN_SHARE, 2 * is_between.mean())
-    return is_gross & is_apart & (usual < _CLOSE)
+    return is_gross & is_apart if usual < _CLOSE else None
 
 
 def _errors(reference: Reference) -> Iterator[tuple[int, Array]]:
