@@ -107,7 +107,13 @@ def by_value(
         places = np.full(len(cells.texts) + 1, -1)
         places[list(found)] = np.arange(len(found))
         rows = np.flatnonzero(places[cells.codes] >= 0)
-        lines = np.array(list(found.values()), object)[places[cells.codes[rows]]].T
-        yield Evidence(
-            kind, name, rows, lines[0].astype(float), lines[1], lines[2].astype(float), lines[3]
-        )
+        lines = np.array(list(found.values()), object)[places[cells.codes[rows]]]
+        yield by_row(kind, name, rows, lines)
+
+
+def by_row(kind: str, name: str, rows: Array, lines: Array) -> Evidence:
+    """``lines`` holds a ``Suspicion`` for each of the rows, and has the shape (n_rows, 4)."""
+    probability, expected, sureness, reason = lines.T
+    return Evidence(
+        kind, name, rows, probability.astype(float), expected, sureness.astype(float), reason
+    )

@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from .channel import find_slips, near_pairs
-from .check import CellTable, Coded, Evidence, Suspicion, by_value
+from .check import CellTable, Coded, Evidence, Suspicion, by_row, by_value
 
 _WORD = re.compile(r"[^\W\d_]+")
 _JUNCTION = re.compile(r"(?i)(?<=[a-z])\d|(?<=\d)[a-z]")
@@ -97,16 +97,7 @@ def _against_the_row(
                 found.append(_suspicion(cells.texts[cells.codes[row]], word, near[0], 0.95, 0.95))
                 break
     if rows:
-        lines = np.array(found, object).T
-        yield Evidence(
-            "misspelling",
-            name,
-            np.array(rows),
-            lines[0].astype(float),
-            lines[1],
-            lines[2].astype(float),
-            lines[3],
-        )
+        yield by_row("misspelling", name, np.array(rows), np.array(found, object))
 
 
 def _suspicion(text: str, word: str, source: str, probability: float, sureness: float) -> Suspicion:
