@@ -70,10 +70,8 @@ def likeliest_cells(by_checks: pd.DataFrame, by_model: pd.DataFrame, fdr: float)
     by_model = by_model[is_known | ~by_model["position"].isin(by_checks["position"][is_misleading])]
     lines = pd.concat([by_checks.astype(object), by_model.astype(object)], ignore_index=True)
     doubt = (1 - lines["probability"].astype(float)).groupby([lines[name] for name in place])
-    is_first = (lines["probability"] >= _FAIRLY_SURE / 2) & (lines.index < len(by_checks))
-    lines = lines.assign(
-        probability=1 - doubt.transform("prod"), is_first=is_first | (lines.index >= len(by_checks))
-    )
+    is_first = (lines["probability"] >= _FAIRLY_SURE / 2) | (lines.index >= len(by_checks))
+    lines = lines.assign(probability=1 - doubt.transform("prod"), is_first=is_first)
     lines = lines.sort_values("is_first", ascending=False, kind="stable").drop_duplicates(place)
     lines = lines[most_probable(lines["probability"].to_numpy(float), fdr)]
     return lines.sort_values("probability", ascending=False, kind="stable").reset_index(drop=True)

@@ -46,9 +46,7 @@ class Checker:
     profiles: dict[str, Profile]
     joined_profiles: dict[str, Profile]
     forms: list[Format | None]  # how the first files were read; None for a frame
-    memories: list[
-        dict[str, Coded]
-    ]  # the first tables' mended cells, by which later ones are judged
+    memories: list[dict[str, Coded]]  # the first tables' mended cells, to judge later ones by
     judges: Judges | None  # None only until they are fitted
 
     def check(
