@@ -15,7 +15,8 @@ from .._files import FilePath, check_outputs, replacing
 from .._parameters import check_number
 from ._alerts import Alert
 from ._cell_list import COLUMNS as CELL_COLUMNS
-from ._corrections import LOG, apply_to_frame, choose_changes
+from ._copies import apply_to_frame
+from ._corrections import LOG, choose_changes
 from ._findings import Checked, public
 from ._keys import faulty_keys
 from ._names import output_kind

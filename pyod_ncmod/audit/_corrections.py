@@ -1,15 +1,13 @@
-"""Choose the repairs to apply, and apply them to a frame."""
+"""Choose the repairs to apply."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
-from .._columns.column import STRAY, Column
+from .._columns.column import Column
 from ._findings import Checked
 from ._report import Report
 from ._returned import Line, verdict_of
@@ -77,47 +75,3 @@ def _asked_for(
 def _written(column: Column, value: Any, *, is_estimate: bool = False) -> str:
     values = column.parse(pd.Series([value], dtype=object))
     return column.write(column.round(values) if is_estimate else values)[0]
-
-
-def apply_to_frame(
-    frame: pd.DataFrame, changes: pd.DataFrame, columns: Mapping[str, Column]
-) -> pd.DataFrame:
-    """Return a copy in which each changed cell is of the kind that its column holds."""
-    result, names = frame.copy(), [str(name) for name in frame.columns]
-    for name, own in changes.groupby("column"):
-        cells, rows = frame.iloc[:, names.index(name)], own["position"].to_numpy()
-        changed = cells.astype(object).copy()
-        changed.iloc[rows] = np.fromiter(as_held(cells, own["after"], columns[name]), object)
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            new = [v for v in changed.iloc[rows].dropna().unique() if v not in cells.cat.categories]
-            cells = cells.cat.add_categories(new)
-        try:
-            same = changed.astype(cells.dtype)
-            changed = (
-                same
-                if same.iloc[rows].tolist() == changed.iloc[rows].tolist()
-                else changed.infer_objects()
-            )
-        except (TypeError, ValueError):  # such as a word typed into a column of numbers
-            pass
-        result.isetitem(names.index(name), changed)
-    return result
-
-
-def as_held(cells: pd.Series, texts: pd.Series, column: Column) -> list[Any]:
-    """Turn repairs into numbers or dates where most of the column's cells are held as such."""
-    some = cells.dropna().iloc[:1000].tolist()
-    if 2 * sum(isinstance(cell, str) for cell in some) >= len(some):
-        return texts.tolist()
-    if column.is_spelled:  # codes that are held as numbers
-        numbers = pd.to_numeric(texts.where(~texts.str.match(r"0\d")), errors="coerce")
-        return [
-            t if pd.isna(n) else int(t) if t.isdecimal() else n
-            for t, n in zip(texts, numbers, strict=True)
-        ]
-    values: Array = column.parse(texts)
-    restored = column.restore(np.where(values == STRAY, np.nan, values))
-    return [
-        text if value == STRAY else held
-        for text, value, held in zip(texts, values, restored, strict=True)
-    ]
