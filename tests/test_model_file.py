@@ -120,7 +120,7 @@ def test_any_name_and_any_category_can_be_stored(tmp_path):
 def test_the_file_is_json_and_arrays_and_the_same_each_time(small, tmp_path):
     members = members_of(small)
     document = json.loads(members.pop("model.json"), parse_constant=pytest.fail)
-    assert (document["class"], document["state"]["format"]) == ("pyod_ncmod:NCMOD", 3)
+    assert (document["class"], document["state"]["format"]) == ("pyod_ncmod:NCMOD", 4)
     assert set(json.loads(members.pop("checksums.json"))) == {"model.json", *members}
     assert all(np.load(io.BytesIO(data), allow_pickle=False).size for data in members.values())
     save(load(small), tmp_path / "again.model")

@@ -188,4 +188,12 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
     return _with_fields(params, _ADDED_IN_3), _with_fields(fitted, _ADDED_IN_3)
 
 
-MIGRATIONS = {1: _from_1, 2: _from_2}
+# By the name of a record: its new keys, with the values under which it behaves as in format 3.
+_ADDED_IN_4: dict[str, _State] = {}
+
+
+def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    return _with_fields(params, _ADDED_IN_4), _with_fields(fitted, _ADDED_IN_4)
+
+
+MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3}

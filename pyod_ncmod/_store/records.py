@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-FORMAT = 3
+FORMAT = 4
 NAME_KEY = "__record__"
 
 _GENERATORS = {
