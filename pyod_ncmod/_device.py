@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import psutil
@@ -12,8 +12,15 @@ from scipy import sparse
 
 from ._data.views import Array, Matrix
 
+Device: TypeAlias = str | torch.device | None
 
-def choose(device: str | torch.device | None, *, required: bool = True) -> torch.device:
+
+def asked_for(device: Device) -> str:
+    """Return the device of a check. It is the CPU unless another is named, and that must work."""
+    return str(choose(device or "cpu"))
+
+
+def choose(device: Device, *, required: bool = True) -> torch.device:
     """Resolve the ``device`` parameter. Unless ``required``, an unusable GPU means the CPU.
 
     ``None`` never means MPS, which lacks float64 and is not safe to share between threads.
@@ -21,7 +28,7 @@ def choose(device: str | torch.device | None, *, required: bool = True) -> torch
     name = str(device or "cuda")
     failure = None if name == "cpu" else _failure(name)
     if failure and required and device is not None:
-        raise ValueError(f"device={device!r} is not available ({failure}). Use 'cpu', or None.")
+        raise ValueError(f"device={device!r} is not available ({failure}). Use 'cpu'.")
     return torch.device("cpu" if failure else name)
 
 

@@ -22,6 +22,7 @@ from ._parameters import check_count, check_number, make_rng
 from .audit._blocks import Review, blocks, even_sample, merged
 
 if TYPE_CHECKING:
+    from ._device import Device
     from .audit import Checker
 
 __all__ = ["CheckResult", "check", "decision_function", "fit", "predict"]
@@ -123,6 +124,7 @@ def check(
     fdr: float = 0.1,
     ignore: str | Iterable[str] = (),
     blank: str | Iterable[str] = (),
+    device: Device = "cpu",
 ) -> CheckResult:
     """Run a stored check over a Dask frame, and find what one local run would.
 
@@ -139,6 +141,8 @@ def check(
     fdr : float in (0, 1), default=0.1
     ignore, blank : str or list of str, default=()
         As for :meth:`pyod_ncmod.audit.Checker.check`.
+    device : str or torch.device, default="cpu"
+        Where each worker runs the detectors and the encoder.
 
     Returns
     -------
@@ -155,9 +159,11 @@ def check(
     shared = _frozen((checker, None if is_apart else dask.compute(joined)[0]), "check")
     settings = [[names] if isinstance(names, str) else list(names) for names in (ignore, blank)]
     sample = even_sample(data.n_rows)
-    alerts, hidden = dask.delayed(_survey)(shared, data.rows(sample), sample, *settings).compute()
+    alerts, hidden = dask.delayed(_survey)(
+        shared, data.rows(sample), sample, *settings, device
+    ).compute()
     reviews = [
-        dask.delayed(_review)(shared, data.rows(rows), rows, *settings, hidden, fdr)
+        dask.delayed(_review)(shared, data.rows(rows), rows, *settings, hidden, fdr, device)
         for rows in blocks(data.n_rows)
     ]
     findings, cells = merged(dask.compute(*reviews))
@@ -165,12 +171,14 @@ def check(
 
 
 def _survey(
-    shared: Any, sides: list[Any], rows: range, ignore: list[str], blank: list[str]
+    shared: Any, sides: list[Any], rows: range, ignore: list[str], blank: list[str], device: Device
 ) -> tuple[list[str], list[str]]:
     """Return the alerts of a sample, and the columns that it shows cannot be checked."""
     checker, tables = shared[0], _tables(shared[1], sides, rows)
     least = None if rows.step == 1 else 0
-    alerts = checker.check(*tables, ignore=ignore, blank=blank, min_rows=least).alerts
+    alerts = checker.check(
+        *tables, ignore=ignore, blank=blank, min_rows=least, device=device
+    ).alerts
     return alerts, checker._hidden(*tables, ignore, blank)
 
 
@@ -182,8 +190,12 @@ def _review(
     blank: list[str],
     hidden: list[str],
     fdr: float,
+    device: Device,
 ) -> Review:
-    checker, tables = shared[0], _tables(shared[1], sides, rows)
+    from ._device import asked_for
+
+    checker = shared[0]._on(asked_for(device))
+    tables = _tables(shared[1], sides, rows)
     return checker._block(*tables, ignore, blank, hidden).review_from(rows.start, fdr)
 
 

@@ -246,7 +246,12 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return {name: value for name, value in vars(self).items() if name not in others}
 
     def _forget(self) -> None:
-        for name in [*self._fitted_state(), *_CACHES]:
+        for name in self._fitted_state():
+            del self.__dict__[name]
+        self._drop_caches()
+
+    def _drop_caches(self) -> None:
+        for name in _CACHES:
             self.__dict__.pop(name, None)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -5,12 +5,15 @@ Modules that need torch are imported on first use, so that registering with PyOD
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
+from typing_extensions import Self
 
 from .._data.embeddings import Effort, Encoders, check_encoders
 from .._data.reading import MIN_ROWS, Wishes
@@ -86,8 +89,6 @@ class NeuralDetector(DecidingDetector):
     _model: Model
     _task: Task
     _diagnosis_rule: DiagnosisRule
-    _scorer: Scorer
-    _explainer: Explainer
 
     @abstractmethod
     def _objective(self, state: TrainingState) -> Objective: ...
@@ -297,9 +298,10 @@ class NeuralDetector(DecidingDetector):
         explained = [name for name in PARTS if folds or not needs_networks(name)]
         if task.data != "vectors" and task.name != "pairs":  # else ``explain`` fits it if asked
             explained += applicable(["cell"], reference)
-        self._adopt(
-            fit_model(scalers, reference, rows, context, weights, self.score_fusion, explained)
+        self._scorer = fit_model(
+            scalers, reference, rows, context, weights, self.score_fusion, explained
         )
+        self._model = self._scorer.model
 
     def _train(
         self, reference: Views, seed: int, device: torch.device
@@ -353,11 +355,29 @@ class NeuralDetector(DecidingDetector):
             "Lower max_samples, n_components or hidden_neuron_list, or use fewer views.",
         )
 
-    def _adopt(self, scorer: Scorer) -> None:
+    @cached_property
+    def _scorer(self) -> Scorer:
+        """A stored model is put on its device when it is first used, and not when it is opened."""
+        from .._device import choose
+        from .._scoring.model import Scorer
+
+        with _cpu_as_default():
+            return Scorer.on(choose(self.device, required=False), self._model)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
         from .._explain.explainer import Explainer
 
-        self._model, self._scorer = scorer.model, scorer
-        self._explainer = Explainer(scorer, self._diagnosis_rule, self._task)
+        return Explainer(self._scorer, self._diagnosis_rule, self._task)
+
+    def _on(self, device: str) -> Self:
+        """Return a detector that scores as this fitted one does, but on ``device``."""
+        if self.device == device:
+            return self
+        moved = copy.copy(self)
+        moved.device = device
+        moved._drop_caches()
+        return moved
 
     def _score(self, views: Views) -> Array:
         with _cpu_as_default():
@@ -411,9 +431,6 @@ class NeuralDetector(DecidingDetector):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from .._device import choose
-        from .._scoring.model import Scorer
+        from .._scoring import model as model  # which registers the records of the score
 
         super().__setstate__(state)
-        if self.__sklearn_is_fitted__():
-            self._adopt(Scorer.on(choose(self.device, required=False), self._model))

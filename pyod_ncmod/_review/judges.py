@@ -31,6 +31,9 @@ class Judge:
     detector: NCMOD
     training_rows: dict[int, list[str]]  # as text, to show beside a finding
 
+    def on(self, device: str) -> Judge:
+        return replace(self, detector=self.detector._on(device))
+
 
 class CheckedTable(NamedTuple):
     inputs: pd.DataFrame
@@ -108,9 +111,11 @@ class Judges:
         task: str,
         column_types: dict[str, str],
         encoder: str | None,
+        device: str,
         verbose: int,
     ) -> Judges:
         params: dict[str, Any] = {"task": task, "column_types": column_types, "verbose": verbose}
+        params["device"] = device
         params["label"] = "second" if task == "labels" else None
         params["views"] = None if table.second or table.encoded else 1
         params["encoders"] = {v: encoder for v in table.view_columns if v.endswith("text")} or None
@@ -133,6 +138,15 @@ class Judges:
         known = list(pd.unique(table.keys[joined]))
         return replace(
             judges, by_fold=by_fold, held_out_scores=np.concatenate(held_out), known_keys=known
+        )
+
+    def changed(self, change: Callable[[Judge], Judge]) -> Judges:
+        """Return these judges with ``change`` applied to each."""
+        return replace(
+            self,
+            main=change(self.main),
+            by_fold=[change(judge) for judge in self.by_fold],
+            of_cells=self.of_cells and change(self.of_cells),
         )
 
     def score(self, table: CheckedTable, verbose: int, *, is_training: bool) -> Scores:

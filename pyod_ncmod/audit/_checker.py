@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -13,10 +14,11 @@ from .. import _loader
 from .._cells.check import Coded
 from .._columns.column import Column
 from .._columns.unused import Ignored
+from .._device import Device, asked_for
 from .._explain.changes import Profile
 from .._files import FilePath
 from .._parameters import check_count
-from .._review.judges import Judges, Scores
+from .._review.judges import Judge, Judges, Scores
 from .._store.records import stored
 from ._alerts import Alert
 from ._audit import Audit
@@ -71,6 +73,7 @@ class Checker:
         ignore: Names = (),
         blank: Names = (),
         min_rows: int | None = None,
+        device: Device = "cpu",
         verbose: int = 0,
     ) -> Audit:
         """Check another table of the same form, without learning from it.
@@ -87,6 +90,8 @@ class Checker:
             More columns to leave out, and more marks for a blank, than at the first check.
         min_rows : int, default=None
             Fewer rows are an alert that fails the gate. By default, the first table's size decides.
+        device : str or torch.device, default="cpu"
+            As for :func:`check_table`. The device of the first check does not count.
         verbose : int, default=0
             1 shows progress.
 
@@ -97,6 +102,8 @@ class Checker:
         """
         if min_rows is not None:
             check_count(min_rows, "min_rows", 0)
+        device = asked_for(device)
+        checker = self._on(device)
         given = self._inputs(table, joined, blank)
         ignored = given.named(ignore, list(self._types))
         changes, in_blocks = self._conform(given, ignored), {}
@@ -104,19 +111,29 @@ class Checker:
             hidden = self._hidden(*self._cut(table, joined, even_sample(n_rows)), ignored, blank)
             for rows in tqdm(spans, "Checking", unit="block", leave=False, disable=not verbose):
                 cut = self._cut(table, joined, rows)
-                in_blocks[rows.start] = self._block(*cut, ignored, blank, hidden)
+                in_blocks[rows.start] = checker._block(*cut, ignored, blank, hidden)
         parsed = [change.table for change in changes]
         alerts = few_rows(given.tables[0].name, parsed[0], self.profiles, min_rows)
         alerts += [alert for change in changes for alert in change.alerts]
         unchecked = [name for change in changes for name in change.unchecked]
         notes = [note for change in changes for note in change.notes]
-        audit = self._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks)
+        audit = checker._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks, device)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
 
     def save(self, path: FilePath) -> None:
         """Store it for :func:`load`. The file contains rows of the data."""
         _loader.save_check(self, path)
+
+    def _on(self, device: str) -> Checker:
+        return self._with_judges(lambda judge: judge.on(device))
+
+    def _with_judges(self, change: Callable[[Judge], Judge]) -> Checker:
+        first, *further = (
+            replace(join, judges=join.judges and join.judges.changed(change))
+            for join in self._joins
+        )
+        return replace(self, judges=first.judges, further_joins=further)
 
     @property
     def _joins(self) -> list[Join]:
@@ -200,8 +217,9 @@ class Checker:
         notes: list[str],
         verbose: int,
         in_blocks: dict[int, Checked],
+        device: str,
     ) -> Audit:
-        checker, checked = self._checked(given, parsed, verbose, in_blocks)
+        checker, checked = self._checked(given, parsed, verbose, in_blocks, device)
         of_files = [note for table in given.tables for note in table.notes]
         notes = [*of_files, *(note for table in parsed for note in table.notes()), *notes]
         if self.encoder:
@@ -214,11 +232,16 @@ class Checker:
         return Audit(checked, given.tables[0], alerts, unchecked, notes, checker.save)
 
     def _checked(
-        self, given: Inputs, parsed: list[Parsed], verbose: int, in_blocks: dict[int, Checked]
+        self,
+        given: Inputs,
+        parsed: list[Parsed],
+        verbose: int,
+        in_blocks: dict[int, Checked],
+        device: str = "cpu",
     ) -> tuple[Checker, Checked]:
         """Check the cells, and then the rows. Without judges, learn from them and return that.
 
-        What was checked ``in_blocks`` is not checked again.
+        What was checked ``in_blocks`` is not checked again. New judges learn on ``device``.
         """
         duplicates = find_duplicates(parsed[0].written, parsed[0].columns, given.key_codes)
         checks_cells = self._task != "pairs" and not in_blocks
@@ -235,7 +258,9 @@ class Checker:
             second = [self.label] if self.label else list(join.profiles)
             table = for_judges(rows, self.profiles, second, matched, duplicates, self._encoded)
             types = {name: rows.columns[name].type for name in table.inputs}
-            judges = join.judges or Judges.fit(table, self._task, types, self.encoder, verbose)
+            judges = join.judges or Judges.fit(
+                table, self._task, types, self.encoder, device, verbose
+            )
             if known := {start: block.judged[number].scores for start, block in in_blocks.items()}:
                 scores = Scores.of_blocks(known)
             else:
@@ -267,4 +292,4 @@ class Checker:
 
 def load(path: FilePath) -> Checker:
     """Open what :meth:`Audit.save` stored."""
-    return _loader.load_check(path)
+    return _loader.load_check(path)._on("cpu")

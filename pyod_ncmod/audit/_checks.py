@@ -9,6 +9,7 @@ from typing import Any, cast
 from .._columns.inference import TYPES
 from .._columns.unused import why_unused
 from .._data.reading import MIN_ROWS
+from .._device import Device, asked_for
 from .._files import FilePath
 from ._audit import Audit
 from ._checker import Checker, Join
@@ -30,6 +31,7 @@ def check_table(
     ignore: Names = (),
     blank: Names = (),
     encoder: FilePath | None = None,
+    device: Device = "cpu",
     verbose: int = 0,
 ) -> Audit:
     """Look for wrong cells and odd rows in one table.
@@ -47,6 +49,8 @@ def check_table(
     encoder : str or path, default=None
         The name or folder of a sentence-transformers model, through which the columns of text are
         read. See :doc:`/texts`.
+    device : str or torch.device, default="cpu"
+        Where the detectors and the encoder run: "cpu", "cuda" or "mps".
     verbose : int, default=0
         1 shows progress.
 
@@ -54,7 +58,9 @@ def check_table(
     -------
     Audit
     """
-    return _check(Inputs.of(table, [], blank), None, [], column_types, ignore, encoder, verbose)
+    return _check(
+        Inputs.of(table, [], blank), None, [], column_types, ignore, encoder, device, verbose
+    )
 
 
 def check_labels(
@@ -65,6 +71,7 @@ def check_labels(
     ignore: Names = (),
     blank: Names = (),
     encoder: FilePath | None = None,
+    device: Device = "cpu",
     verbose: int = 0,
 ) -> Audit:
     """Look for wrong values in the column ``label``. The rest is as for :func:`check_table`."""
@@ -72,7 +79,7 @@ def check_labels(
     require(given.tables[0], [label])
     if given.tables[0].cells[label].astype(str).nunique() <= _MAX_CLASSES:
         column_types = {label: "category", **(column_types or {})}
-    return _check(given, label, [], column_types, ignore, encoder, verbose)
+    return _check(given, label, [], column_types, ignore, encoder, device, verbose)
 
 
 def check_join(
@@ -84,6 +91,7 @@ def check_join(
     ignore: Names = (),
     blank: Names = (),
     encoder: FilePath | None = None,
+    device: Device = "cpu",
     verbose: int = 0,
 ) -> Audit:
     """Look for rows that do not fit the record they are joined to, and for faulty keys.
@@ -96,7 +104,7 @@ def check_join(
     on : str, list of str, or dict
         The key's columns. A dict maps their names in ``table`` to those in ``joined``. For a
         list of tables, give a list with the key of each, or one name or dict for all.
-    column_types, ignore, blank, encoder, verbose
+    column_types, ignore, blank, encoder, device, verbose
         As for :func:`check_table`.
 
     Returns
@@ -108,7 +116,7 @@ def check_join(
     else:
         joined, keys = [joined], [key_columns(cast(On, on))]
     given = Inputs.of(table, list(zip(joined, keys, strict=True)), blank)
-    return _check(given, None, keys, column_types, ignore, encoder, verbose)
+    return _check(given, None, keys, column_types, ignore, encoder, device, verbose)
 
 
 def check_pairs(
@@ -119,6 +127,7 @@ def check_pairs(
     ignore: Names = (),
     blank: Names = (),
     encoder: FilePath | None = None,
+    device: Device = "cpu",
     verbose: int = 0,
 ) -> Audit:
     """Look for pairs whose two sides do not describe the same thing.
@@ -131,7 +140,7 @@ def check_pairs(
     right : table, or list of str
         A table whose rows belong to those of ``left`` by position, or else the names of the
         columns of ``left`` that make up the right side.
-    column_types, ignore, blank, encoder, verbose
+    column_types, ignore, blank, encoder, device, verbose
         As for :func:`check_table`.
 
     Returns
@@ -139,7 +148,14 @@ def check_pairs(
     Audit
     """
     return _check(
-        Inputs.of_pairs(left, right, None, blank), None, [], column_types, ignore, encoder, verbose
+        Inputs.of_pairs(left, right, None, blank),
+        None,
+        [],
+        column_types,
+        ignore,
+        encoder,
+        device,
+        verbose,
     )
 
 
@@ -150,8 +166,10 @@ def _check(
     column_types: Mapping[str, str] | None,
     ignore: Names,
     encoder: FilePath | None,
+    device: Device,
     verbose: int,
 ) -> Audit:
+    device = asked_for(device)
     declared = {str(name): kind for name, kind in (column_types or {}).items()}
     given.named(list(declared))
     if unknown := [kind for kind in declared.values() if kind not in TYPES]:
@@ -187,7 +205,7 @@ def _check(
     )
     if encoder is not None:
         _require_texts(checker, parsed)
-    return checker._audit(given, parsed, [], [], [], verbose, {})
+    return checker._audit(given, parsed, [], [], [], verbose, {}, device)
 
 
 def _require_texts(checker: Checker, tables: list[Parsed]) -> None:
