@@ -193,6 +193,8 @@ _ADDED_IN_4: dict[str, _State] = {}
 
 
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    if family == "checker":
+        fitted = fitted | {"checker": checks.with_digested_keys(fitted["checker"])}
     return _with_fields(params, _ADDED_IN_4), _with_fields(fitted, _ADDED_IN_4)
 
 

@@ -11,10 +11,9 @@ from scipy import sparse
 
 from .containers import as_floats, count_by_row
 from .layout import Layout
-from .tables import ParsedView
+from .tables import UNREAD, ParsedView
 from .views import Array, Matrix, Views, cells, dense
 
-_UNREAD = ("id", "ignored")
 _CHUNK_ROWS = 4096
 _CHUNK_CELLS = 2**23
 
@@ -51,7 +50,7 @@ class Source:
             else:
                 block = as_floats(content[rows], title, numbers)
             blocks.append(dense(block) if types or view in layout.embeddings else block)
-            if ids := [index for index, column in enumerate(types) if column.type in _UNREAD]:
+            if ids := [index for index, column in enumerate(types) if column.type in UNREAD]:
                 blocks[-1][:, ids] = 0
             if content is not None:
                 present[:, view] = self._clear_missing(blocks[-1], view, numbers)

@@ -20,6 +20,7 @@ from .views import Array, dense
 ColumnTypes: TypeAlias = Mapping[Any, str] | None
 
 MAX_COLUMNS = 1024  # a wider view of numbers is a vector, whose columns are not told apart
+UNREAD = ("id", "ignored")  # a model holds no cell of these types
 _MANY_COLUMNS = 100
 _FEW_ROWS = 16
 
@@ -86,6 +87,11 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
         is_matrix = not isinstance(data, pd.DataFrame)
         is_vector = is_matrix and data.shape[1] > MAX_COLUMNS and set(kinds) <= {None, "number"}
         is_vector |= view in layout.embeddings
+        if view in layout.embeddings and (unread := set(kinds) & set(UNREAD)):
+            raise ValueError(
+                f"column_types has {min(unread)!r} for a column of {titles[view]}, but its encoder "
+                "reads every column. Leave that column out of the view."
+            )
         types.append([] if is_vector else [Number()] * len(names))
         if not is_vector:
             asked = _requests(data, [column[-1] for column in names], kinds)

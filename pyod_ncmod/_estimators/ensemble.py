@@ -16,9 +16,10 @@ from sklearn.base import clone
 
 from .._data.decoys import with_other_views
 from .._data.frames import as_input, declared_types
+from .._data.reading import Wishes
 from .._data.source import Source
 from .._data.specs import ViewsSpec, is_auto
-from .._data.tables import ColumnTypes
+from .._data.tables import UNREAD, ColumnTypes
 from .._data.training_rows import DigestIndex
 from .._data.views import Array, Views, by_pattern, sample_rows, with_holes
 from .._explain.explanation import Explanation
@@ -175,6 +176,17 @@ class MultiViewEnsemble(DecidingDetector):
 
     def _members(self) -> Sequence[BaseDetector]:
         return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators
+
+    def _wishes(self) -> Wishes:
+        """The ensemble keeps rows of its own, so it leaves out what all of its members do."""
+        first, *others = (getattr(m, "column_types", None) or {} for m in self._members())
+        unread = {
+            key: kind
+            for key, kind in first.items()
+            if kind in UNREAD and all(types.get(key) in UNREAD for types in others)
+        }
+        declared = {**unread, **(self.column_types or {})} if unread else self.column_types
+        return Wishes(self.views, declared)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

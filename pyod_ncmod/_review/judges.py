@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._columns.words import digest
 from .._data.views import Array
 from .._estimators.ncmod import NCMOD
 from .._scoring.decisions import Decisions
@@ -101,7 +102,7 @@ class Judges:
     main: Judge
     by_fold: list[Judge] = field(default_factory=list)
     held_out_scores: Array = field(default_factory=lambda: np.empty(0))
-    known_keys: list[str] = field(default_factory=list)
+    known_keys: Array = field(default_factory=lambda: np.empty(0))  # as digests
     of_cells: Judge | None = None
 
     @classmethod
@@ -135,7 +136,7 @@ class Judges:
         rows, folds = keys.index.to_numpy(), _folds(keys.to_numpy())
         by_fold = [_fit_judge(table, rows[folds != fold], params) for fold in range(_N_FOLDS)]
         held_out = [_score(j, table, rows[folds == f], 0) for f, j in enumerate(by_fold)]
-        known = list(pd.unique(table.keys[joined]))
+        known = np.unique(_digests(table.keys[joined]))
         return replace(
             judges, by_fold=by_fold, held_out_scores=np.concatenate(held_out), known_keys=known
         )
@@ -164,7 +165,7 @@ class Judges:
             return Scores(by(self.main, members), [], by(self.of_cells, members))
         keys = pd.Series(table.keys[members])
         # To the main detector a new record is strange merely for being new.
-        is_new = (keys.notna() & ~keys.isin(self.known_keys)).to_numpy()
+        is_new = keys.notna().to_numpy() & ~np.isin(_digests(keys.to_numpy()), self.known_keys)
         joined = members[is_new | (keys.notna() & keys.duplicated(keep=False)).to_numpy()]
         folds = _folds(table.keys[joined])
         decisions = self.by_fold[0].detector._decisions_for(self.held_out_scores)
@@ -187,6 +188,11 @@ def _fit_judge(table: CheckedTable, rows: Array, params: dict[str, Any]) -> Judg
 def _score(judge: Judge, table: CheckedTable, rows: Array, verbose: int) -> Array:
     detector = copy.copy(judge.detector).set_params(verbose=verbose)
     return detector.decision_function(table.take(rows)) if len(rows) else np.empty(0)
+
+
+def _digests(keys: Array) -> Array:
+    codes, distinct = pd.factorize(keys)
+    return np.array([*map(digest, distinct), np.nan])[codes]
 
 
 def _folds(keys: Array) -> Array:

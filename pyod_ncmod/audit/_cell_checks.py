@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._cells import shapes
 from .._cells.check import CellTable, Coded
-from .._cells.registry import MENDED_FROM, SPELLING_KINDS, run
+from .._cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
 from .._columns.cells import Array
 from .._columns.column import Column
 from ._parsed import Parsed
@@ -38,11 +40,17 @@ def check_cells(
     cells = {name: _coded(table, name, rows, first[name]) for name in names}
     n_earlier = max((len(earlier.codes) for earlier in memory.values()), default=0)
     blank = Coded(np.full(n_earlier, -1), [])
+    ids = {}
     if n_earlier:
+        ids = {name: cells.pop(name) for name in names if first[name].type == "id"}
         cells = {name: memory.get(name, blank).followed_by(own) for name, own in cells.items()}
-    lines, mended = run(CellTable({name: first[name] for name in names}, cells), verbose)
-    lines = lines[lines["rows"] >= n_earlier].reset_index(drop=True)
-    lines["rows"] = rows[lines["rows"].to_numpy() - n_earlier]
+    lines, mended = run(CellTable({name: first[name] for name in cells}, cells), verbose)
+    lines = _later(lines, n_earlier)
+    if ids:
+        earlier = {name: memory.get(name, blank) for name in ids}
+        of_ids = _check_ids(CellTable({name: first[name] for name in ids}, ids), earlier, n_earlier)
+        lines = pd.concat([lines, of_ids], ignore_index=True)
+    lines["rows"] = rows[lines["rows"].to_numpy()]
     for name, own in lines[lines["expected"].notna()].groupby("column"):
         if table.columns[name] != first[name] and not first[name].is_spelled:
             lines.loc[own.index, "expected"] = table.columns[name].write(
@@ -53,6 +61,35 @@ def check_cells(
         name: replace(c, codes=c.codes[kept]).folded() for name, c in mended.cells.items()
     }
     return CellResult(lines, _mended(table, lines), remembered)
+
+
+def shapes_of(ids: Coded) -> Coded:
+    """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
+    found = [text.translate(shapes._TO_SHAPE) for text in ids.texts]
+    found = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
+    codes, distinct = pd.factorize(np.array(found, object))
+    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), distinct.tolist())
+
+
+def _check_ids(table: CellTable, earlier: Mapping[str, Coded], n_earlier: int) -> pd.DataFrame:
+    """Of the first table's ids only the shapes are known, so the other checks go without them."""
+    # Folding would merge shapes that differ in case.
+    both = {
+        name: Coded(
+            np.append(earlier[name].codes, own.codes + len(earlier[name].texts) * (own.codes >= 0)),
+            earlier[name].texts + own.texts,
+        )
+        for name, own in table.cells.items()
+    }
+    by_shape = _later(one_per_cell(shapes.check(replace(table, cells=both))), n_earlier)
+    alone = run(table)[0]
+    return strongest(pd.concat([by_shape, alone[alone["kind"] != "shape"]], ignore_index=True))
+
+
+def _later(lines: pd.DataFrame, n_earlier: int) -> pd.DataFrame:
+    """Return the lines about the rows that follow the remembered ones, counting those from 0."""
+    lines = lines[lines["rows"] >= n_earlier].reset_index(drop=True)
+    return lines.assign(rows=lines["rows"] - n_earlier)
 
 
 def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -32,6 +33,7 @@ from ._joined_rows import by_joined_row, for_judges, joined_rows
 from ._parsed import Parsed
 from ._reading.grid import Format
 from ._tallies import as_usual, tally, weigh
+from ._withheld import judge_without, memory_without, profiles_without
 from ._words import examples
 
 
@@ -103,9 +105,9 @@ class Checker:
         if min_rows is not None:
             check_count(min_rows, "min_rows", 0)
         device = asked_for(device)
-        checker = self._on(device)
         given = self._inputs(table, joined, blank)
         ignored = given.named(ignore, list(self._types))
+        checker = self._on(device)._hiding(ignored)
         changes, in_blocks = self._conform(given, ignored), {}
         if len(spans := blocks(n_rows := len(given.tables[0].cells))) > 1 and self.forms:
             hidden = self._hidden(*self._cut(table, joined, even_sample(n_rows)), ignored, blank)
@@ -118,12 +120,45 @@ class Checker:
         unchecked = [name for change in changes for name in change.unchecked]
         notes = [note for change in changes for note in change.notes]
         audit = checker._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks, device)
+        audit._save = partial(self._save_without, ignored)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
 
     def save(self, path: FilePath) -> None:
-        """Store it for :func:`load`. The file contains rows of the data."""
-        _loader.save_check(self, path)
+        """Store it for :func:`load`. The file contains cells of the columns that it checks."""
+        self._save_without([], path)
+
+    def _save_without(self, ignored: Collection[str], path: FilePath) -> None:
+        types = self._types
+        if learnt := [name for name in ignored if name in types and types[name].is_used]:
+            raise ValueError(
+                f"{path} was not saved: the model has learnt from {examples(learnt)}, and cannot "
+                "forget those cells. To save one without them, check a table without the model, "
+                "and ignore them there."
+            )
+        _loader.save_check(self._without(ignored), path)
+
+    def _without(self, ignored: Collection[str]) -> Checker:
+        """Return it with no cell of an id or of an ignored column, from which it must not have
+        learnt.
+        """
+        checker = self._hiding(ignored)
+        types = {name: column.type for name, column in self._types.items()}
+        return replace(
+            checker,
+            profiles=profiles_without(self.profiles, ignored),
+            joined_profiles=profiles_without(self.joined_profiles, ignored),
+            further_joins=[
+                replace(join, profiles=profiles_without(join.profiles, ignored))
+                for join in checker.further_joins
+            ],
+            memories=[memory_without(memory, types, ignored) for memory in self.memories],
+        )
+
+    def _hiding(self, ignored: Collection[str]) -> Checker:
+        """Return it with only the checked columns in the rows that it shows beside a finding."""
+        is_shown = [column.is_used and name not in ignored for name, column in self._types.items()]
+        return self._with_judges(partial(judge_without, is_shown=is_shown))
 
     def _on(self, device: str) -> Checker:
         return self._with_judges(lambda judge: judge.on(device))
@@ -292,4 +327,4 @@ class Checker:
 
 def load(path: FilePath) -> Checker:
     """Open what :meth:`Audit.save` stored."""
-    return _loader.load_check(path)._on("cpu")
+    return _loader.load_check(path)._on("cpu")._without([])

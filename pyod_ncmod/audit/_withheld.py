@@ -1,0 +1,49 @@
+"""What a stored check keeps of the columns that it does not check: none of their cells."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from .._cells.check import Coded
+from .._columns.unused import Ignored
+from .._explain.changes import Profile
+from .._review.judges import Judge
+from ._cell_checks import shapes_of
+
+_REASON = "left out at the first check"
+
+
+def profiles_without(profiles: dict[str, Profile], ignored: Collection[str]) -> dict[str, Profile]:
+    """A constant's profile has its value, and the reason why a column was unreadable quotes it."""
+    result = dict(profiles)
+    for name, known in profiles.items():
+        if known.column.type == "constant" and name in ignored:
+            result[name] = Profile(Ignored(), known.n_rows, 0, np.empty(0), 0)
+        elif isinstance(known.column, Ignored) and known.column.reason != Ignored.reason:
+            result[name] = replace(known, column=replace(known.column, reason=_REASON))
+    return result
+
+
+def memory_without(
+    memory: Mapping[str, Coded], types: Mapping[str, str], ignored: Collection[str]
+) -> dict[str, Coded]:
+    """Ids leave their shapes, and a constant its one value, by which later cells are checked."""
+    result = {name: cells for name, cells in memory.items() if name not in ignored}
+    for name, cells in result.items():
+        if types[name] == "id":
+            result[name] = shapes_of(cells)
+        elif types[name] == "constant":
+            result[name] = Coded(np.where(cells.codes == 0, 0, -1), cells.texts[:1])
+    return result
+
+
+def judge_without(judge: Judge, is_shown: list[bool]) -> Judge:
+    """Blank the training rows in each column that is not marked in ``is_shown``."""
+    rows = {
+        position: [cell if shown else "" for cell, shown in zip(row, is_shown, strict=True)]
+        for position, row in judge.training_rows.items()
+    }
+    return replace(judge, training_rows=rows)
