@@ -138,7 +138,7 @@ def test_a_check_from_a_gpu_takes_one_again_only_if_asked(tmp_path):
         audit.check_pairs(PLAIN, ["fee"], device="cuda").save(tmp_path / "a.model")
         gpu.n_operations = 0
         choose("cuda")
-        n_trying_it = 2 * gpu.n_operations  # on Dask, for the alerts and for the block
+        n_trying_it = gpu.n_operations
         gpu.n_operations = 0
         checker = audit.load(tmp_path / "a.model")
         for run in checker.check, lambda _, **device: distributed.check(checker, frame, **device):

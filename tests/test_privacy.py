@@ -129,10 +129,11 @@ def test_a_column_that_is_ignored_later_is_not_saved_again(checker, first, tmp_p
 
 
 def test_a_check_of_format_3_loses_its_ids_and_keys(tmp_path):
-    folder = STORED / "checks-3"
-    quoted = '"' + pd.read_csv(folder / "join-first.csv", dtype=str)[["job", "van"]] + '"'
-    assert leaked(content_of(folder / "join.model"), quoted) == ["job", "van"]
-    audit.load(folder / "join.model").save(tmp_path / "again.model")
+    folder = STORED / "reviews-3"
+    jobs = pd.read_csv(folder / "jobs.csv", dtype=str)[["job", "van"]]
+    quoted = '"' + jobs + '"'
+    assert leaked(content_of(folder / "joins.model"), quoted) == ["job", "van"]
+    audit.load(folder / "joins.model").save(tmp_path / "again.model")
     assert leaked(content_of(tmp_path / "again.model"), quoted) == []
 
 

@@ -32,7 +32,7 @@ from ._inputs import Inputs, Names, some_rows
 from ._joined_rows import by_joined_row, for_judges, joined_rows
 from ._parsed import Parsed
 from ._reading.grid import Format
-from ._tallies import as_usual, tally, weigh
+from ._tallies import Tally, as_usual, tally, weigh
 from ._withheld import judge_without, memory_without, profiles_without
 from ._words import examples
 
@@ -109,14 +109,15 @@ class Checker:
         ignored = given.named(ignore, list(self._types))
         checker = self._on(device)._hiding(ignored)
         changes, in_blocks = self._conform(given, ignored), {}
-        if len(spans := blocks(n_rows := len(given.tables[0].cells))) > 1 and self.forms:
+        n_rows = len(given.tables[0].cells)
+        spans = self._blocks(n_rows)
+        if len(spans) > 1:
             hidden = self._hidden(*self._cut(table, joined, even_sample(n_rows)), ignored, blank)
             for rows in tqdm(spans, "Checking", unit="block", leave=False, disable=not verbose):
                 cut = self._cut(table, joined, rows)
                 in_blocks[rows.start] = checker._block(*cut, ignored, blank, hidden)
         parsed = [change.table for change in changes]
-        alerts = few_rows(given.tables[0].name, parsed[0], self.profiles, min_rows)
-        alerts += [alert for change in changes for alert in change.alerts]
+        alerts = self._alerts_of_columns(given, changes, min_rows)
         unchecked = [name for change in changes for name in change.unchecked]
         notes = [note for change in changes for note in change.notes]
         audit = checker._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks, device)
@@ -224,6 +225,34 @@ class Checker:
         pairs = zip(given.tables, self._profiles, strict=False)
         return [conform(*pair, ignored, hidden) for pair in pairs]
 
+    def _alerts_of_columns(
+        self, given: Inputs, changes: list[Conformed], min_rows: int | None
+    ) -> list[Alert]:
+        alerts = few_rows(given.tables[0].name, changes[0].table, self.profiles, min_rows)
+        return alerts + [alert for change in changes for alert in change.alerts]
+
+    def _alerts_of_rows(self, given: Inputs, tallies: list[Tally]) -> list[Alert]:
+        alerts = [Alert("reading", t.name, detail=text) for t in given.tables for text in t.alerts]
+        return [*alerts, *weigh(tallies, self.tallies if self.judges else None)]
+
+    def _only_alerts(self, table: Any, joined: Any, ignore: Names, blank: Names) -> list[str]:
+        """Return the alerts of :meth:`check`, without judging a row."""
+        given = self._inputs(table, joined, blank)
+        changes = self._conform(given, given.named(ignore, list(self._types)))
+        own = changes[0].table
+        tallies = tally(given, own, self._duplicates(given, own))
+        alerts = self._alerts_of_columns(given, changes, None)
+        return list(map(str, alerts + self._alerts_of_rows(given, tallies)))
+
+    def _duplicates(self, given: Inputs, table: Parsed) -> Duplicates:
+        found = find_duplicates(table.written, table.columns, given.key_codes)
+        # A check that release 0.2 saved judges each copy of a row.
+        return found if self.forms else found._replace(first=np.arange(len(found.first)))
+
+    def _blocks(self, n_rows: int) -> list[range]:
+        """A check that release 0.2 saved takes a table whole."""
+        return blocks(n_rows) if self.forms else [range(n_rows)]
+
     def _cut(self, table: Any, joined: Any, rows: range) -> tuple[Any, Any]:
         """The right side of pairs is cut with the left, and a joined table stays whole."""
         if self.sides == []:
@@ -237,7 +266,7 @@ class Checker:
         return [name for change in changes for name in change.table.hidden]
 
     def _block(
-        self, table: Any, joined: Any, ignore: Names, blank: Names, hidden: list[str]
+        self, table: Any, joined: Any, ignore: Names, blank: Names, hidden: list[str] | None
     ) -> Checked:
         given = self._inputs(table, joined, blank)
         changes = self._conform(given, given.named(ignore, list(self._types)), hidden)
@@ -259,9 +288,8 @@ class Checker:
         notes = [*of_files, *(note for table in parsed for note in table.notes()), *notes]
         if self.encoder:
             notes.append(f"{', '.join(self._encoded)}: read through the encoder {self.encoder}.")
-        alerts += [Alert("reading", t.name, detail=text) for t in given.tables for text in t.alerts]
         tallies = tally(given, parsed[0], checked.duplicates)
-        alerts += weigh(tallies, self.tallies if self.judges else None)
+        alerts += self._alerts_of_rows(given, tallies)
         if not self.judges:
             checker = replace(checker, tallies=as_usual(tallies))
         return Audit(checked, given.tables[0], alerts, unchecked, notes, checker.save)
@@ -278,12 +306,10 @@ class Checker:
 
         What was checked ``in_blocks`` is not checked again. New judges learn on ``device``.
         """
-        duplicates = find_duplicates(parsed[0].written, parsed[0].columns, given.key_codes)
-        checks_cells = self._task != "pairs" and not in_blocks
+        duplicates = self._duplicates(given, parsed[0])
         # A check that release 0.2 saved gives the findings that it gave, and no others.
-        if is_former := not self.forms:
-            duplicates = duplicates._replace(first=np.arange(len(duplicates.first)))
-            checks_cells = False
+        is_former = not self.forms
+        checks_cells = self._task != "pairs" and not (in_blocks or is_former)
         results = [
             self._cells(*each, duplicates, checks_cells, verbose) for each in enumerate(parsed)
         ]
