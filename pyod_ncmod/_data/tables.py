@@ -87,10 +87,10 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
         is_matrix = not isinstance(data, pd.DataFrame)
         is_vector = is_matrix and data.shape[1] > MAX_COLUMNS and set(kinds) <= {None, "number"}
         is_vector |= view in layout.embeddings
-        if view in layout.embeddings and (unread := set(kinds) & set(UNREAD)):
+        if view in layout.embeddings and set(kinds) & set(UNREAD):
             raise ValueError(
-                f"column_types has {min(unread)!r} for a column of {titles[view]}, but its encoder "
-                "reads every column. Leave that column out of the view."
+                f"column_types leaves out a column of {titles[view]}, but its encoder reads every "
+                "column. Take that column out of the view."
             )
         types.append([] if is_vector else [Number()] * len(names))
         if not is_vector:
