@@ -41,7 +41,9 @@ def agreements(keys: Array, targets: Array) -> Array:
     Both arrays hold codes, and have the shape (n_rows, n_columns).
     """
     agreement = np.zeros((keys.shape[1], targets.shape[1]))
-    shares = [np.bincount(target + 1) / len(target) for target in targets.T]
+    tallies = [np.bincount(target + 1) for target in targets.T]
+    shares = np.concatenate(tallies) / len(targets)
+    starts = 1 + np.cumsum([0, *map(len, tallies[:-1])])  # of each target's shares, past its blank
     order = np.random.RandomState(0).permutation(len(keys))[:50_000]
     for index, key in enumerate(keys.T):
         rows = order[np.argsort(key[order], kind="stable")]
@@ -49,7 +51,7 @@ def agreements(keys: Array, targets: Array) -> Array:
         places = places[:: 1 + len(places) // _PAIRS]
         if len(places) >= _MIN_PAIRS:
             first, second = targets[rows[places]], targets[rows[places + 1]]
-            chance = np.array([s[v + 1].mean() for s, v in zip(shares, first.T, strict=True)])
+            chance = shares[first + starts].mean(axis=0)
             room = (1 - chance) * len(places)
             gain = (first == second).sum(axis=0) - chance * len(places)
             agreement[index] = np.where(room >= _MIN_PAIRS / 2, gain / (room + 2), 0)
