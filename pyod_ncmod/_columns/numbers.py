@@ -6,12 +6,15 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from typing_extensions import Self
 
 from .._store.records import stored
@@ -138,7 +141,9 @@ class Number(Column):
                 places |= {0, _MOST_DECIMALS} if parts.exponent else {len(found[3] or "")}
                 if parts.digits.isdecimal() and len(parts.digits) < 40:
                     wholes.append(_SIGNS[parts.sign] * int(parts.digits))
-        if values:
+        exact = [value for value in values if isinstance(value, Decimal)]
+        places |= {max(0, -int(value.as_tuple().exponent)) for value in exact}
+        if len(values) > len(exact):
             places |= {0, _MOST_DECIMALS * any(value % 1 for value in values)}
         unusual = self.thousands.strip(".,' ")
         middle = sorted(wholes)[len(wholes) // 2] if wholes else 0
@@ -173,11 +178,14 @@ class Number(Column):
     def _parse_strings(self, cells: pd.Series) -> Array:
         """Most cells are bare numbers, which Arrow converts many times faster."""
         pattern = rf"-?[0-9]{{1,40}}(?:{re.escape(self.decimal)}[0-9]+)?"
-        is_bare = cells.str.fullmatch(pattern).to_numpy(bool, na_value=False)
+        texts = pa.array(cells.array, pa.large_string())
+        matches = pc.match_substring_regex(texts, rf"^{pattern}$").fill_null(False)
+        is_bare = np.asarray(matches)
         values = np.empty(len(cells))
-        bare = cells[is_bare].str.replace(self.decimal, ".", regex=False)
-        values[is_bare] = bare.astype("float64[pyarrow]").to_numpy(np.float64)
-        values[~is_bare] = super().parse(cells[~is_bare])
+        bare = pc.replace_substring(texts.filter(matches), self.decimal, ".")
+        values[is_bare] = np.asarray(bare.cast(pa.float64()))
+        if not is_bare.all():
+            values[~is_bare] = super().parse(cells[~is_bare])
         return values
 
     def restore(self, values: Array) -> list[Any]:
