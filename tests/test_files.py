@@ -1,5 +1,6 @@
 """Files as people save them give the rows, the values and the findings of the clean one."""
 
+import datetime as dt
 import gzip
 import time
 import warnings
@@ -11,13 +12,15 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
+from workbooks import SHEET, edit_parts, save_rows
 
 from pyod_ncmod.audit import check_join, check_table
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.audit._parsed import parse_first
-from pyod_ncmod.audit._reading import delimited, grid
+from pyod_ncmod.audit._reading import delimited, limits
 from pyod_ncmod.audit._reading.files import read_table
 from pyod_ncmod.audit._reading.grid import Format
 from pyod_ncmod.audit._reading.workbook import opened
@@ -142,6 +145,56 @@ def test_a_cell_may_hold_lines_and_separators():
     assert (written.cells["address"].tolist(), written.alerts) == (list(table["address"]), [])
 
 
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("every", [1, 10])
+@pytest.mark.parametrize(
+    "rest", ["\nFlat 2, Block B, Leeds\nYorkshire, England, UK", "\n2, Mill Lane, Leeds" * 5]
+)
+def test_quoted_lines_as_long_as_rows_are_one_cell(place, every, rest):
+    table = TABLE[["km", "fee"]].copy()
+    table.insert(place, "address", [f"{n} Mill Road" + rest * (n % every == 0) for n in range(N)])
+    written = read(table.to_csv(index=False))
+    assert (written.cells["address"].tolist(), written.alerts) == (list(table["address"]), [])
+
+
+def test_a_valid_cell_that_may_hide_rows_of_words_is_an_alert():
+    rows = ["Ada,door"] * 40
+    rows[5], rows[30] = 'Ben,"gate', 'Cleo,pipe 5"'
+    written = read(lines("name,at", *rows))
+    assert len(written.cells) == 15
+    assert "lines look like rows in row 7" in written.alerts[0]
+
+
+@pytest.mark.parametrize("first", [0, 300])
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        (r'"monitor 24\", black"', 'monitor 24", black'),
+        (r'"say \"hi\""', 'say "hi"'),
+        ('"a \\"b\\"\nc:\\\\"', 'a "b"\nc:\\'),
+        ('"C:\\a, b\\"', "C:\\a, b\\"),  # a plain file, in which a backslash escapes nothing
+    ],
+)
+def test_quotes_may_be_escaped_as_spark_does(cell, text, first):
+    rows = [rf"{n},stand,\\host\new" for n in range(320)]
+    rows[first] = rf"{first},{cell},\\host\new"
+    written = read(lines("n,item,folder", *rows))
+    assert (len(written.cells), written.alerts) == (320, [])
+    assert written.cells["item"].iloc[first] == text
+    assert set(written.cells["folder"]) == {r"\\host\new"}
+
+
+@pytest.mark.parametrize(
+    "first", ["Ada,7 Elm Close,9 Oak Way", "Ada,pending,refused", ",<5,<2", ",12O,"]
+)
+@pytest.mark.parametrize("unit", ["", " {} Road"])
+def test_a_first_record_is_not_taken_for_units(first, unit):
+    streets = [unit.format(a + b) for a in ("Ash", "Elm", "Red") for b in ("ley", "by", "ton")]
+    rows = [f"N{n},{n}{streets[n % 9]},{n + 3}{streets[n % 7]}" for n in range(40)]
+    written = read(lines("name,from,to", first, *rows))
+    assert (len(written.cells), written.notes) == (41, [])
+
+
 def test_uneven_rows_are_kept_and_named():
     written = read(lines(HEADER, *LINES[:5], LINES[5] + ",50", "02134,2024-01-01", *LINES[7:]))
     assert len(written.cells) == N
@@ -231,6 +284,96 @@ def test_errors_and_bare_formulas_in_a_workbook(capsys):
         'Choose one of "Sheet", "Cover", "Fees" with --sheet'
         in run(capsys, "a.xlsx", "--sheet", "x")[1]
     )
+
+
+def test_escapes_in_a_workbook_are_the_characters_that_they_stand_for():
+    stored = ["a_x000D_\nb", "_x005F_x000D_", "_xD83D__xDE00_", "box005F_1", "my_x_file"]
+    save_rows("t.xlsx", [["n", "text"], *enumerate(stored)])
+    texts = read_table(Path("t.xlsx"), Format()).cells["text"].tolist()
+    assert texts == ["a\r\nb", "_x000D_", "\U0001f600", "box005F_1", "my_x_file"]
+
+
+@pytest.mark.parametrize(
+    ("days", "kind", "hours"),
+    [
+        ([0.25, 0.5, 0.75, 0.125, 0.375, 1.5], "duration", [6, 12, 18, 3, 9, 36]),
+        ([1.25, 70.5, 2.0, -0.5], "duration", [30, 1692, 48, -12]),
+        ([0.25, 0.5, 0.75], "time", [6, 12, 18]),
+        ([25569.25, 25570.5, 25571], "date", [6, 36, 48]),
+    ],
+)
+def test_a_clock_format_shows_times_spans_and_stamps(days, kind, hours):
+    save_rows("t.xlsx", [["n", "took"], *enumerate(days)], B="h:mm:ss")
+    parsed = parse_first(read_table(Path("t.xlsx"), Format()), {}, [])
+    assert parsed.columns["took"].type == kind
+    assert (parsed.values["took"] / 3600).tolist() == hours
+
+
+def test_a_date_in_a_format_of_an_east_asian_edition():
+    save_rows("t.xlsx", [["n", "day"], [1, 45306], [2, 45307]], B="mm-dd-yy")
+    edit_parts("t.xlsx", {"xl/styles.xml": ('numFmtId="14"', 'numFmtId="31"')})
+    assert read_table(Path("t.xlsx"), Format()).cells["day"][2] == dt.datetime(2024, 1, 15)
+
+
+@pytest.mark.parametrize("text", [" ", "x"])
+@pytest.mark.parametrize("place", ["XFD1", "XFD50", "A1048576", "XFD1048576"])
+def test_a_stray_cell_far_out_costs_nothing(place, text):
+    save_rows("t.xlsx", [list(TABLE), *TABLE.to_numpy(object).tolist()], cells={place: text})
+    start = time.process_time()
+    cells = read_table(Path("t.xlsx"), Format()).cells
+    assert time.process_time() - start < 2
+    assert (cells[list(TABLE)].to_numpy() == TABLE.to_numpy(object)).all()
+    assert cells.shape[1] <= 6
+
+
+def test_a_table_may_lie_anywhere_in_a_sheet_whose_cells_are_not_numbered():
+    save_rows("t.xlsx", [*[[]] * 900, [None, "a", None, "b"], [None, 9, 2, 3], [None, 4, 5, 6]])
+    assert read_table(Path("t.xlsx"), Format()).cells.loc[903].to_dict() == {
+        "a": 4,
+        "Unnamed: 2": 5,
+        "b": 6,
+    }
+    save_rows("t.xlsx", [["a", "b"], [1, 2], [3, 4]])
+    edit_parts("t.xlsx", {SHEET: (r' r="\w+"', "")})
+    assert read_table(Path("t.xlsx"), Format()).cells.loc[3].tolist() == [3, 4]
+
+
+def test_parquet_has_finer_times_and_later_stamps_than_pandas():
+    end = dt.datetime(9999, 12, 31)
+    table = pa.table({"to": [end, None], "at": pa.array([10**9 + 1, None], pa.time64("ns"))})
+    pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_table(Path("t.parquet"), Format()).cells.loc[1].tolist() == [end, dt.time(0, 0, 1)]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet", None])
+@pytest.mark.parametrize(
+    ("limit", "size", "words"),
+    [
+        ("MAX_COLUMNS", 4, "has 5 columns, which is over the limit of 4"),
+        ("MAX_CELL_LENGTH", 20, r"a cell of 21 characters in row \d, column"),
+    ],
+)
+def test_a_table_past_a_limit_is_refused(monkeypatch, name, limit, size, words):
+    table = TABLE.assign(zip=TABLE["zip"].mask(TABLE.index == 3, "x" * 21))
+    table.to_csv("t.csv", index=False)
+    table.to_excel("t.xlsx", index=False)
+    table.to_parquet("t.parquet")
+    monkeypatch.setattr(limits, limit, size)
+    with pytest.raises(ValueError, match=words):
+        read_table(Path(name), Format()) if name else check_table(table)
+
+
+def test_a_sheet_past_the_limit_is_refused(monkeypatch):
+    save_rows("t.xlsx", [[None] * n + [n] for n in range(30)])
+    monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 899)
+    with pytest.raises(ValueError, match="uses 30 rows and 30 columns, which is over the limit"):
+        read_table(Path("t.xlsx"), Format())
+
+
+def test_a_long_cell_is_read_again_by_a_stored_check():
+    Path("t.csv").write_text(lines("n,note", "1," + "x " * 70_000, "2,y"))
+    written = read_table(Path("t.csv"), Format(), Format(sep=","), ["n", "note"])
+    assert written.cells["note"].str.len().tolist() == [140_000, 1]
 
 
 def test_every_unreadable_cell_is_a_finding():
@@ -336,7 +479,7 @@ def test_the_flag_that_is_asked_for_helps(capsys, content, words, cure):
 
 
 def test_a_packed_file_past_the_limit_is_refused_for_its_size(capsys, monkeypatch):
-    for module in grid, delimited:
+    for module in limits, delimited:
         monkeypatch.setattr(module, "MAX_BYTES", 2000)
     Path("t.csv.gz").write_bytes(gzip.compress(CLEAN.encode())), workbook().save("t.xlsx")
     for name in "t.csv.gz", "t.xlsx":

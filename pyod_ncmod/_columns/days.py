@@ -13,6 +13,9 @@ from .column import DAY, STRAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 FIRST_YEAR = 1969  # of those that two digits stand for, as in strptime
+# Spreadsheets count days from 30 December 1899. Those with five digits lie from 1927 to 2173.
+DAY_NUMBERS = range(10_000, 100_000)
+DAY_NUMBER_OF_1970 = 25_569
 
 # Spelled out, since the calendar module's names follow the locale.
 _MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August"]

@@ -85,9 +85,21 @@ def _from_arrow(data: Any) -> Any:
     arrow = sys.modules["pyarrow"]
     exact = {arrow.int64(): pd.Int64Dtype(), arrow.uint64(): pd.UInt64Dtype()}
     data = arrow.table(data) if hasattr(data, "schema") else data
+    data = _in_microseconds(data, arrow)
     columns = data.columns if hasattr(data, "schema") else [data]
     has_nulls = any(column.type in exact and column.null_count for column in columns)
     return data.to_pandas(types_mapper=exact.get if has_nulls else None)
+
+
+def _in_microseconds(data: Any, arrow: Any) -> Any:
+    """Cut the nanoseconds off a table's or an array's times of day, as Python's have none."""
+    if not hasattr(data, "schema"):
+        is_finer = data.type == arrow.time64("ns")
+        return data.cast(arrow.time64("us"), safe=False) if is_finer else data
+    for index, field in enumerate(data.schema):
+        if field.type == arrow.time64("ns"):
+            data = data.set_column(index, field.name, _in_microseconds(data[index], arrow))
+    return data
 
 
 def _to_series(column: Any) -> pd.Series:

@@ -1,88 +1,84 @@
-"""Make a copy of a frame or a file, with some cells changed."""
+"""Make a copy of a frame or a file that differs from it in some cells, and in nothing else."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
-from .._columns.column import STRAY, Column
+from .._columns.column import Column
 from ._reading.files import Written
+from ._rewriting.edits import Edit, column_edits
 
 
 def write_copy(
     table: Written, changes: pd.DataFrame, columns: Mapping[str, Column], draft: Path
 ) -> None:
-    """Write the file that ``table`` came from to ``draft``, with the changes."""
-    # A frame's copy need not wait for openpyxl.
-    from ._reading.rewriting import rewrite_delimited, rewrite_parquet, rewrite_workbook
+    """Write the file that ``table`` came from to ``draft``, with the changes, and read it back.
 
-    origin, form = table.origin, table.form
-    assert origin and form
+    Raises a ``ValueError`` if the draft is not the file plus the changes. It is then of no use.
+    """
+    origin = table.origin
+    assert origin and table.form
     if origin.path.stat().st_mtime_ns != origin.modified:
         raise ValueError(f"{table.name} has changed since it was checked. Check it again.")
-    suffix = origin.path.suffix.lower()
+    # Each kind of file waits only for its own library.
+    if origin.path.suffix.lower() == ".parquet":
+        from ._rewriting.parquet import rewrite
+    elif origin.path.suffix.lower() == ".xlsx":
+        from ._rewriting.workbook import rewrite
+    else:
+        from ._rewriting.delimited import rewrite
     try:
-        if suffix == ".parquet":
-            frame = apply_to_frame(table.cells, changes, columns)
-            rewrite_parquet(origin.path, {n: frame[n] for n in set(changes["column"])}, draft)
-        else:
-            rewrite = rewrite_workbook if suffix == ".xlsx" else rewrite_delimited
-            cells = {
-                (row, origin.positions[name]): new
-                for name, own in changes.groupby("column")
-                for row, new in zip(
-                    own.index, as_held(table.cells[name], own["after"], columns[name]), strict=True
-                )
-            }
-            rewrite(origin.path, form, cells, draft)
-    except ValueError as error:
+        edits = [
+            edit
+            for name, own in changes.groupby("column")
+            for edit in column_edits(table.cells[name], own, columns[name])
+        ]
+        rewrite(origin, table.form, edits, draft)
+    except (ValueError, NotImplementedError) as error:  # Arrow reads types that it cannot write
         raise ValueError(f"Cannot correct {table.name}: {error}.") from error
 
 
 def apply_to_frame(
     frame: pd.DataFrame, changes: pd.DataFrame, columns: Mapping[str, Column]
 ) -> pd.DataFrame:
-    """Return a copy in which each changed cell is of the kind that its column holds."""
-    result, names = frame.copy(), [str(name) for name in frame.columns]
+    """Return a copy with the changes, and with the same dtypes. A categorical may gain a value.
+
+    Raises a ``ValueError`` if a column cannot hold its change.
+    """
+    result = frame.copy()
+    names = [str(name) for name in frame.columns]
     for name, own in changes.groupby("column"):
-        cells, rows = frame.iloc[:, names.index(name)], own["position"].to_numpy()
-        changed = cells.astype(object).copy()
-        changed.iloc[rows] = np.fromiter(as_held(cells, own["after"], columns[name]), object)
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            new = [v for v in changed.iloc[rows].dropna().unique() if v not in cells.cat.categories]
-            cells = cells.cat.add_categories(new)
+        cells = frame.iloc[:, names.index(name)]
+        edits = column_edits(cells, own, columns[name])
         try:
-            same = changed.astype(cells.dtype)
-            changed = (
-                same
-                if same.iloc[rows].tolist() == changed.iloc[rows].tolist()
-                else changed.infer_objects()
-            )
-        except (TypeError, ValueError):  # such as a word typed into a column of numbers
-            pass
+            changed = _changed(cells, own["position"].to_numpy(int), edits)
+        except ValueError as error:
+            raise ValueError(f"Cannot correct the table: {error}.") from error
         result.isetitem(names.index(name), changed)
     return result
 
 
-def as_held(cells: pd.Series, texts: pd.Series, column: Column) -> list[Any]:
-    """Turn repairs into numbers or dates where most of the column's cells are held as such."""
-    some = cells.dropna().iloc[:1000].tolist()
-    if 2 * sum(isinstance(cell, str) for cell in some) >= len(some):
-        return texts.tolist()
-    if column.is_spelled:  # codes that are held as numbers
-        numbers = pd.to_numeric(texts.where(~texts.str.match(r"0\d")), errors="coerce")
-        return [
-            t if pd.isna(n) else int(t) if t.isdecimal() else n
-            for t, n in zip(texts, numbers, strict=True)
-        ]
-    values: Array = column.parse(texts)
-    restored = column.restore(np.where(values == STRAY, np.nan, values))
-    return [
-        text if value == STRAY else held
-        for text, value, held in zip(texts, values, restored, strict=True)
-    ]
+def _changed(cells: pd.Series, positions: np.ndarray, edits: list[Edit]) -> pd.Series:
+    """The other cells are taken as they are, and never converted."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        values = dict.fromkeys(edit.value for edit in edits if edit.value is not None)
+        cells = cells.cat.add_categories([v for v in values if v not in cells.cat.categories])
+    order = np.arange(len(cells))
+    order[positions] = len(cells) + np.arange(len(edits))
+    joined = pd.concat([cells, *(_as_series(edit, cells.dtype) for edit in edits)])
+    changed = joined.iloc[order].set_axis(cells.index)
+    for position, edit in zip(positions, edits, strict=True):
+        if changed.dtype != cells.dtype or not edit.is_met_by(changed.iloc[position]):
+            raise edit.misfit(cells.dtype)
+    return changed
+
+
+def _as_series(edit: Edit, dtype: object) -> pd.Series:
+    try:
+        return pd.Series([edit.value], dtype=object).astype(dtype)
+    except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
+        raise edit.misfit(dtype) from error

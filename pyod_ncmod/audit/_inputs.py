@@ -13,6 +13,7 @@ from .._columns.cells import NULLS, Array, as_code, distinct
 from .._data.containers import shared_index, to_pandas
 from ._keys import Match, match
 from ._reading.files import Written, require
+from ._reading.limits import check_cell_lengths, check_width
 from ._words import examples
 
 Names: TypeAlias = str | Iterable[Any]
@@ -82,11 +83,11 @@ class Inputs:
 
     def named(self, names: Names, others: Collection[str] = ()) -> list[str]:
         """Return the names as a list, once sure that each is a column's, or among ``others``."""
-        known = [*(name for table in self.tables for name in table.cells), *others]
+        known = dict.fromkeys(chain(*(table.cells for table in self.tables), others))
         if unknown := [name for name in _listed(names) if name not in known]:
             raise ValueError(
                 f"{self.tables[0].name} has no column {examples(unknown)} to check. It has "
-                f"{examples(dict.fromkeys(known), 30)}."
+                f"{examples(known, 30)}."
             )
         return _listed(names)
 
@@ -107,7 +108,9 @@ def _as_written(data: Any, title: str, blank: Names) -> Written:
         frame = frame.to_frame() if isinstance(frame, pd.Series) and frame.name else frame
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"A check takes a data frame, but got {type(data).__name__}.")
+        check_width(title, frame.shape[1])
         cells = frame.set_axis([str(name) for name in frame.columns], axis=1)
+        check_cell_lengths(title, cells, cells.columns)
         data = Written(cells, title, whole=frame)
     if data.cells.columns.has_duplicates:
         names = examples(data.cells.columns[data.cells.columns.duplicated()])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from .._names import require_table
 from .._words import examples, in_rows
 from .footer import find_footer
 from .grid import Format, Grid
+from .limits import check_cell_lengths
 from .records import take_records
 
 
@@ -53,6 +53,8 @@ def read_table(
     with naming_the_cause(path):
         grid = _read_grid(path, form, first or Format())
     is_parquet = path.suffix.lower() == ".parquet"
+    titles = grid.cells.columns if is_parquet else grid.cells.columns + 1
+    check_cell_lengths(path.name, grid.cells, titles)
     table = grid.cells if is_parquet or grid.cells.empty else take_records(grid, path.name, known)
     if table.empty:
         raise ValueError(f"Cannot read {path.name}: it has no rows below a header.")
@@ -84,23 +86,13 @@ def _read_grid(path: Path, form: Format, first: Format) -> Grid:
         from .workbook import read_workbook
 
         return read_workbook(path, form, first)
-    if path.suffix.lower() != ".parquet":
-        from .delimited import read_delimited
+    if path.suffix.lower() == ".parquet":
+        from .parquet import read_parquet
 
-        return read_delimited(path, form, first)
-    import pyarrow.parquet as pq
+        return read_parquet(path, form)
+    from .delimited import read_delimited
 
-    from ..._data.containers import to_pandas
-
-    table = to_pandas(pq.read_table(path), path.name)
-    # A stored index is a column too, unless it only numbers the rows.
-    for name, level in zip(table.index.names, table.index.to_frame().items(), strict=True):
-        is_nameless = name is None or re.fullmatch(r"__\w*index\w*__", str(name))
-        title = "index" if is_nameless else name
-        if title not in table and not (is_nameless and level[1].dtype.kind in "iu"):
-            table.insert(0, title, level[1].array)
-    table = table.set_axis([str(name).strip() for name in table], axis=1)
-    return Grid(table.set_axis(range(1, len(table) + 1)), form)
+    return read_delimited(path, form, first)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def find_footer(table: pd.DataFrame, spelling: Spelling) -> dict[int, str]:
     while len(table) > _MIN_RECORDS and len(found) < _MAX_FOOTER_ROWS:
         tail = table.tail(_TAIL_ROWS)
         filled = is_filled(tail)
-        if _is_remark(tail, filled):
+        if _is_remark(tail, filled) or _is_outside(tail, filled):
             found[table.index[-1]] = "remarks"
         elif "totals" not in found.values() and _holds_totals(table, filled, spelling):
             found[table.index[-1]] = "totals"
@@ -49,6 +49,12 @@ def _is_remark(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
         not re.fullmatch(r"\S*\w\S*", cell.strip()) and not is_alone.iloc[:last_record].any()
     )
     return bool(is_apart or (is_sentence and filled.sum(axis=1).median() > 2))
+
+
+def _is_outside(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
+    """Whether the last row lies below empty ones, and fills none of the records' columns."""
+    is_apart = tail.index[-1] - tail.index[-2] > 1
+    return bool(is_apart and not (filled.iloc[-1] & filled.iloc[:-1].any()).any())
 
 
 def _holds_totals(table: pd.DataFrame, filled: pd.DataFrame, spelling: Spelling) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..._columns.cells import Array
 from ..._store.records import stored
-
-MAX_BYTES = 2_000_000_000  # of a file once it is unpacked
 
 
 @stored("file format", "sep decimal thousands date_format encoding skip_rows sheet prefix")
@@ -27,29 +27,37 @@ class Format:
     prefix: str = "--"
 
 
+class Area(NamedTuple):
+    """A rectangle of cells: row numbers from 1, and positions of columns from 0."""
+
+    rows: range
+    columns: range
+
+    def covers(self, row: int, position: int) -> bool:
+        return row in self.rows and position in self.columns
+
+
 @dataclass
 class Grid:
-    cells: pd.DataFrame  # under the file's own row numbers, with a null for an empty cell
+    """Cells under the file's own row numbers and positions, with a null for an empty cell.
+
+    Empty columns, and a sheet's empty rows, are left out, so a cell far out costs no more than any.
+    """
+
+    cells: pd.DataFrame
     form: Format  # with the separator, or the sheet, that was used
     notes: list[str] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
     lengths: Array | None = None  # (n_rows,): how many cells each line of a text file has
     positions: dict[str, int] = field(default_factory=dict)  # of the columns, once they are named
     short_rows: list[int] = field(default_factory=list)  # those with fewer than the header
-    merged: list[tuple[slice, slice]] = field(default_factory=list)  # positions in ``cells``
+    merged: list[Area] = field(default_factory=list)
     unsaved: list[tuple[int, int]] = field(default_factory=list)  # formulas without a value
-
-
-def check_size(name: str, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise ValueError(
-            f"{name} holds over {MAX_BYTES // 10**6:,} MB once unpacked, which is over the limit. "
-            "Check it in parts."
-        )
 
 
 def is_filled(cells: pd.DataFrame) -> pd.DataFrame:
     """Mark the cells that hold more than spaces. It is slow, and meant for a few rows."""
-    return cells.notna() & cells.astype(object).map(lambda cell: bool(str(cell).strip())).astype(
-        bool
-    )
+    values = cells.to_numpy(object)
+    marks = ~pd.isna(values)
+    marks[marks] = np.array([bool(str(cell).strip()) for cell in values[marks]], bool)
+    return pd.DataFrame(marks, cells.index, cells.columns)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ from .grid import is_filled
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 50
 _YEAR = r"(?:19|20)\d\d(?:\.0)?"
+# Of a column's values share one unit. Addresses such as "12 Mill Road" each have their own.
+_MIN_ALIKE = 0.25
+_LIKE_A_VALUE = r"\W*\d"  # as "<5" and "12O" begin
+_MAX_STRAY_WORDS = 2  # that a record, with its name or its text, may have in place of numbers
 
 
 class Header(NamedTuple):
@@ -34,18 +39,20 @@ class _Head:
     def __init__(self, cells: pd.DataFrame) -> None:
         filled = is_filled(cells)
         rows = filled.any(axis=1)
-        lower = filled[rows].iloc[min(rows.sum() // 3, _MAX_TITLE_ROWS) :]
-        self.is_used = lower.any().to_numpy()
+        n_upper = min(rows.sum() // 3, _MAX_TITLE_ROWS)
+        self.is_used = filled[rows].iloc[n_upper:].any().to_numpy()
         self.rows: list[int] = list(cells.index[rows])
-        self.cells = cells[rows].astype(object).where(filled[rows], None)
-        self.texts = self.cells.map(lambda cell: "" if pd.isna(cell) else plain(cell))
-        self._is_blank = self.texts.isin([*NULLS, *PLACEHOLDERS])
+        self._cells = np.where(filled, cells.to_numpy(object), np.array(None))[rows]
+        texts = [["" if cell is None else plain(cell) for cell in row] for row in self._cells]
+        self.texts = pd.DataFrame(texts, self.rows, cells.columns, dtype=object)
+        self._is_blank = self.texts.isin([*NULLS, *PLACEHOLDERS]).to_numpy()
         self.shapes = {}  # of the columns of numbers, dates and times
-        for column in cells.columns[self.is_used]:
-            known = self.cells.loc[lower.index, column][~self._is_blank[column][lower.index]]
+        for index in np.flatnonzero(self.is_used):
+            known = self._cells[n_upper:, index][~self._is_blank[n_upper:, index]]
             shapes = Counter(map(shape_of, known))
-            if 2 * shapes[None] < len(known):
-                self.shapes[column] = set(shapes) - {None}
+            n_words = shapes.pop(None, 0)
+            if 2 * n_words < len(known) and max(shapes.values()) >= _MIN_ALIKE * len(known):
+                self.shapes[cells.columns[index]] = set(shapes)
 
     def n_filled(self, row: int) -> int:
         """An index is often written without a name, so a blank first cell counts."""
@@ -59,9 +66,15 @@ class _Head:
 
     def split(self, row: int) -> tuple[list[int], list[int]]:
         """Return the columns of values in which a row has a value, and those where it has words."""
-        filled = [column for column in self.shapes if not self._is_blank.at[row, column]]
-        values = [c for c in filled if shape_of(self.cells.at[row, c]) in self.shapes[c]]
-        return values, [column for column in filled if column not in values]
+        index = self.rows.index(row)
+        values: list[int] = []
+        words: list[int] = []
+        for column, cell, is_blank in zip(
+            self.texts.columns, self._cells[index], self._is_blank[index], strict=True
+        ):
+            if column in self.shapes and not is_blank:
+                (values if shape_of(cell) in self.shapes[column] else words).append(column)
+        return values, words
 
     def recurs(self, row: int) -> pd.Series:
         """Mark the filled cells of a row that their column holds again, in another kind of row."""
@@ -95,17 +108,19 @@ class _Head:
         texts = self.texts.loc[row]
         if values or not words or self.recurs(row).any() or texts.str.match("#.*[!?]").any():
             return False
-        others = texts.drop(list(self.shapes))
-        is_bare = others.isin([*NULLS, *PLACEHOLDERS]).all()
-        in_brackets = texts[words].str.fullmatch(r"[(\[].*[)\]]").all()
-        return bool(is_bare or in_brackets or texts[words].nunique() > 1)
+        if texts[words].str.fullmatch(r"[(\[].*[)\]]").all():
+            return True
+        if texts[words].str.match(_LIKE_A_VALUE).mean() >= 0.5:
+            return False
+        is_bare = texts.drop(list(self.shapes)).isin([*NULLS, *PLACEHOLDERS]).all()
+        return bool(is_bare or texts[words].nunique() > _MAX_STRAY_WORDS)
 
 
 def find_header(cells: pd.DataFrame, skip_rows: int | None, known: Collection[str]) -> Header:
     """``skip_rows`` decides, or else the ``known`` names of a stored check, or else the cells."""
-    head = _Head(cells.iloc[skip_rows or 0 :].head(HEAD_ROWS))
+    head = _Head(cells.loc[1 + (skip_rows or 0) :].head(HEAD_ROWS))
     if not head.rows:
-        return Header(None, len(cells) + 1)
+        return Header(None, max(cells.index, default=0) + 1)
     rows = head.rows[:_MAX_TITLE_ROWS]
     names = {plain(name) for name in known}
     n_known = head.texts.loc[rows].isin(names).sum(axis=1)
@@ -146,14 +161,15 @@ def _likeliest(head: _Head, rows: list[int]) -> int:
     return max(leading, key=head.n_filled)
 
 
-def column_names(cells: list[Any]) -> list[str]:
-    """Blank and repeated names are completed as pandas completes them."""
-    names: list[str] = []
-    for position, cell in enumerate(cells):
-        name = base = "" if pd.isna(cell) else re.sub(r" 00:00:00$", "", str(cell).strip())
-        for number in range(1, len(cells)):
-            if name not in names:
-                break
-            name = f"{base}.{number}"
-        names.append(name or f"Unnamed: {position}")
-    return names
+def column_names(cells: list[Any], positions: Iterable[int] | None = None) -> list[str]:
+    """Return the names in a header, with blank and repeated ones completed as pandas does it."""
+    names: dict[str, None] = {}
+    repeats = Counter[str]()
+    for position, cell in zip(count() if positions is None else positions, cells, strict=False):
+        base = "" if pd.isna(cell) else re.sub(r" 00:00:00$", "", str(cell).strip())
+        name = base = base or f"Unnamed: {position}"
+        while name in names:
+            repeats[base] += 1
+            name = f"{base}.{repeats[base]}"
+        names[name] = None
+    return list(names)

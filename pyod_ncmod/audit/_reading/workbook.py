@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import datetime as dt
 import re
 import threading
 import warnings
-import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
+import numpy as np
 import openpyxl
 import pandas as pd
-from openpyxl.cell.read_only import ReadOnlyCell
-from python_calamine import CalamineWorkbook
+from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+from openpyxl.utils.datetime import from_excel, from_ISO8601
 
+from ..._columns.days import DAY_NUMBERS
+from ..._columns.times import seconds_of
 from .._words import examples
-from .grid import Format, Grid, check_size
+from .grid import Area, Format, Grid
+from .limits import check_extent, check_size
+from .xlsx import Cell, Package, unescape
 
 _TABLE_ROWS = 20
 _FILTERS = threading.Lock()  # threads that overlap would restore each other's filters for good
@@ -26,43 +34,29 @@ _FILTERS = threading.Lock()  # threads that overlap would restore each other's f
 
 def read_workbook(path: Path, form: Format, first: Format) -> Grid:
     """``first`` is how the first file of a stored check was read."""
-    with zipfile.ZipFile(path) as archive:
+    with ZipFile(path) as archive:
         check_size(path.name, sum(member.file_size for member in archive.infolist()))
-    with opened(path, data_only=True) as book:
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
+        book = Package(archive)
+        sheets = book.sheets
         if form.sheet and form.sheet not in sheets:
             raise ValueError(
                 f'{path.name} has no sheet "{form.sheet}". Choose one of {examples(sheets, 20)} '
                 f"with {form.prefix}sheet."
             )
-        visible = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+        visible = [name for name, sheet in sheets.items() if sheet.is_visible]
         known = form.sheet or (first.sheet if first.sheet in sheets else None)
-        read = {}
+        grids = []
         for name in [known] if known else visible or list(sheets):
-            read[name] = _values(sheets[name], form)
-            if sum(len(row) > 1 for row in read[name][0]) >= _TABLE_ROWS:
+            grids.append(_read_sheet(book, replace(form, sheet=name), path.name))
+            if grids[-1].cells.loc[:, 1:].notna().any(axis=1).sum() >= _TABLE_ROWS:
                 break  # and otherwise it may be a cover
-    name = max(read, key=lambda name: sum(map(len, read[name][0])))
-    rows, valueless = read[name]
-    width = max(map(len, rows), default=0)
-    rows = [row + [None] * (width - len(row)) for row in rows]
-    cells = pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object)
-    grid = Grid(cells, replace(form, sheet=name))
+    grid = max(grids, key=lambda grid: grid.cells.count().sum())
     if len(sheets) > 1 and not form.sheet:
+        others = [other for other in sheets if other != grid.form.sheet]
         grid.notes.append(
-            f'{path.name}: the sheet "{name}" was read, and not '
-            f"{examples([other for other in sheets if other != name], 5)}. {form.prefix}sheet "
-            "chooses another."
+            f'{path.name}: the sheet "{grid.form.sheet}" was read, and not {examples(others, 5)}. '
+            f"{form.prefix}sheet chooses another."
         )
-    if cells.isna().any(axis=None):
-        # openpyxl tells merged ranges only if it holds the whole workbook in memory.
-        with CalamineWorkbook.from_path(str(path)) as other:
-            ranges = other.get_sheet_by_name(name).merged_cell_ranges or []
-        grid.merged = [(slice(a[0], b[0] + 1), slice(a[1], b[1] + 1)) for a, b in ranges]
-    if valueless:
-        with opened(path, data_only=False) as book:
-            found = (cell for row in _rows(book[name]) for cell in row if cell.data_type == "f")
-            grid.unsaved = sorted(valueless & {(cell.row, cell.column - 1) for cell in found})
     return grid
 
 
@@ -75,35 +69,78 @@ def opened(path: Path, *, data_only: bool, read_only: bool = True) -> Iterator[A
             yield book
 
 
-def _rows(sheet: Any) -> Iterator[Any]:
-    sheet.reset_dimensions()  # some programs state them wrongly, which would cut rows off
-    return sheet.iter_rows()
+def _read_sheet(book: Package, form: Format, name: str) -> Grid:
+    assert form.sheet
+    rows = defaultdict(list)  # by the position of the column, like the values
+    values = defaultdict(list)
+    used_rows = set()
+    merged: list[Area] = []
+    unsaved = []
+    for cell in book.cells(form.sheet, merged):
+        if cell.text:
+            rows[cell.position].append(cell.row)
+            values[cell.position].append(cell_value(cell, book, form))
+            used_rows.add(cell.row)
+        elif cell.formula and cell.kind == "n":
+            unsaved.append((cell.row, cell.position))
+    positions = [p for p in sorted(values) if any(str(value).strip() for value in values[p])]
+    check_extent(name, len(used_rows), len(positions))
+    numbers = np.array(sorted(used_rows), int)
+    cells = np.full((len(numbers), len(positions)), None)
+    for index, position in enumerate(positions):
+        cells[numbers.searchsorted(rows[position]), index] = _times_or_spans(values[position])
+    table = pd.DataFrame(cells, numbers, np.array(positions, int), dtype=object)
+    return Grid(table, form, merged=merged, unsaved=unsaved)
 
 
-def _values(sheet: Any, form: Format) -> tuple[list[list[Any]], set[tuple[int, int]]]:
-    """Return the rows, and the row number and column of each cell that may be a bare formula."""
-    rows, valueless = [], set()
-    for cells in _rows(sheet):
-        row = [_as_shown(cell, form) for cell in cells]
-        while row and row[-1] is None:
-            row.pop()
-        rows.append(row)
-        valueless |= {
-            (cell.row, cell.column - 1)
-            for cell in cells
-            if cell.value is None and isinstance(cell, ReadOnlyCell) and cell.data_type == "n"
-        }
-    return rows, valueless
+def _times_or_spans(values: list[Any]) -> list[Any]:
+    """Return a column's times of day as spans if it has a span, as a clock shows both alike."""
+    if not any(isinstance(v, dt.timedelta) and v != dt.timedelta(days=1) for v in values):
+        return values
+    return [dt.timedelta(seconds=seconds_of(v)) if isinstance(v, dt.time) else v for v in values]
 
 
-def _as_shown(cell: Any, form: Format) -> Any:
-    """A percentage, and a code whose zeros only its format supplies, become the text they show."""
-    value = cell.value
-    if type(value) not in (int, float) or not cell.has_style:
-        return None if value == "" else value
-    pattern = re.sub(r'"[^"]*"|\\.|\[.*?\]', "", cell.number_format).partition(";")[0]
-    if "%" in pattern:
-        return f"{value * 100:.15g}%".replace(".", form.decimal or ".")
-    if re.fullmatch("00+", pattern) and value >= 0 and value % 1 == 0:
-        return f"{int(value):0{len(pattern)}}"
-    return value
+def cell_value(cell: Cell, book: Package, form: Format) -> Any:
+    """Return what a cell holds.
+
+    A percentage, and a code whose zeros only its format supplies, become the text that they show.
+    """
+    if cell.kind == "b":
+        return bool(int(cell.text))
+    if cell.kind == "d":
+        return from_ISO8601(cell.text)
+    if cell.kind != "n":
+        return unescape(cell.text)
+    number = int(cell.text) if cell.text.lstrip("-").isdecimal() else float(cell.text)
+    code = book.number_format(cell.style)
+    kind = format_kind(code)
+    if kind == "percent":
+        return f"{number * 100:.15g}%".replace(".", form.decimal or ".")
+    if kind == "padded" and number >= 0 and number % 1 == 0:
+        return f"{int(number):0{len(_placeholders(code))}}"
+    if kind in ("date", "clock", "span"):
+        # A clock hides whole days. They are those of a span, unless there are as many as a date's.
+        is_span = kind == "span" or (kind == "clock" and not 0 <= number < 1)
+        is_stamp = kind == "clock" and number >= DAY_NUMBERS.start
+        with contextlib.suppress(OverflowError, ValueError):  # no calendar reaches so far
+            return from_excel(number, book.epoch, timedelta=is_span and not is_stamp)
+    return number
+
+
+@lru_cache(2**10)
+def format_kind(code: str) -> str:
+    """Return what a number format makes of a number: "span", "clock", "date" and so on."""
+    placeholders = _placeholders(code)
+    if is_timedelta_format(code):
+        return "span"
+    if is_date_format(code):
+        return "clock" if re.fullmatch(r"(?i)[^dy]*[hs][^dy]*", placeholders) else "date"
+    if "%" in placeholders:
+        return "percent"
+    return "padded" if re.fullmatch("00+", placeholders) else "number"
+
+
+@lru_cache(2**10)
+def _placeholders(code: str) -> str:
+    """Return the format for positive numbers, without its literal text and its colours."""
+    return re.sub(r'"[^"]*"|\\.|\[.*?\]', "", code).partition(";")[0]

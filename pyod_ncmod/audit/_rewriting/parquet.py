@@ -1,0 +1,189 @@
+"""Change cells of a Parquet file, and store it as it was stored."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .._reading.files import Origin
+from .._reading.grid import Format
+from .edits import Edit
+
+_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # that the writer knows by another name
+_ARROW_SCHEMA = b"ARROW:schema"
+
+
+def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
+    if unstored := [edit.name for edit in edits if edit.name not in origin.positions]:
+        raise ValueError(f'"{unstored[0]}" only numbers its rows, and has no cells to change')
+    # INT96 stamps are read in nanoseconds if that holds them, and else in microseconds.
+    unit = "ns" if _fits_nanoseconds(origin.path) else "us"
+    with pq.ParquetFile(origin.path, coerce_int96_timestamp_unit=unit) as old:
+        with pq.ParquetWriter(draft, old.schema_arrow, **_storage(old)) as writer:
+            for group in _changed_groups(old, origin, edits):
+                writer.write_table(group, row_group_size=max(len(group), 1))
+            if old.metadata.metadata:
+                writer.add_key_value_metadata(old.metadata.metadata)
+        with pq.ParquetFile(draft, coerce_int96_timestamp_unit=unit) as new:
+            _compare_storage(old, new)
+            for index, group in enumerate(_changed_groups(old, origin, edits)):
+                _compare_cells(group, new.read_row_group(index))
+    if unit == "us":
+        _compare_nanoseconds(origin, draft, edits)
+
+
+def _int96_stamps(path: Path, unit: str) -> pa.Table:
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit=unit) as file:
+        return file.read([leaf.path for leaf in _leaves(file) if leaf.physical_type == "INT96"])
+
+
+def _fits_nanoseconds(path: Path) -> bool:
+    try:
+        _int96_stamps(path, "us").cast(_int96_stamps(path, "ns").schema)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _compare_nanoseconds(origin: Origin, draft: Path, edits: list[Edit]) -> None:
+    """Stamps that overflow in nanoseconds still differ there if one has lost its last digits."""
+    old = _int96_stamps(origin.path, "ns")
+    new = _int96_stamps(draft, "ns")
+    for index, name in enumerate(old.column_names):
+        is_kept = np.ones(len(old), bool)
+        is_kept[[edit.row - 1 for edit in edits if edit.name == name.strip()]] = False
+        if not _are_equal(old[index].filter(is_kept), new[index].filter(is_kept)):
+            raise ValueError(f'the copy would lose the nanoseconds of column "{name}"')
+
+
+def _leaves(file: pq.ParquetFile) -> list[pq.ColumnSchema]:
+    """Return the columns as they are stored, where a nested one counts as several."""
+    return [file.schema.column(index) for index in range(len(file.schema))]
+
+
+def _chunks(file: pq.ParquetFile, group: int) -> list[pq.ColumnChunkMetaData]:
+    return [file.metadata.row_group(group).column(index) for index in range(len(file.schema))]
+
+
+def _storage(file: pq.ParquetFile) -> dict[str, Any]:
+    """Return the options with which the writer stores a table as this file is stored."""
+    leaves = _leaves(file)
+    chunks = _chunks(file, 0)
+    decimals = [leaf.physical_type for leaf in leaves if leaf.logical_type.type == "DECIMAL"]
+    options = {
+        # Other writers state version 1 beside types that pyarrow writes only in version 2.
+        "version": "2.6",
+        "data_page_version": "1.0",  # which every reader knows
+        "compression": {
+            c.path_in_schema: _CODECS.get(c.compression, c.compression) for c in chunks
+        },
+        "use_dictionary": [c.path_in_schema for c in chunks if c.has_dictionary_page],
+        "write_statistics": [c.path_in_schema for c in chunks if c.is_stats_set],
+        "write_page_index": any(chunk.has_offset_index for chunk in chunks),
+        "use_deprecated_int96_timestamps": any(leaf.physical_type == "INT96" for leaf in leaves),
+        "store_decimal_as_integer": any(kind.startswith("INT") for kind in decimals),
+        "use_compliant_nested_type": False,  # so that the items of lists keep their names
+        "store_schema": _ARROW_SCHEMA in (file.metadata.metadata or {}),
+    }
+    has_new_types = any(
+        '"nanoseconds"' in leaf.logical_type.to_json() or leaf.converted_type == "UINT_32"
+        for leaf in leaves
+    )
+    if file.metadata.format_version == "1.0" and not has_new_types:
+        options["version"] = "1.0"
+    return options
+
+
+def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> Iterator[pa.Table]:
+    """Yield each row group with its changes. No other cell passes through Python or pandas."""
+    first_row = 1
+    for index in range(file.num_row_groups):
+        group = file.read_row_group(index)
+        by_position = defaultdict(list)
+        for edit in edits:
+            if first_row <= edit.row < first_row + len(group):
+                by_position[origin.positions[edit.name]].append(edit)
+        for position, own in by_position.items():
+            field = group.field(position)
+            values = [_as_array(edit, field.type) for edit in own]
+            order = np.arange(len(group))
+            order[[edit.row - first_row for edit in own]] = len(group) + np.arange(len(own))
+            cells = pa.concat_arrays([*group[position].chunks, *values]).take(order)
+            group = group.set_column(position, field, cells)
+        first_row += len(group)
+        yield group
+
+
+def _as_array(edit: Edit, kind: pa.DataType) -> pa.Array:
+    """Return an array that holds the one value."""
+    plain = kind.value_type if pa.types.is_dictionary(kind) else kind
+    try:
+        array = pa.array([edit.value]).cast(plain)
+    except (pa.ArrowException, OverflowError) as error:
+        raise edit.misfit(plain) from error
+    if not edit.is_met_by(array[0].as_py()):
+        raise edit.misfit(plain)
+    return array if plain == kind else array.dictionary_encode().cast(kind)
+
+
+def _compare_storage(old: pq.ParquetFile, new: pq.ParquetFile) -> None:
+    for was, now in zip(_leaves(old), _leaves(new), strict=True):
+        if _stored_type(was) != _stored_type(now):
+            raise ValueError(
+                f'the copy would store column "{was.path}" as {now.physical_type} '
+                f"({now.logical_type}), and not as {was.physical_type} ({was.logical_type})"
+            )
+    facts = {
+        "schema": lambda file: file.schema_arrow,
+        "metadata": lambda file: file.metadata.metadata or {},
+        "row groups": lambda file: [
+            file.metadata.row_group(index).num_rows for index in range(file.num_row_groups)
+        ],
+        "compression": lambda file: [
+            [chunk.compression for chunk in _chunks(file, index)]
+            for index in range(file.num_row_groups)
+        ],
+    }
+    for name, fact in facts.items():
+        if fact(old) != fact(new):
+            raise ValueError(f"the copy would differ in its {name}")
+
+
+def _stored_type(leaf: pq.ColumnSchema) -> tuple[str, int, dict[str, Any]]:
+    """Return how a column is stored, without what writers say in several ways."""
+    logical = json.loads(leaf.logical_type.to_json())
+    if logical.get("isSigned") and f"INT{logical['bitWidth']}" == leaf.physical_type:
+        logical = {"Type": "None"}  # as such a number is signed anyway
+    if logical["Type"] == "Time":
+        del logical["isAdjustedToUTC"]  # Arrow's times of day have no zone
+    logical.pop("is_from_converted_type", None)
+    logical.pop("force_set_converted_type", None)
+    return leaf.physical_type, leaf.max_definition_level, logical
+
+
+def _compare_cells(wanted: pa.Table, found: pa.Table) -> None:
+    for name, one, other in zip(wanted.column_names, wanted.columns, found.columns, strict=True):
+        if not _are_equal(one, other):
+            raise ValueError(f'the copy would differ in column "{name}" beyond its changes')
+
+
+def _are_equal(one: pa.ChunkedArray, other: pa.ChunkedArray) -> bool:
+    """Arrow tells NaN from itself, at any depth, and one dictionary from another. Bytes do not."""
+    return one.equals(other) or _plain_bytes(one) == _plain_bytes(other)
+
+
+def _plain_bytes(cells: pa.ChunkedArray) -> bytes:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    file = io.BytesIO()
+    table = pa.table({"cells": cells}).combine_chunks()
+    pq.write_table(table, file, compression="none", use_dictionary=False, write_statistics=False)
+    return file.getvalue()
