@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose
 from workbooks import SHEET, edit_parts, save_rows
 
 from pyod_ncmod.audit import check_join, check_table
+from pyod_ncmod.audit import load as load_check
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.audit._parsed import parse_first
 from pyod_ncmod.audit._reading import delimited, limits
@@ -425,6 +426,28 @@ def test_a_stored_check_reads_the_next_file_as_the_first(capsys):
     assert (status, text.count("row 10: fee is"), text.count("  row ")) == (0, 1, 1)
     assert "day: read with the day first" in text
     assert "fee is" not in run(capsys, "next.csv", "--model", "m.model", "--ignore", "fee")[1]
+
+
+def test_dates_may_come_as_a_spreadsheets_day_numbers(capsys):
+    TABLE.to_csv("first.csv", index=False)
+    numbered = TABLE.assign(day=(TABLE["day"] - pd.Timestamp("1899-12-30")).dt.days)
+    declared = parse_first(read(numbered.to_csv(index=False)), {"day": "date"}, [])
+    assert declared.inputs["day"].tolist() == TABLE["day"].tolist()
+    assert declared.columns["day"].write(np.array([0.0])) == ["25569"]
+    run(capsys, "first.csv", "--save", "m.model")
+    text = run(capsys, "t.csv", "--model", "m.model")[1]
+    assert "day: read with five digits for a spreadsheet's day number" in text
+    assert "Alert" not in text and text.count("  row ") == 1
+
+
+def test_a_check_of_format_3_reads_a_workbook_as_it_learnt_it():
+    save_rows("t.xlsx", [["text", "took"], ["a_x000D_", 1.5], ["b", 0.5]], B="h:mm")
+    first = load_check(Path(__file__).parent / "stored/reviews-3/titled.model").forms[0]
+    cells = read_table(Path("t.xlsx"), Format(), first, ["text", "took"]).cells
+    assert cells.to_numpy().tolist() == [
+        ["a_x000D_", dt.datetime(1900, 1, 1, 12)],
+        ["b", dt.time(12)],
+    ]
 
 
 def test_a_unit_that_changes_is_an_alert(capsys):

@@ -24,6 +24,9 @@ from .times import CLOCK, clock_format, clock_step, commonest_format, parse_cloc
 _OFFSET = r" ?(?:Z|(?:UTC|GMT)?[-+]\d\d(?::?[0-5]\d)?|UTC|[A-Z]{1,3}T)"
 _WITH_CLOCK = re.compile(rf"(.{{6,40}}?)(T| at | - |,? )({CLOCK})({_OFFSET})?")
 _ORDER_WORDS = {"dmy": "the day first", "mdy": "the month first", "ymd": "the year first"}
+_DAY_NUMBER = "day number"  # the format of a column that has nothing else
+_MIN_DAY_NUMBERS = 3  # fewer among written dates are slips
+_YEAR = 366 * DAY
 _SURE = 0.95  # of the cells must be dates, where numbers or codes could look like them by chance
 
 
@@ -48,7 +51,7 @@ def _offset_seconds(text: str) -> int | None:
     return 0 if text.strip() in ("Z", "UTC", "GMT") else None
 
 
-@stored("date column", "blanks order first_year format given_format zone")
+@stored("date column", "blanks order first_year format given_format zone reads_day_numbers")
 @dataclass(frozen=True, kw_only=True)
 class Date(Column):
     """Any usual spelling is read. A cell without an offset is on the column's clock already."""
@@ -61,9 +64,29 @@ class Date(Column):
     format: str = "%Y-%m-%d %H:%M:%S"  # in which dates are written
     given_format: str | None = None  # the user's, for strptime
     zone: str | None = None  # a name, or a fixed offset such as UTC+01:00
+    reads_day_numbers: bool = False  # a spreadsheet's, such as 45306 for 15 January 2024
 
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self | None:
+        """Day numbers are dates if the type is declared, or beside dates of the same years."""
+        seconds = np.array([days.parse_day_number(value) for value in sample.values])
+        is_numbered = np.isfinite(seconds)
+        share = sample.counts[is_numbered].sum() / max(len(sample), 1)
+        # A format such as %y%j spells its own dates with five digits.
+        has_format = cls(given_format=spelling.date_format)._reading_most_of(sample.texts)
+        if is_declared and share >= NEARLY_ALL and not has_format:
+            return cls(format=_DAY_NUMBER, reads_day_numbers=True)
+        if share < NEARLY_ALL and sample.counts[is_numbered].sum() >= _MIN_DAY_NUMBERS:
+            written = sample[~is_numbered]
+            column = cls._infer_written(written, spelling, is_declared=is_declared)
+            if column and _are_near(seconds[is_numbered], column.parse(written.cells)):
+                return replace(column, reads_day_numbers=True)
+        return cls._infer_written(sample, spelling, is_declared=is_declared)
+
+    @classmethod
+    def _infer_written(
+        cls, sample: Sample, spelling: Spelling, *, is_declared: bool
+    ) -> Self | None:
         texts = sample.texts + _compact_days(sample)
         native = next((value for value in sample.values if isinstance(value, dt.date)), None)
         given = cls(given_format=spelling.date_format)._reading_most_of(texts)
@@ -149,7 +172,8 @@ class Date(Column):
         return np.round(values / step) * step
 
     def check(self, cells: pd.Series) -> None:
-        if cells.dtype.kind in "biuf" and cells.count() and not self._takes_numbers:
+        takes_numbers = self._takes_numbers or self.reads_day_numbers
+        if cells.dtype.kind in "biuf" and cells.count() and not takes_numbers:
             raise ValueError("holds plain numbers, which are no dates; convert it")
         if isinstance(cells.dtype, pd.DatetimeTZDtype) and self.zone is None:
             raise ValueError("has a time zone, but had none at fit; use .dt.tz_localize(None)")
@@ -166,6 +190,8 @@ class Date(Column):
             found.append(f"years from {self.first_year} to {self.first_year + 99}")
         if self.format.startswith("%Y%m%d"):
             found.append("eight digits for year, month and day")
+        if self.reads_day_numbers:
+            found.append("five digits for a spreadsheet's day number")
         return found + [f"the clock of {self.zone}"] * (self.zone not in (None, "UTC"))
 
     @property
@@ -184,7 +210,7 @@ class Date(Column):
         if not is_usual and (date := self._as_given(text)):
             return self._parse_value(date)
         if not parts:
-            return STRAY
+            return days.parse_day_number(text) if self.reads_day_numbers else STRAY
         readings = {parts.day.seconds(o, self.first_year) for o in self._orders} - {STRAY}
         if len(readings) != 1:
             return STRAY
@@ -204,6 +230,8 @@ class Date(Column):
         return (self.order,) if self.order else ("dmy", "mdy")
 
     def _parse_value(self, value: Any) -> float:
+        if self.reads_day_numbers and days.parse_day_number(value) != STRAY:
+            return days.parse_day_number(value)
         if is_number(value):
             is_digits = self._takes_numbers and math.isfinite(value) and value % 1 == 0
             return self._parse_text(str(int(value))) if is_digits else STRAY
@@ -218,11 +246,22 @@ class Date(Column):
         )
 
     def _write(self, value: float) -> str:
+        if self.format == _DAY_NUMBER and self._parse_text(days.write_day_number(value)) == value:
+            return days.write_day_number(value)
         for pattern in self.format, "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%6f":
             text = write_clock(days.write_day(pattern, value), value % DAY)
             if self._parse_text(text) == value:
                 break
         return text
+
+
+def _are_near(seconds: Array, others: Array) -> bool:
+    """Whether the middle of some dates lies among others, or no farther out than they spread."""
+    others = others[np.isfinite(others)]
+    if not len(others):
+        return False
+    margin = np.ptp(others) + _YEAR
+    return bool(others.min() - margin <= np.median(seconds) <= others.max() + margin)
 
 
 def _has_time(value: Any) -> bool:

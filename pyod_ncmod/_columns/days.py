@@ -7,15 +7,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from .cells import is_number
 from .column import DAY, STRAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 FIRST_YEAR = 1969  # of those that two digits stand for, as in strptime
 # Spreadsheets count days from 30 December 1899. Those with five digits lie from 1927 to 2173.
 DAY_NUMBERS = range(10_000, 100_000)
-DAY_NUMBER_OF_1970 = 25_569
+_DAY_NUMBER_OF_1970 = 25_569
 
 # Spelled out, since the calendar module's names follow the locale.
 _MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August"]
@@ -139,6 +140,19 @@ def first_year(days: Iterable[Day], order: str) -> int:
     low, high = max(gaps, key=lambda gap: gap[1] - gap[0], default=(0, 99))
     is_usual = low < FIRST_YEAR % 100 <= high or low < FIRST_YEAR % 100 + 100 <= high
     return FIRST_YEAR if is_usual else 1900 + (low + high + 1) // 2 % 100
+
+
+def parse_day_number(cell: Any) -> float:
+    """Return the seconds since 1970 of a spreadsheet's day number, such as 45306.5."""
+    if isinstance(cell, str) and re.fullmatch(r"\s*[0-9]{5}(?:[.,][0-9]+)?\s*", cell):
+        cell = float(cell.replace(",", "."))
+    if not (is_number(cell) and DAY_NUMBERS.start <= float(cell) < DAY_NUMBERS.stop):
+        return STRAY
+    return round((float(cell) - _DAY_NUMBER_OF_1970) * DAY, 3)  # it is exact to the millisecond
+
+
+def write_day_number(seconds: float) -> str:
+    return f"{seconds / DAY + _DAY_NUMBER_OF_1970:.15g}"
 
 
 def write_day(pattern: str, seconds: float) -> str:

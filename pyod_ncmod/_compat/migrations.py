@@ -189,7 +189,10 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
 
 
 # By the name of a record: its new keys, with the values under which it behaves as in format 3.
-_ADDED_IN_4: dict[str, _State] = {}
+_ADDED_IN_4: dict[str, _State] = {
+    "date column": {"reads_day_numbers": False},
+    "file format": {"is_literal": True},
+}
 
 
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +82,7 @@ def read_table(
 
 def _read_grid(path: Path, form: Format, first: Format) -> Grid:
     """Each kind of file waits only for its own library."""
+    form = replace(form, is_literal=first.is_literal)
     if path.suffix.lower() == ".xlsx":
         from .workbook import read_workbook
 

@@ -12,7 +12,9 @@ from ..._columns.cells import Array
 from ..._store.records import stored
 
 
-@stored("file format", "sep decimal thousands date_format encoding skip_rows sheet prefix")
+@stored(
+    "file format", "sep decimal thousands date_format encoding skip_rows sheet prefix is_literal"
+)
 @dataclass(frozen=True)
 class Format:
     """The flags of one file. ``prefix`` is what they begin with on the command line."""
@@ -25,6 +27,8 @@ class Format:
     skip_rows: int | None = None
     sheet: str | None = None
     prefix: str = "--"
+    # Checks of format 3 learnt escapes, spans, local dates and INT96 stamps undecoded.
+    is_literal: bool = False
 
 
 class Area(NamedTuple):

@@ -14,7 +14,8 @@ from .limits import check_width
 
 def read_parquet(path: Path, form: Format) -> Grid:
     # Spark's INT96 stamps span the years 1 to 9999, which overflow in nanoseconds.
-    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+    unit = "ns" if form.is_literal else "us"
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit=unit) as file:
         fields = file.schema_arrow.names
         check_width(path.name, len(fields))
         table = to_pandas(file.read(), path.name)

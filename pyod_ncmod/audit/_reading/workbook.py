@@ -26,7 +26,7 @@ from ..._columns.times import seconds_of
 from .._words import examples
 from .grid import Area, Format, Grid
 from .limits import check_extent, check_size
-from .xlsx import Cell, Package, unescape
+from .xlsx import LOCAL_DATE, Cell, Package, unescape
 
 _TABLE_ROWS = 20
 _FILTERS = threading.Lock()  # threads that overlap would restore each other's filters for good
@@ -88,7 +88,8 @@ def _read_sheet(book: Package, form: Format, name: str) -> Grid:
     numbers = np.array(sorted(used_rows), int)
     cells = np.full((len(numbers), len(positions)), None)
     for index, position in enumerate(positions):
-        cells[numbers.searchsorted(rows[position]), index] = _times_or_spans(values[position])
+        column = values[position] if form.is_literal else _times_or_spans(values[position])
+        cells[numbers.searchsorted(rows[position]), index] = column
     table = pd.DataFrame(cells, numbers, np.array(positions, int), dtype=object)
     return Grid(table, form, merged=merged, unsaved=unsaved)
 
@@ -109,11 +110,15 @@ def cell_value(cell: Cell, book: Package, form: Format) -> Any:
         return bool(int(cell.text))
     if cell.kind == "d":
         return from_ISO8601(cell.text)
+    if cell.kind != "n" and form.is_literal:
+        return cell.text.replace("x005F_", "") if cell.kind == "s" else cell.text
     if cell.kind != "n":
         return unescape(cell.text)
     number = int(cell.text) if cell.text.lstrip("-").isdecimal() else float(cell.text)
     code = book.number_format(cell.style)
     kind = format_kind(code)
+    if form.is_literal:
+        kind = "number" if code == LOCAL_DATE else "date" if kind == "clock" else kind
     if kind == "percent":
         return f"{number * 100:.15g}%".replace(".", form.decimal or ".")
     if kind == "padded" and number >= 0 and number % 1 == 0:

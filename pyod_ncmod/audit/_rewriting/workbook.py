@@ -19,7 +19,7 @@ from .._reading.files import Origin
 from .._reading.grid import Area, Format
 from .._reading.workbook import cell_value, format_kind
 from .._reading.xlsx import Cell, Package, area, escape
-from .._spreadsheets import is_workbook_date
+from .._spreadsheets import as_xml_text, is_workbook_date
 from . import markup
 from .edits import Edit
 
@@ -99,7 +99,8 @@ class _Sheet:
                     return cell._replace(style=self._with_format(style, numeric[0]))
         if len(edit.text) > _MAX_TEXT:
             raise ValueError(f"{edit.place} would have over {_MAX_TEXT:,} characters")
-        return cell._replace(kind="inlineStr", text=escape(edit.text))
+        text = as_xml_text(edit.text) if self._form.is_literal else escape(edit.text)
+        return cell._replace(kind="inlineStr", text=text)
 
     def _number(self, edit: Edit, kind: str) -> float:
         """Return the number that stands for a value in this kind of format, or NaN."""
