@@ -1,0 +1,63 @@
+"""Who may read a file, and how one file is closed to those who cannot read another."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+_ACL = "system.posix_acl_access"
+
+
+class Gate(NamedTuple):
+    """Whom a file lets read it, or a folder lets pass, beside its owner."""
+
+    path: Path
+    group: tuple[int, bytes]  # its id and the access control list, which the group's bits govern
+    admits_group: bool
+    admits_others: bool
+
+
+def gates_of(paths: Iterable[str | os.PathLike[str]]) -> list[Gate]:
+    """Return what a reader of all these files must pass: each file, and the folders above it."""
+    gates = []
+    for path in paths:
+        file = Path(path).expanduser().resolve()
+        gates.append(_gate(file, stat.S_IRGRP, stat.S_IROTH))
+        gates += [_gate(folder, stat.S_IXGRP, stat.S_IXOTH) for folder in file.parents]
+    return gates
+
+
+def restrict(file: Path, gates: Iterable[Gate], folder: Path) -> None:
+    """Close a file to all whom a gate stops. ``folder`` is where the file will stay."""
+    mode = stat.S_IMODE(file.stat().st_mode)
+    group = _group(file)
+    for gate in gates:
+        if folder.is_relative_to(gate.path):  # it guards this file too
+            continue
+        if gate.group == group:
+            admits_group = gate.admits_group
+            admits_others = gate.admits_others
+        else:  # anyone may be in one of the groups and not in the other
+            has_acl = bool(gate.group[1])
+            admits_group = admits_others = gate.admits_group and gate.admits_others and not has_acl
+        if not admits_group:
+            mode &= ~stat.S_IRWXG
+        if not admits_others:
+            mode &= ~stat.S_IRWXO
+    file.chmod(mode)
+
+
+def _gate(path: Path, group_bit: int, others_bit: int) -> Gate:
+    mode = path.stat().st_mode
+    return Gate(path, _group(path), bool(mode & group_bit), bool(mode & others_bit))
+
+
+def _group(path: Path) -> tuple[int, bytes]:
+    try:
+        acl = os.getxattr(path, _ACL)
+    except (AttributeError, OSError):  # it has none, or the system has none
+        acl = b""
+    return path.stat().st_gid, acl
