@@ -82,10 +82,10 @@ def _publish(drafts: dict[Path, Path], role: str, gates: Sequence[Gate]) -> dict
     if not all(target.is_file() for target in old):
         raise OSError("it is no ordinary file")
     for target, draft in drafts.items():
+        _seal(draft, role)
         if target in old:
             _inherit_access(target, draft)
         restrict(draft, gates, target.parent)
-        _seal(draft, role)
     kept: dict[Path, Path] = {}
     try:
         if any(_holds_work(target, drafts[target], role) for target in old):
@@ -100,6 +100,8 @@ def _publish(drafts: dict[Path, Path], role: str, gates: Sequence[Gate]) -> dict
         for target, name in kept.items():
             if not target.exists():
                 os.replace(name, target)
+            elif not name.stat().st_size:  # only claimed, as when a program has locked the file
+                name.unlink()
         raise
     return kept
 

@@ -56,6 +56,7 @@ def test_from_two_exports_to_a_sheet_and_the_next_file(capsys):
     assert run(capsys, f"{both} --model shop.model --fail-above 0.001")[0] == 1
     pd.read_excel("review.xlsx").assign(verdict="fine").to_excel("review.xlsx")
     assert run(capsys, f"{both} --model shop.model --reviewed review.xlsx --fail-above 0")[0] == 0
+    assert "'tpu' is not available" in run(capsys, f"{both} --model shop.model --device tpu")[1]
     assert "a table to join" in run(capsys, "orders.csv --model shop.model")[1]
 
 
@@ -79,6 +80,9 @@ def with_totals(table):
         (lambda t: t.to_csv("t.csv"), "--label knd", 'no column "knd"'),
         (lambda t: Path("r.csv").mkdir(), "--output r.csv", "r.csv: it is a folder"),
         (lambda t: t.to_csv("t.csv"), "--save t.csv/m", "no file can be made"),
+        (lambda t: None, "--accept typo --corrected c.csv", 'Cannot accept "typo"'),
+        (lambda t: None, "--accept blank", "--accept goes with --corrected"),
+        (lambda t: t.to_csv("t.csv"), "--device tpu", "device='tpu' is not available"),
         (lambda t: None, "--label a --label b", "--label is given twice"),
         (lambda t: None, "--sep , --sep ;", "--sep is given twice"),
         (lambda t: None, "--type a=id --type a=text", 'both "id" and "text"'),

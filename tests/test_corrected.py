@@ -14,6 +14,7 @@ from pyod_ncmod.audit import check_table
 from pyod_ncmod.audit._command import main
 
 N = 200
+ACCEPT = ["--accept", "misspelling", "--accept", "blank"]
 
 
 @pytest.fixture(autouse=True)
@@ -65,12 +66,12 @@ def german(table):
 def test_a_text_file_changes_only_in_its_repairs(name, save, flags):
     pack, unpack = (gzip.compress, gzip.decompress) if name.endswith("gz") else (bytes, bytes)
     Path(name).write_bytes(before := pack(save(WRONG)))
-    run(name, "--corrected", f"new{name}", *flags)
+    run(name, "--corrected", f"new{name}", *ACCEPT, *flags)
     assert unpack(Path(f"new{name}").read_bytes()) == save(MENDED)
     assert Path(name).read_bytes() == before
-    log = pd.read_csv("newt.changes.csv")
+    log = pd.read_csv("newt.csv.gz.changes.csv" if name.endswith("gz") else "newt.changes.csv")
     assert log["after"].tolist() == MENDED["town"][[3, 5]].tolist()
-    assert (log["row"].diff()[1], set(log["source"])) == (2, {"sure repair"})
+    assert (log["row"].diff()[1], set(log["source"])) == (2, {"accepted by kind"})
 
 
 def test_a_workbook_keeps_its_other_sheets_formats_and_charts():
@@ -87,7 +88,7 @@ def test_a_workbook_keeps_its_other_sheets_formats_and_charts():
     sheet.assign(correction=np.where(sheet["row"] == 9, 23.5, np.nan)).to_excel(
         "r.xlsx", index=False
     )
-    run("t.xlsx", "--reviewed", "r.xlsx", "--corrected", "new.xlsx")
+    run("t.xlsx", "--reviewed", "r.xlsx", "--corrected", "new.xlsx", *ACCEPT)
     found = pd.read_excel("new.xlsx", dtype={"zip": str}, engine="openpyxl")
     pd.testing.assert_frame_equal(
         found, MENDED.assign(paid=MENDED["paid"].mask(MENDED.index == 7, 23.5))
@@ -101,12 +102,12 @@ def test_a_workbook_keeps_its_other_sheets_formats_and_charts():
 
 def test_a_frame_and_parquet_keep_their_types():
     typed = WRONG.astype({"town": "category", "quantity": "int16"})
-    corrected = check_table(typed).corrected()
+    corrected = check_table(typed).corrected(accept=["misspelling", "blank"])
     assert corrected["town"].tolist() == MENDED["town"].tolist()
     assert list(map(str, corrected.dtypes)) == list(map(str, typed.dtypes))
     assert typed["town"].isna().sum() == 1
     typed.to_parquet("t.parquet")
-    run("t.parquet", "--corrected", "new.parquet")
+    run("t.parquet", "--corrected", "new.parquet", *ACCEPT)
     found = pd.read_parquet("new.parquet")
     pd.testing.assert_frame_equal(found, corrected, check_categorical=False)
 
@@ -118,7 +119,7 @@ def test_a_sheet_accepts_types_in_and_vetoes_repairs():
     sheet.loc["7", "verdict"], sheet.loc["11", "verdict"] = "fine", "Accept"
     sheet.loc["9", "correction"] = "Zürich; West"
     sheet.to_csv("r.csv")
-    run("t.csv", "--reviewed", "r.csv", "--corrected", "new.csv")
+    run("t.csv", "--reviewed", "r.csv", "--corrected", "new.csv", *ACCEPT)
     log = pd.read_csv("new.changes.csv", dtype=str).set_index("row")
     assert log["source"].to_dict() == {"9": "typed in the sheet", "11": "accepted in the sheet"}
     found = pd.read_csv("new.csv", sep=";", skiprows=2, dtype=str)

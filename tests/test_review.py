@@ -78,7 +78,7 @@ def test_three_weeks_through_the_command(capsys):
     assert run("week1.csv --save m.model") == (0, "Saved the model as m.model")
 
     second = sales(1, [7, 20])
-    second.loc[50, "grade"] = second["grade"][50] + "s"
+    second.loc[50, "grade"] = second["grade"][50][:2] + second["grade"][50][3:]
     second.to_csv("week2.csv", index=False)
     assert run(f"week2.csv {gate} --output review.xlsx") == (
         1,
@@ -128,7 +128,8 @@ def test_a_sheet_that_is_replaced_keeps_what_reviewers_wrote(audit, checker):
     book["Findings"]["E3"].comment = Comment("ask the till", "")
     book.create_sheet("Open points")["A1"] = "prices"
     book.save("r.xlsx")
-    checker.check(sales(2, [3])).write("r.xlsx")
+    with pytest.warns(UserWarning, match="Kept the earlier r.xlsx"):
+        checker.check(sales(2, [3])).write("r.xlsx")
     sheet = read("r.xlsx")
     assert list(sheet["verdict"]) == ["", "not my table", "", "Checked up to here."]
     assert list(sheet["cell notes"]) == ["", "", "ask the till", ""]

@@ -45,7 +45,8 @@ def sheet_of(name, week, flags):
 def test_a_check_gives_its_findings(name, week, number):
     then = pd.read_csv(f"{name}-{week}-sheet.csv")
     now = sheet_of(name, week, f"--model {name}.model")
-    assert [name for name in now if name != "correction" or number > 2] == list(then)
+    newer = ["applied by --corrected"] + ["correction"] * (number == 2)
+    assert list(now.drop(columns=newer)) == list(then)
     pd.testing.assert_frame_equal(*(s[["row", "count"]] for s in (now, then)))
     # Where cells conflict, none is blamed any longer.
     is_blamed = now["column"].notna()

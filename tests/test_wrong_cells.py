@@ -115,7 +115,10 @@ def test_a_seventh_of_the_cells_may_be_wrong():
     found = set(listed(audit))
     assert len(wrong) > table.size / 7
     assert len(found & wrong) >= 0.95 * max(len(found), len(wrong))
-    assert (audit.corrected() != right).to_numpy().sum() < 0.1 * len(wrong)
+    assert (audit.corrected(accept="misspelling") != right).to_numpy().sum() < 0.1 * len(wrong)
+    unasked = audit.corrected()
+    assert ((unasked == right) | (unasked == table)).all(axis=None)
+    assert (unasked != right).to_numpy().sum() < 0.3 * len(wrong)
 
 
 def test_a_repeated_slip_is_shown_once_and_mended_in_a_label():

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from .._access import Gate, gates_of
 from .._columns.unused import why_unused
 from .._files import FilePath, check_outputs, replacing
 from .._parameters import check_number
 from ._alerts import Alert
 from ._cell_list import COLUMNS as CELL_COLUMNS
 from ._copies import apply_to_frame
-from ._corrections import LOG, choose_changes
+from ._corrections import LOG, Corrections
 from ._findings import Checked, public
 from ._keys import faulty_keys
+from ._kinds import accepted_kinds
 from ._names import output_kind
+from ._places import Place
 from ._reading.files import Written
 from ._report import Report
-from ._returned import Reviewed, Sheet, read_replaced, read_reviewed, with_replaced
+from ._returned import Reviewed, Sheet, read_replaced, read_reviewed, reviewed_paths, with_replaced
 from ._terminal import printable
 from ._verdicts import Verdicts
 from ._words import count, in_rows, show
@@ -35,6 +41,8 @@ _WRITERS = {
     ".json": "_result:write_json",
 }
 _SHOWN = 10
+
+Kinds: TypeAlias = str | Iterable[str] | None
 
 
 class Audit:
@@ -79,6 +87,7 @@ class Audit:
             self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
         self.keys = faulty_keys(checked.matches)
         self._checked, self._table, self._save = checked, table, save
+        self._gates: list[Gate] = []  # of the files that were read
         self._found: dict[float, tuple[pd.DataFrame, pd.DataFrame]] = {}
 
     def findings(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
@@ -132,7 +141,9 @@ class Audit:
         """
         return self._report(fdr, reviewed).cells[CELL_COLUMNS]
 
-    def changes(self, *, fdr: float = 0.1, reviewed: Reviewed = None) -> pd.DataFrame:
+    def changes(
+        self, *, fdr: float = 0.1, reviewed: Reviewed = None, accept: Kinds = ()
+    ) -> pd.DataFrame:
         """Return the log of what :meth:`corrected` changes, with the same arguments.
 
         Returns
@@ -141,12 +152,15 @@ class Audit:
             A line per cell on the data's index, with its ``column``, its content ``before`` and
             ``after``, the ``source`` of the change, and the ``reason`` for it.
         """
-        return choose_changes(self._report(fdr, reviewed))[LOG]
+        return self._changes(fdr, reviewed, accept)[LOG]
 
-    def corrected(self, *, fdr: float = 0.1, reviewed: Reviewed = None) -> pd.DataFrame:
-        """Return a copy of the table with the repairs that are at least 90% sure.
+    def corrected(
+        self, *, fdr: float = 0.1, reviewed: Reviewed = None, accept: Kinds = ()
+    ) -> pd.DataFrame:
+        """Return a copy of the table with its typos mended, and the repairs that were asked for.
 
-        A model's estimate is never written in unasked. :meth:`changes` is the log.
+        A :ref:`typo <corrected>` is a misspelling that is no real word or name. Nothing else
+        changes unasked. :meth:`changes` is the log.
 
         Parameters
         ----------
@@ -154,14 +168,16 @@ class Audit:
             The rate with which the sheet was written.
         reviewed : path or list of paths, default=None
             Sheets from :meth:`write`. What they accept or have typed in is applied too, and what
-            they mark as fine stays as it is.
+            they mark as fine or unsure stays. A line that cannot be applied gives a warning.
+        accept : str or list of str, default=()
+            Kinds of :meth:`cells`. Each suspect cell of these kinds gets its expected value.
 
         Returns
         -------
         pandas.DataFrame
         """
         assert self._table.whole is not None
-        changes = choose_changes(self._report(fdr, reviewed))
+        changes = self._changes(fdr, reviewed, accept)
         return apply_to_frame(self._table.whole, changes, self._checked.parsed.columns)
 
     def summary(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> str:
@@ -214,34 +230,49 @@ class Audit:
         *,
         fdr: float = 0.1,
         reviewed: Reviewed = None,
+        accept: Kinds = (),
         fail_above: float | None = None,
     ) -> None:
         """Write a sheet (.xlsx, .csv), a page (.html) or the result (.json), by the path's ending.
 
         A sheet carries the verdicts and notes of the ``reviewed`` ones, and of one that it
-        replaces. If writing fails, an older file stays as it was. The other arguments are those of
-        :meth:`failures`.
+        replaces. It shows what :meth:`corrected` changes with the same ``accept``. The other
+        arguments are those of :meth:`failures`.
+
+        An older file that someone has edited is :ref:`kept <kept>` under another name, with a
+        warning. If writing fails, it stays as it was.
         """
         write = resolve_name(f"{__package__}.{_WRITERS[output_kind(path)]}")
         check_outputs([path], [])
-        report = self._report(fdr, reviewed, fail_above, read_replaced(path))
-        with replacing(path) as draft:
+        paths = reviewed_paths(reviewed)
+        report = self._report(fdr, paths, fail_above, read_replaced(path), accept)
+        with replacing(path, role="report", gates=self._gates + gates_of(paths)) as draft:
             write(report, draft)
 
     def save(self, path: FilePath) -> None:
         """Store the model for :func:`load`. The file contains rows of the data."""
-        self._save(path)
+        with replacing(path, gates=self._gates) as draft:
+            self._save(draft)
 
     def __repr__(self) -> str:
         return self.summary()
 
-    def _write_corrected(self, path: Path, fdr: float, reviewed: Reviewed) -> int:
-        """Write a copy of the file that was checked, and return the number of changes."""
+    def _changes(self, fdr: float, reviewed: Reviewed, accept: Kinds) -> pd.DataFrame:
+        corrections = self._report(fdr, reviewed, accept=accept).corrections()
+        for refusal in corrections.refusals:
+            warnings.warn(refusal, UserWarning, stacklevel=3)
+        return corrections.log
+
+    def _write_corrected(
+        self, path: Path, fdr: float, reviewed: Reviewed, accept: Kinds
+    ) -> tuple[int, list[str]]:
+        """Write a copy of the checked file. Return the number of changes, and the refusals."""
         from ._corrected_file import write_corrected
 
-        changes = choose_changes(self._report(fdr, reviewed))
-        write_corrected(self._table, changes, self._checked.parsed.columns, path)
-        return len(changes)
+        corrections = self._report(fdr, reviewed, accept=accept).corrections()
+        changes = corrections.log
+        write_corrected(self._table, changes, self._checked.parsed.columns, path, self._gates)
+        return len(changes), corrections.refusals
 
     def _review(self, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
         check_number(fdr, "fdr", 0, 1, "neither")
@@ -255,6 +286,7 @@ class Audit:
         reviewed: Reviewed,
         fail_above: float | None = None,
         replaced: Sheet | None = None,
+        accept: Kinds = (),
     ) -> Report:
         """The verdicts of a sheet that is ``replaced`` are carried over, but not obeyed."""
         check_number(fail_above or 0, "fail_above", 0, 1, "both")
@@ -264,6 +296,8 @@ class Audit:
         rows = checked.duplicates.first[cells["position"]]
         every = with_replaced(sheets, replaced)
         carried = obeyed if every is sheets else Verdicts.of(checked, found, every)
+        fine = compress(zip(carried.of_findings, found["position"], strict=True), is_fine)
+        settled = [(line, Place(position)) for line, position in fine if line]
         return Report(
             checked=checked,
             findings=found[~is_fine],
@@ -276,6 +310,9 @@ class Audit:
             fdr=fdr,
             n_fine=int(is_fine.sum()),
             lines=list(compress(carried.of_findings, ~is_fine)),
-            other_lines=[*filter(None, compress(carried.of_findings, is_fine)), *carried.others],
+            other_lines=[*settled, *zip(carried.others, carried.places, strict=True)],
+            corrections=partial(
+                Corrections, checked, found, cells, carried, accepted_kinds(accept)
+            ),
             replaced=replaced.path if replaced else None,
         )

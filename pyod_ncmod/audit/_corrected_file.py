@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from .._access import Gate
 from .._columns.column import Column
-from .._files import replacing
+from .._files import replacing_together
 from ._copies import write_copy
 from ._corrections import LOG
 from ._names import log_path
@@ -17,8 +18,13 @@ from ._spreadsheets import write_text_cells
 
 
 def write_corrected(
-    table: Written, changes: pd.DataFrame, columns: Mapping[str, Column], target: Path
+    table: Written,
+    changes: pd.DataFrame,
+    columns: Mapping[str, Column],
+    target: Path,
+    gates: Sequence[Gate],
 ) -> None:
-    with replacing(target) as draft, replacing(log_path(target)) as log:
+    paths = [target, log_path(target)]
+    with replacing_together(paths, role=f"copy {target.name}", gates=gates) as (draft, log):
         write_copy(table, changes, columns, draft)
         write_text_cells(changes[LOG].rename_axis("row").reset_index(), log)

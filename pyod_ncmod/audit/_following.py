@@ -14,7 +14,7 @@ from .._columns.cells import Array, distinct
 from .._compat.sheets import former_contents, former_spelling
 from ._findings import Checked
 from ._identities import contents, identities, spelled
-from ._returned import Line, title_of, verdict_of
+from ._returned import Line, asks_for_a_change, title_of
 
 _NUMBER = re.compile(r"[-+]?\d{1,12}(?:[.,]\d+)?")
 
@@ -133,16 +133,15 @@ class Follower:
         if 2 * len(names) < len(checked.types) - list(checked.types.values()).count("constant"):
             return False
         ids = {n for n in names if n and checked.types[n] == "id"} - set(checked.joined_columns)
-        if differing <= ids and not (differing and _changes_a_cell(line)):
+        # A line that changes a cell must not reach a row that merely looks like its own.
+        if differing <= ids and not (differing and asks_for_a_change(line)):
             return True
         if ids:
             return any(line[title_of(name)] != "" for name in ids - differing)
-        is_in_place = loosely(line.get("row", "")) == loosely(
-            checked.rows.index[finding["position"]]
-        )
+        is_in_place = loosely(line["row"]) == loosely(checked.rows.index[finding["position"]])
         return (
             len(differing) <= min(max(1, len(names) // 4), len(names) - 2)
-            and (is_in_place or not _changes_a_cell(line))
+            and (is_in_place or not asks_for_a_change(line))
             and self._stands_alone([n for n in names if n and n not in differing], finding)
         )
 
@@ -152,8 +151,3 @@ class Follower:
             codes = pd.DataFrame({name: distinct(self._checked.rows[name])[0] for name in names})
             self._is_alone[key] = ~codes.iloc[np.unique(first)].duplicated(keep=False)
         return bool(self._is_alone[key].get(finding["position"], False))
-
-
-def _changes_a_cell(line: Line) -> bool:
-    """Such a line must not reach a row that merely looks like its own."""
-    return line["correction"] != "" or verdict_of(line) == "accept"

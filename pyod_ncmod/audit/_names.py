@@ -24,7 +24,8 @@ def require_table(path: Path) -> None:
 
 
 def log_path(path: Path) -> Path:
-    return path.with_name(f"{path.name.partition('.')[0]}.changes.csv")
+    """Return the name of a copy's log. Copies in other formats than CSV keep their endings."""
+    return path.with_name(f"{path.name.removesuffix('.csv')}.changes.csv")
 
 
 def require_same_kind(source: Path, target: Path) -> None:

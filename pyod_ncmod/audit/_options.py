@@ -10,6 +10,7 @@ from typing import Any
 from .. import __version__
 from .._files import check_outputs
 from ._flags import add_format_flags
+from ._kinds import KINDS, accepted_kinds
 from ._names import OUTPUTS, log_path, output_kind, require_same_kind, require_table
 
 _TYPES = "number, boolean, date, time, duration, category, text, id, constant, ignored"
@@ -35,6 +36,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """Beside the flags, ``keys`` and ``of_joins`` have each join's key and reading flags."""
     options = _parser().parse_args(arguments)
     options.fdr = 0.1 if options.fdr is None else options.fdr
+    options.device = options.device or "cpu"
+    options.accept = accepted_kinds(options.accept)
     _check_task(options)
     options.keys = [_pairs(names, "--on") for names in _keys(options.on, len(options.join))]
     options.type = _pairs(options.type, "--type")
@@ -71,12 +74,14 @@ def _parser() -> argparse.ArgumentParser:
     many("--ignore", "COLUMN", "leave a column out")
     many("--blank", "MARK", "what stands for a blank")
     once("--encoder", "MODEL", "read texts through this sentence-transformers model or folder")
+    once("--device", "DEVICE", "where the networks run: cpu, cuda or mps (default: cpu)")
     once("--fdr", "SHARE", "the share of false alarms (default: 0.1)", float)
     many("--output", "FILE", f"write {', '.join(OUTPUTS)}", _path)
-    once("--corrected", "FILE", "write a copy with the sure repairs", _path)
+    once("--corrected", "FILE", "write a copy with typos and reviewed cells mended", _path)
+    many("--accept", "KIND", f"also mend all suspect cells of a kind: {', '.join(KINDS)}")
     once("--save", "FILE", "store the model, which contains data", _path)
     once("--model", "FILE", "use a stored model", _path)
-    many("--reviewed", "FILE", "leave out what this sheet marks as fine", _path)
+    many("--reviewed", "FILE", "obey the verdicts and corrections of this sheet", _path)
     once(
         "--fail-above",
         "SHARE",
@@ -113,6 +118,8 @@ def _check_task(options: argparse.Namespace) -> None:
         raise ValueError("Give only one of --join, --label, and --left with --right.")
     if options.min_rows is not None and (options.min_rows < 0 or not options.model):
         raise ValueError("--min-rows takes a number from 0 up, and goes with --model.")
+    if options.accept and not (options.corrected or options.output):
+        raise ValueError("--accept goes with --corrected, or with a sheet that shows its effect.")
     if not 0 < options.fdr < 1:
         raise ValueError(f"--fdr must be above 0 and below 1, but is {options.fdr:g}.")
     if not 0 <= (options.fail_above or 0) <= 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from ._alerts import Alert
+from ._corrections import Corrections
 from ._findings import Checked
+from ._kinds import KINDS
+from ._places import Place
 from ._returned import Line
 from ._words import count, shortened, show
 
@@ -20,16 +24,6 @@ _SOUGHT = {
     "labels": "wrong labels",
     "join": "wrong joins and cells",
     "pairs": "sides that do not match",
-}
-_KINDS = {
-    "misspelling": "misspelled",
-    "shape": "malformed",
-    "unit": "in another unit",
-    "placeholder": "without a value",
-    "dependency": "against another column",
-    "blank": "wrongly blank",
-    "sequence": "out of sequence",
-    "unexpected": "unexpected",
 }
 _REPAIRS_SHOWN = 3
 _MIN_PATTERN = 4  # fewer findings of one pattern are shown one by one
@@ -57,7 +51,8 @@ class Report:
     fdr: float
     n_fine: int
     lines: list[Line | None]  # what earlier sheets say of each finding
-    other_lines: list[Line]  # and what else they say
+    other_lines: list[tuple[Line, Place]]  # and what else they say
+    corrections: Callable[[], Corrections]  # on demand, since the word lists take seconds to load
     replaced: Path | None  # the sheet that is being written again
 
     @property
@@ -172,7 +167,7 @@ def _faults(cells: pd.DataFrame) -> list[str]:
         )
         shown = [f"{text}, {count(n, 'row')}" for text, n in repairs.most_common(_REPAIRS_SHOWN)]
         shown += ["..."] * (len(repairs) > _REPAIRS_SHOWN)
-        said.append(f"{len(own):,} {_KINDS[kind]}" + f" ({'; '.join(shown)})" * bool(shown))
+        said.append(f"{len(own):,} {KINDS[kind]}" + f" ({'; '.join(shown)})" * bool(shown))
     return said
 
 

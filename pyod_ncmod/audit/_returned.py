@@ -25,6 +25,10 @@ VERDICTS = "fine", "always fine", "accept", "wrong", "fixed", "unsure"
 SHOWN = ["key", "count", "reason", "column", "value", "expected", "low", "high"]
 OWN = {"verdict", "row", "joined row", "joined on", "likelier partner", "finding", "correction"}
 OWN |= set(SHOWN)
+# This column is known by its words and not by its title, which data and reviewers may have too.
+APPLIED = "applied by --corrected"
+WILL_CHANGE = "this row will change:"
+WILL_STAY = "this row will stay"
 
 _SYNONYMS = {"ok": "fine", "accepted": "accept", "fine always": "always fine"}
 _BEFORE_A_NOTE = re.compile(r"(?s)\s*(?:[-\u2013\u2014:;,.(\n].*)?$")
@@ -53,10 +57,18 @@ def verdict_of(line: Line) -> str:
     return _SYNONYMS.get(word, word)
 
 
+def asks_for_a_change(line: Line) -> bool:
+    return line["correction"] != "" or verdict_of(line) == "accept"
+
+
+def reviewed_paths(reviewed: Reviewed) -> list[Path]:
+    paths = [reviewed] if isinstance(reviewed, str | os.PathLike) else reviewed or []
+    return [Path(path).expanduser() for path in paths]
+
+
 def read_reviewed(reviewed: Reviewed) -> list[Sheet]:
     """Refuse what could only be obeyed by guessing."""
-    paths = [reviewed] if isinstance(reviewed, str | os.PathLike) else reviewed or []
-    sheets = [_read(Path(path).expanduser()) for path in paths]
+    sheets = [_read(path) for path in reviewed_paths(reviewed)]
     for path, lines, _ in sheets:
         # A line with nothing else in it is a remark on the whole sheet.
         said = {verdict_of(line) for line in lines if line["finding"] or line["column"]}
@@ -132,7 +144,10 @@ def _lines(cells: pd.DataFrame, titles: list[Any], notes: dict[int, str]) -> lis
     cells = cells.set_axis(names, axis=1)
     if not titles[0] and cells[names[0]].map(show).astype(str).str.isdecimal().all():
         cells = cells.drop(columns=names[0])  # the index that pandas adds in saving
-    blank = dict.fromkeys(["key", "column", "value", "correction"], "")
+    for name in [name for name in cells if name.startswith(APPLIED)]:
+        is_outcome = cells[name].map(lambda cell: show(cell).startswith((WILL_CHANGE, WILL_STAY)))
+        cells[name] = cells[name].mask(is_outcome.astype(bool), "")
+    blank = dict.fromkeys(["row", "key", "column", "value", "expected", "correction"], "")
     lines = {row: blank | line for row, line in cells.to_dict("index").items()}
     for row in notes.keys() & lines.keys():
         earlier = show(lines[row].get("cell notes", ""))

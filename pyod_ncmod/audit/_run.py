@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import fnmatch
 import sys
+import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import audit as checks
+from .._access import gates_of
+from .._files import KeptFileWarning
 from ._flags import given_format
 from ._names import log_path
 from ._reading.files import Written, read_table, require
@@ -27,7 +32,10 @@ def run(options: Namespace) -> int:
     read_reviewed(options.reviewed)  # what is wrong with a sheet is said before the work
     for path in options.output:
         read_replaced(path)
+    inputs = [options.file, *options.join, *options.reviewed, *filter(None, [options.model])]
+    gates = gates_of(inputs)
     audit = _audit(options)
+    audit._gates += gates
     review = {"fdr": options.fdr, "reviewed": options.reviewed}
     say(audit.summary(**review))
     is_written = _write(audit, options, review)
@@ -43,33 +51,56 @@ def _write(audit: Audit, options: Namespace, review: dict[str, Any]) -> bool:
     """One file that cannot be written does not cost the others."""
 
     def output(path: Path) -> str:
-        audit.write(path, **review, fail_above=options.fail_above)
+        audit.write(path, **review, accept=options.accept, fail_above=options.fail_above)
         return f"Wrote {path}"
 
     def correct(path: Path) -> str:
-        changes = count(audit._write_corrected(path, **review), "change")
+        n_changes, refusals = audit._write_corrected(path, **review, accept=options.accept)
+        for refusal in refusals:
+            say(printable(f"Alert: {refusal}"))
+        changes = count(n_changes, "change")
         return f"Wrote {path} with {changes}, listed in {log_path(path)}"
 
     def save(path: Path) -> str:
         audit.save(path)
         return f"Saved the model as {path}"
 
-    steps = [(output, path) for path in options.output]
+    # The copy comes first, since a sheet may replace the reviewed one.
+    steps = [(correct, options.corrected), *((output, path) for path in options.output)]
     is_written = True
-    for step, path in [*steps, (correct, options.corrected), (save, options.save)]:
+    for step, path in [*steps, (save, options.save)]:
         try:
             if path:
-                say(step(path))
+                with _saying_what_is_kept():
+                    say(step(path))
         except (OSError, ValueError) as error:
             complain(error)
             is_written = False
     return is_written
 
 
+@contextmanager
+def _saying_what_is_kept() -> Iterator[None]:
+    """Print those warnings as plain lines, whatever the filters say."""
+    show_others = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *rest: Any, **named: Any) -> None:
+        if category is KeptFileWarning:
+            say(str(message))
+        else:
+            show_others(message, category, *rest, **named)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", KeptFileWarning)
+        warnings.showwarning = show
+        yield
+
+
 def _audit(options: Namespace) -> Audit:
     checker = checks.load(options.model) if options.model else None
     table, *joined = _read(options, checker)
     settings: dict[str, Any] = {"ignore": options.ignore, "blank": options.blank}
+    settings["device"] = options.device
     settings["verbose"] = int(sys.stderr.isatty())
     if checker:
         return checker.check(table, joined, min_rows=options.min_rows, **settings)

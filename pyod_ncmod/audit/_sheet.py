@@ -7,8 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from ._findings import Checked
+from ._following import loosely
+from ._places import ADDED, Place, is_ours
 from ._report import Report
-from ._returned import OWN, SHOWN, Line, title_of, verdict_of
+from ._returned import APPLIED, OWN, SHOWN, Line, asks_for_a_change, title_of, verdict_of
 from ._spreadsheets import write_text_cells
 from ._verdicts import notes_in
 
@@ -34,26 +37,56 @@ def sheet_lines(report: Report) -> tuple[pd.DataFrame, int]:
     own["correction"] = None
     rows = report.rows.rename(columns=title_of).reset_index(drop=True)
     table = pd.concat([pd.DataFrame(own, dtype=object), rows.astype(object)], axis=1)
-    return _with_earlier(table, report), len(own)
+    table = _with_earlier(table, report)
+    title = APPLIED
+    while title in table:
+        title += " (ncmod)"
+    table.insert(len(own), title, _outcomes(report))
+    return table, len(own) + 1
+
+
+def _outcomes(report: Report) -> list[str]:
+    """Say for each line what the corrected copy does to its row, given this sheet."""
+    corrections = report.corrections()
+    outcomes = list(map(corrections.outcome, report.findings["position"], report.lines))
+    for line, place in report.other_lines:
+        is_past = place == Place()
+        has_outcome = place.is_sure or (asks_for_a_change(line) and not is_past)
+        position = place.position if place.is_sure else None
+        outcomes.append(corrections.outcome(position, line) if has_outcome else "")
+    return outcomes
 
 
 def _with_earlier(table: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """Put earlier verdicts and notes beside their findings, and the rest below without a row."""
+    """Put earlier verdicts and notes beside their findings, and the rest below."""
     lines, titles = table.to_dict("records"), set(table) - OWN
     for line, earlier in zip(lines, report.lines, strict=True):
-        line.update(_by_reviewers(earlier, titles) if earlier else {})
-    lines += [
-        {title: cell for title, cell in line.items() if cell != "" and title != "row"}
-        for line in report.other_lines
-    ]
+        line.update(_by_reviewers(earlier, line, titles) if earlier else {})
+    lines += [_carried(line, place, report.checked) for line, place in report.other_lines]
     columns = list(dict.fromkeys([*table, *(title for line in lines for title in line)]))
     return pd.DataFrame(lines, columns=columns, dtype=object)
 
 
-def _by_reviewers(line: Line, titles: set[str]) -> Line:
+def _carried(line: Line, place: Place, checked: Checked) -> Line:
+    """A line keeps a row number only while it may still be applied to this table.
+
+    An added line gets its row's cells, so that no later table's row is taken for it.
+    """
+    cells = {title: cell for title, cell in line.items() if cell != ""}
+    if not place.is_sure or not (asks_for_a_change(line) or not line["finding"]):
+        return {title: cell for title, cell in cells.items() if title != "row"}
+    row = checked.rows.iloc[place.position].astype(object)
+    cells |= {title_of(name): cell for name, cell in row.items()}
+    cells["row"] = checked.rows.index[place.position]
+    return cells if is_ours(line) else cells | {"reason": ADDED}
+
+
+def _by_reviewers(line: Line, today: Line, titles: set[str]) -> Line:
     names = ["verdict", "correction"]
     if verdict_of(line) == "always fine":
         names += ["column", "value"]
-    elif line["correction"] != "":
+    elif asks_for_a_change(line):
         names += ["column"]
+    if verdict_of(line) == "accept" and loosely(line["expected"]) != loosely(today["expected"]):
+        names += ["value", "expected"]  # what was accepted
     return {name: line[name] for name in names if line[name] != ""} | notes_in(line, titles)

@@ -15,6 +15,7 @@ from .._columns.cells import Array
 from ._alerts import Alert
 from ._findings import Checked
 from ._following import Follower, loosely
+from ._places import Place, Places
 from ._returned import OWN, Line, Sheet, title_of, verdict_of
 from ._words import show
 
@@ -24,7 +25,8 @@ _OF_VALUES = "new categories", "renamed", "changed constant", "collapsed"
 @dataclass(frozen=True)
 class Verdicts:
     of_findings: list[Line | None]  # in the findings' order
-    others: list[Line]  # of findings that this table does not have
+    others: list[Line]  # of findings that this table does not have, and lines that were added
+    places: list[Place]  # of the others
 
     @classmethod
     def of(cls, checked: Checked, findings: pd.DataFrame, sheets: list[Sheet]) -> Verdicts:
@@ -32,6 +34,8 @@ class Verdicts:
         follower, titles = Follower(checked, findings), set(map(title_of, checked.rows))
         own: list[list[Line]] = [[] for _ in range(len(findings))]
         others = defaultdict(list)
+        locator = Places(checked)
+        places: dict[Any, Place] = {}
         for lines in filter(None, (sheet.lines for sheet in sheets)):
             # Of two lines in one sheet, "fine" decides.
             lines = sorted(lines, key=lambda line: verdict_of(line) == "fine")
@@ -39,18 +43,24 @@ class Verdicts:
             has_notes = 2 * len(titles & set(lines[0])) >= len(titles)
             is_kept = [_says_something(line, titles if has_notes else line) for line in lines]
             found = follower.lines_in(lines) if any(is_kept) and own else [[] for _ in own]
+            found, lines = _without_copies(findings, found, lines)
             for mine, numbers in zip(own, found, strict=True):
                 mine += [lines[number] for number in numbers if is_kept[number]]
             taken = {number for numbers in found for number in numbers}
+            is_of_this_table = _stand_at_their_rows(findings, found, lines)
             for number, line in enumerate(lines):
                 if is_kept[number] and number not in taken:
-                    name = line["finding"] or tuple(filter(None, map(loosely, line.values())))
+                    place = locator.of(line, is_of_this_table=is_of_this_table)
+                    name = _name(line, place)
                     others[name].append(line)
+                    if not places.get(name, Place()).is_sure:
+                        places[name] = place
 
         def added(lines: list[Line]) -> Line:
             return reduce(lambda earlier, later: _add(earlier, later, titles), lines)
 
-        return cls([added(x) if x else None for x in own], [*map(added, others.values())])
+        of_findings = [added(lines) if lines else None for lines in own]
+        return cls(of_findings, [*map(added, others.values())], [*places.values()])
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -89,6 +99,43 @@ class Verdicts:
 def notes_in(line: Line, titles: Collection[str]) -> Line:
     """Return the cells in columns that reviewers added. ``titles`` are those of the data."""
     return {t: cell for t, cell in line.items() if t not in OWN and t not in titles and cell != ""}
+
+
+def _without_copies(
+    findings: pd.DataFrame, found: list[list[int]], lines: list[Line]
+) -> tuple[list[list[int]], list[Line]]:
+    """A copy of a finding's line that names another row or column is a line that was added."""
+    originals = set()
+    for label, column, numbers in zip(findings.index, findings["column"], found, strict=True):
+        cells = {n: (loosely(lines[n]["row"]), lines[n]["column"]) for n in numbers}
+        named = [cell for cell in cells.values() if cell[0]]
+        blamed = (loosely(label), column or "")
+        original = blamed if blamed in named else next(iter(named), None)
+        originals |= {n for n in numbers if cells[n] == original or not cells[n][0]}
+    copies = {number for numbers in found for number in numbers} - originals
+    unnamed = {"finding": "", "reason": ""}
+    return (
+        [[number for number in numbers if number in originals] for numbers in found],
+        [line | unnamed if number in copies else line for number, line in enumerate(lines)],
+    )
+
+
+def _stand_at_their_rows(findings: pd.DataFrame, found: list[list[int]], lines: list[Line]) -> bool:
+    """Whether a sheet has lines of these findings, and all of them with today's row numbers."""
+    is_same = []
+    for label, numbers in zip(findings.index, found, strict=True):
+        if rows := {loosely(lines[number]["row"]) for number in numbers} - {""}:
+            is_same.append(loosely(label) in rows)
+    return bool(is_same) and all(is_same)
+
+
+def _name(line: Line, place: Place) -> Any:
+    """Return what the lines of several sheets have in common if they are the same line."""
+    if line["finding"]:
+        return line["finding"], line["column"]
+    if place.is_sure:
+        return place.position, line["column"], loosely(line["correction"])
+    return tuple(filter(None, map(loosely, line.values())))
 
 
 def _says_something(line: Line, titles: Collection[str]) -> bool:
