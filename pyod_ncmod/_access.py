@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,19 @@ class Gate(NamedTuple):
     admits_others: bool
 
 
+_of_inputs: ContextVar[tuple[Gate, ...]] = ContextVar("gates", default=())
+
+
+@contextmanager
+def guarded_by(gates: Iterable[Gate]) -> Iterator[None]:
+    """Add the gates of some inputs, for every file that is written within this block."""
+    token = _of_inputs.set((*_of_inputs.get(), *gates))
+    try:
+        yield
+    finally:
+        _of_inputs.reset(token)
+
+
 def gates_of(paths: Iterable[str | os.PathLike[str]]) -> list[Gate]:
     """Return what a reader of all these files must pass: each file, and the folders above it."""
     gates = []
@@ -30,11 +45,11 @@ def gates_of(paths: Iterable[str | os.PathLike[str]]) -> list[Gate]:
     return gates
 
 
-def restrict(file: Path, gates: Iterable[Gate], folder: Path) -> None:
-    """Close a file to all whom a gate stops. ``folder`` is where the file will stay."""
+def restrict(file: Path, folder: Path, also: Iterable[Gate] = ()) -> None:
+    """Close a file to all whom the inputs' gates stop. ``folder`` is where the file will stay."""
     mode = stat.S_IMODE(file.stat().st_mode)
     group = _group(file)
-    for gate in gates:
+    for gate in (*_of_inputs.get(), *also):
         if folder.is_relative_to(gate.path):  # it guards this file too
             continue
         if gate.group == group:

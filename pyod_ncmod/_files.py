@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ._access import Gate, gates_of, restrict
+from ._access import gates_of, restrict
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -37,20 +37,18 @@ class KeptFileWarning(UserWarning):
 
 
 @contextmanager
-def replacing(path: FilePath, *, role: str = "", gates: Sequence[Gate] = ()) -> Iterator[Path]:
+def replacing(path: FilePath, *, role: str = "") -> Iterator[Path]:
     """Yield a draft of the same name, which takes the place of the file, or of a link's target.
 
     The old file is kept beside the new one, unless it is an unedited output in the same ``role``.
-    Nobody whom the ``gates`` of the inputs stop can read the draft, the new file or the kept one.
+    Within ``guarded_by``, the draft, the new file and the kept one are as closed as the inputs.
     """
-    with replacing_together([path], role=role, gates=gates) as (draft,):
+    with replacing_together([path], role=role) as (draft,):
         yield draft
 
 
 @contextmanager
-def replacing_together(
-    paths: Sequence[FilePath], *, role: str = "", gates: Sequence[Gate] = ()
-) -> Iterator[list[Path]]:
+def replacing_together(paths: Sequence[FilePath], *, role: str = "") -> Iterator[list[Path]]:
     """As ``replacing``, for files that belong together: if one is kept, all are."""
     names = [Path(path).expanduser() for path in paths]
     targets = [name.resolve() for name in names]
@@ -62,21 +60,22 @@ def replacing_together(
                 folder = tempfile.TemporaryDirectory(dir=target.parent, prefix=".draft-")
                 drafts.append(Path(folders.enter_context(folder), name.name))
                 drafts[-1].touch()
-                restrict(drafts[-1], gates, target.parent)
+                restrict(drafts[-1], target.parent)
             yield drafts
-            kept = _publish(dict(zip(targets, drafts, strict=True)), role, gates)
+            kept = _publish(dict(zip(targets, drafts, strict=True)), role)
     except OSError as error:  # it names the draft, or no file at all
-        cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
-        named = type(cause)(f"Cannot write {names[0]}: {cause.strerror or cause}.")
-        named.errno = cause.errno
-        raise named from cause
+        if str(error).startswith("Cannot write"):
+            raise
+        named = type(error)(f"Cannot write {names[0]}: {error.strerror or error}.")
+        named.errno = error.errno
+        raise named from error
     if kept:
         moves = " and ".join(f"{old.name} as {new}" for old, new in kept.items())
         message = f"Kept the earlier {moves}, since it may hold someone's work."
         warnings.warn(message, KeptFileWarning, stacklevel=1)
 
 
-def _publish(drafts: dict[Path, Path], role: str, gates: Sequence[Gate]) -> dict[Path, Path]:
+def _publish(drafts: dict[Path, Path], role: str) -> dict[Path, Path]:
     """Move each draft to its target, and return the new names of the files that were kept."""
     old = [target for target in drafts if target.exists()]
     if not all(target.is_file() for target in old):
@@ -85,7 +84,7 @@ def _publish(drafts: dict[Path, Path], role: str, gates: Sequence[Gate]) -> dict
         _seal(draft, role)
         if target in old:
             _inherit_access(target, draft)
-        restrict(draft, gates, target.parent)
+        restrict(draft, target.parent)
     kept: dict[Path, Path] = {}
     try:
         if any(_holds_work(target, drafts[target], role) for target in old):
@@ -93,7 +92,7 @@ def _publish(drafts: dict[Path, Path], role: str, gates: Sequence[Gate]) -> dict
                 kept[target] = _claim_name_beside(target)
                 os.replace(target, kept[target])
                 with suppress(PermissionError):  # another user's file stays as they left it
-                    restrict(kept[target], gates, target.parent)
+                    restrict(kept[target], target.parent)
         for target, draft in drafts.items():
             draft.replace(target)
     except BaseException:
@@ -110,7 +109,7 @@ def _inherit_access(old: Path, draft: Path) -> None:
     with suppress(AttributeError, OSError):  # only a member may give a file to a group
         os.chown(draft, -1, old.stat().st_gid)
     shutil.copymode(old, draft)
-    restrict(draft, gates_of([old]), old.parent)
+    restrict(draft, old.parent, gates_of([old]))
 
 
 def _holds_work(old: Path, draft: Path, role: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from pyod_ncmod._access import gates_of
+from pyod_ncmod._access import gates_of, guarded_by
 from pyod_ncmod._files import KeptFileWarning, replacing
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.audit._names import log_path
@@ -129,7 +129,7 @@ def test_an_output_is_no_more_readable_than_any_input(sources, old, wanted):
     gates = gates_of(source(f"in{number}", bits) for number, bits in enumerate(sources))
     if old:
         source("out", old)
-    with replacing("out", gates=gates) as draft:
+    with guarded_by(gates), replacing("out") as draft:
         draft.write_text("data")
         assert mode(draft.parent) == 0o700
     assert mode("out") == wanted
@@ -138,9 +138,9 @@ def test_an_output_is_no_more_readable_than_any_input(sources, old, wanted):
 @on_posix
 def test_a_closed_folder_counts_where_the_output_leaves_it():
     Path("closed").mkdir(0o700)
-    gates = gates_of([source("closed/in", 0o644)])
-    write("closed/out", "data", gates=gates)
-    write("out", "data", gates=gates)
+    with guarded_by(gates_of([source("closed/in", 0o644)])):
+        write("closed/out", "data")
+        write("out", "data")
     assert (mode("closed/out"), mode("out")) == (0o644, 0o600)
 
 
@@ -151,7 +151,8 @@ def test_another_group_gains_nothing():
     if not others:
         pytest.skip("needs a second group")
     os.chown("in", -1, min(others))
-    write("out", "data", gates=gates_of(["in"]))
+    with guarded_by(gates_of(["in"])):
+        write("out", "data")
     assert mode("out") == 0o600
 
 

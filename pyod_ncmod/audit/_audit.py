@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._access import Gate, gates_of
+from .._access import gates_of, guarded_by
 from .._columns.unused import why_unused
 from .._files import FilePath, check_outputs, replacing
 from .._parameters import check_number
@@ -87,7 +87,6 @@ class Audit:
             self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
         self.keys = faulty_keys(checked.matches)
         self._checked, self._table, self._save = checked, table, save
-        self._gates: list[Gate] = []  # of the files that were read
         self._found: dict[float, tuple[pd.DataFrame, pd.DataFrame]] = {}
 
     def findings(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
@@ -246,13 +245,12 @@ class Audit:
         check_outputs([path], [])
         paths = reviewed_paths(reviewed)
         report = self._report(fdr, paths, fail_above, read_replaced(path), accept)
-        with replacing(path, role="report", gates=self._gates + gates_of(paths)) as draft:
+        with guarded_by(gates_of(paths)), replacing(path, role="report") as draft:
             write(report, draft)
 
     def save(self, path: FilePath) -> None:
         """Store the model for :func:`load`. The file contains rows of the data."""
-        with replacing(path, gates=self._gates) as draft:
-            self._save(draft)
+        self._save(path)
 
     def __repr__(self) -> str:
         return self.summary()
@@ -271,7 +269,7 @@ class Audit:
 
         corrections = self._report(fdr, reviewed, accept=accept).corrections()
         changes = corrections.log
-        write_corrected(self._table, changes, self._checked.parsed.columns, path, self._gates)
+        write_corrected(self._table, changes, self._checked.parsed.columns, path)
         return len(changes), corrections.refusals
 
     def _review(self, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:

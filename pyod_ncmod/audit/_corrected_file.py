@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from .._access import Gate
 from .._columns.column import Column
 from .._files import replacing_together
 from ._copies import write_copy
@@ -18,13 +17,9 @@ from ._spreadsheets import write_text_cells
 
 
 def write_corrected(
-    table: Written,
-    changes: pd.DataFrame,
-    columns: Mapping[str, Column],
-    target: Path,
-    gates: Sequence[Gate],
+    table: Written, changes: pd.DataFrame, columns: Mapping[str, Column], target: Path
 ) -> None:
     paths = [target, log_path(target)]
-    with replacing_together(paths, role=f"copy {target.name}", gates=gates) as (draft, log):
+    with replacing_together(paths, role=f"copy {target.name}") as (draft, log):
         write_copy(table, changes, columns, draft)
         write_text_cells(changes[LOG].rename_axis("row").reset_index(), log)

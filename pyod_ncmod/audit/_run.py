@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import audit as checks
-from .._access import gates_of
+from .._access import gates_of, guarded_by
 from .._files import KeptFileWarning
 from ._flags import given_format
 from ._names import log_path
@@ -35,10 +35,10 @@ def run(options: Namespace) -> int:
     inputs = [options.file, *options.join, *options.reviewed, *filter(None, [options.model])]
     gates = gates_of(inputs)
     audit = _audit(options)
-    audit._gates += gates
     review = {"fdr": options.fdr, "reviewed": options.reviewed}
     say(audit.summary(**review))
-    is_written = _write(audit, options, review)
+    with guarded_by(gates):
+        is_written = _write(audit, options, review)
     has_failed = False
     if options.fail_above is not None:
         report = audit._report(**review, fail_above=options.fail_above)
