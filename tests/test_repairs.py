@@ -248,6 +248,13 @@ def test_that_column_is_no_note_and_takes_no_other_columns_place(audit, checker)
     assert read("data.csv")[APPLIED].str.startswith("Z").all()
 
 
+def test_a_former_sheets_column_of_data_is_no_correction():
+    audit = check_table(WRONG.rename(columns={"zip": "correction"}))
+    sheet = read(reviewed(audit, {3: {"verdict": "fine"}})).drop(columns=["correction", APPLIED])
+    save(sheet.rename(columns={"correction (data)": "correction"}), "r.csv")
+    assert set(changed(audit, reviewed="r.csv")) == {(5, "carrier"), (5, "country")}
+
+
 def test_the_command_says_what_it_refuses(capsys):
     WRONG.to_csv("t.csv", index=False)
     assert main(["check", "t.csv", "--output", "r.csv"]) == 0

@@ -24,6 +24,16 @@ def former_contents(
     return pd.DataFrame({name: texts.to_numpy() for name, texts in columns.items()})
 
 
+def with_correction_as_data(lines: list[dict[str, Any]], title: str) -> list[dict[str, Any]]:
+    """Those sheets had no column for corrections, so one of that name is the data's.
+
+    ``title`` is what later sheets call the data's column.
+    """
+    if title in lines[0]:
+        return lines
+    return [line | {title: line["correction"], "correction": ""} for line in lines]
+
+
 def former_spelling(cell: Any) -> str:
     if isinstance(cell, tuple):
         return ", ".join(map(former_spelling, cell))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .._columns.cells import Array
+from .._compat.sheets import with_correction_as_data
 from ._alerts import Alert
 from ._findings import Checked
 from ._following import Follower, loosely
@@ -37,6 +38,8 @@ class Verdicts:
         locator = Places(checked)
         places: dict[Any, Place] = {}
         for lines in filter(None, (sheet.lines for sheet in sheets)):
+            for name in checked.rows.columns[checked.rows.columns.str.lower() == "correction"]:
+                lines = with_correction_as_data(lines, title_of(name))
             # Of two lines in one sheet, "fine" decides.
             lines = sorted(lines, key=lambda line: verdict_of(line) == "fine")
             # The columns of another table cannot be told from notes.
