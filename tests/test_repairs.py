@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from pyod_ncmod._cells.typos import is_typo
-from pyod_ncmod.audit import check_table, load
+from pyod_ncmod.audit import check_join, check_table, load
 from pyod_ncmod.audit._command import main
+from pyod_ncmod.datasets import make_shop
 
 APPLIED = "applied by --corrected"
 pytestmark = pytest.mark.filterwarnings(
@@ -253,6 +254,18 @@ def test_a_former_sheets_column_of_data_is_no_correction():
     sheet = read(reviewed(audit, {3: {"verdict": "fine"}})).drop(columns=["correction", APPLIED])
     save(sheet.rename(columns={"correction (data)": "correction"}), "r.csv")
     assert set(changed(audit, reviewed="r.csv")) == {(5, "carrier"), (5, "country")}
+
+
+def test_a_correction_reaches_no_other_row_of_its_joined_record():
+    table, products = make_shop(300, 20, random_state=0)
+    sku = table["sku"][40]
+    table.loc[40, "carrier"] = "corier"
+    products.loc[products["sku"] == sku, "kilos"] *= 1000
+    audit = check_join(table, products, "sku")
+    (row,) = audit.findings().query("column == 'kilos' and key == @sku").index
+    assert row != 40
+    sheet = reviewed(audit, {row: {"column": "quantity", "correction": "77"}})
+    assert changed(audit, reviewed=sheet) == {(row, "quantity"): "77", (40, "carrier"): "courier"}
 
 
 def test_the_command_says_what_it_refuses(capsys):

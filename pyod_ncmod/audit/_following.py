@@ -42,10 +42,17 @@ class Follower:
         by_digest = defaultdict(list)
         for number, line in enumerate(lines):
             by_digest[line["finding"]].append(number)
-        found = [
-            [number for digest in dict.fromkeys(digests) for number in by_digest.get(digest, [])]
-            for digests in self._digests
-        ]
+        today = set(self._findings["identity"])
+        found = []
+        for identity, *former in self._digests:
+            # A record's digest fits each of its rows, but a change is meant for one of them.
+            others = [
+                number
+                for digest in dict.fromkeys(former)
+                for number in by_digest.get(digest, [])
+                if not (digest in today and asks_for_a_change(lines[number]))
+            ]
+            found.append(by_digest.get(identity, others))
         free = sorted(set(range(len(lines))) - {number for own in found for number in own})
         if free and not all(found):
             names, theirs, ours = self._coded([lines[number] for number in free])
