@@ -40,6 +40,7 @@ _WRITTEN = re.compile(
 _SIGNS = {"": 1, "+": 1, "-": -1, "\u2013": -1, "()": -1}
 _TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _MOST_DECIMALS = 17
+_MAX_LENGTH = 2000  # more than any float needs when it is written out in full
 
 
 class _Parts(NamedTuple):
@@ -60,7 +61,8 @@ class _Parts(NamedTuple):
 
 
 def split_number(text: str) -> _Parts | None:
-    if not (found := _WRITTEN.fullmatch(text)):
+    found = _WRITTEN.fullmatch(text) if len(text) <= _MAX_LENGTH else None
+    if not found:
         return None
     lead, prefix, sign, digits, exponent, close, suffix, end = found.groups("")
     sign = lead + sign + close + end

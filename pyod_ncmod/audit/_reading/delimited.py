@@ -21,6 +21,8 @@ from .limits import MAX_BYTES, check_size, check_width
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEAD_CHARACTERS = 30_000
+# CleverCSV's time is quadratic in the length of a cell, whose beginning tells it as much.
+_LONG_RUN = re.compile(r"""([^,;\t|"'\r\n]{200})[^,;\t|"'\r\n]+""")
 _CHUNK_ROWS = 50_000
 
 
@@ -81,7 +83,8 @@ def _separator(head: list[str], known: str | None, path: Path) -> str:
         return known
     import clevercsv
 
-    found = clevercsv.Detector().detect("".join(head)[:_HEAD_CHARACTERS], list(_SEPARATORS))
+    sample = _LONG_RUN.sub(r"\1", "".join(head)[:_HEAD_CHARACTERS])
+    found = clevercsv.Detector().detect(sample, list(_SEPARATORS))
     return (found and found.delimiter) or ("\t" if ".tsv" in path.name.lower() else ",")
 
 
