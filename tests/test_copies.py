@@ -283,6 +283,29 @@ def test_a_value_that_a_column_cannot_hold_is_refused(name, text):
         changed_frame(TYPED.select([name]).to_pandas(types_mapper=pd.ArrowDtype), (0, name, text))
 
 
+def test_ordered_categories_take_no_new_value():
+    frame = pd.DataFrame({"v": pd.Categorical(["low", "high"], ["low", "high"], ordered=True)})
+    frame.to_parquet("t.parquet")
+    assert changed_frame(frame, (0, "v", "high"))["v"].tolist() == ["high", "high"]
+    assert pd.read_parquet(copy_of("t.parquet", (0, "v", "high")))["v"].dtype == frame["v"].dtype
+    with pytest.raises(ValueError, match="holds ordered categories"):
+        changed_frame(frame, (0, "v", "mid"))
+    with pytest.raises(ValueError, match="holds ordered categories"):
+        copy_of("t.parquet", (0, "v", "mid"))
+
+
+def test_parquet_keeps_its_encodings_and_states_an_order_while_it_holds():
+    table = pa.table({"n": [1, 2, 3], "v": ["a", "b", "a"]})
+    order = (pq.SortingColumn(0),)
+    encodings = {"n": "DELTA_BINARY_PACKED"}
+    pq.write_table(
+        table, "t.parquet", use_dictionary=["v"], column_encoding=encodings, sorting_columns=order
+    )
+    group = pq.read_metadata(copy_of("t.parquet", (0, "v", "b"))).row_group(0)
+    assert group.sorting_columns == order and encodings["n"] in group.column(0).encodings
+    assert not pq.read_metadata(copy_of("t.parquet", (0, "n", "9"))).row_group(0).sorting_columns
+
+
 def test_a_copy_that_went_wrong_is_refused(monkeypatch):
     """Each writer is made to slip, as it might on a file that nobody foresaw."""
     Path("t.csv").write_text("n,v\n1,a\n2,b\n")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._columns.column import Column
 from ._reading.files import Written
-from ._rewriting.edits import Edit, column_edits
+from ._rewriting.edits import Edit, column_edits, require_levels
 
 
 def write_copy(
@@ -65,6 +65,8 @@ def apply_to_frame(
 def _changed(cells: pd.Series, positions: np.ndarray, edits: list[Edit]) -> pd.Series:
     """The other cells are taken as they are, and never converted."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.cat.ordered:
+            require_levels(edits, cells.cat.categories)
         values = dict.fromkeys(edit.value for edit in edits if edit.value is not None)
         cells = cells.cat.add_categories([v for v in values if v not in cells.cat.categories])
     order = np.arange(len(cells))

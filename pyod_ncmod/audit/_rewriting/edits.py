@@ -7,6 +7,7 @@ import datetime as dt
 import math
 import re
 from collections import Counter
+from collections.abc import Container
 from decimal import Decimal
 from numbers import Integral, Number
 from typing import Any, NamedTuple
@@ -71,6 +72,13 @@ def column_edits(cells: pd.Series, changes: pd.DataFrame, column: Column) -> lis
         own = None if is_padded_code or not _reads(reader, text) else reader
         edits.append(Edit(cells.index[position], name, text, _held(text, own, example), own))
     return edits
+
+
+def require_levels(edits: list[Edit], levels: Container[Any]) -> None:
+    """Refuse a new value among ordered categories, since its rank would be made up."""
+    for edit in edits:
+        if edit.value is not None and edit.value not in levels:
+            raise edit.misfit("ordered categories")
 
 
 def _usual_cell(cells: pd.Series) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import json
 from collections import defaultdict
@@ -15,10 +16,13 @@ import pyarrow.parquet as pq
 
 from .._reading.files import Origin
 from .._reading.grid import Format
-from .edits import Edit
+from .edits import Edit, require_levels
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # that the writer knows by another name
 _ARROW_SCHEMA = b"ARROW:schema"
+_OWN_ENCODINGS = ("DELTA_", "BYTE_STREAM_SPLIT")  # that the writer uses only if it is told to
+# Before release 22, pyarrow marks every time of day as one in UTC.
+_SETS_UTC = "write_time_adjusted_to_utc" in inspect.signature(pq.ParquetWriter).parameters
 
 
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
@@ -27,7 +31,7 @@ def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> Non
     # INT96 stamps are read in nanoseconds if that holds them, and else in microseconds.
     unit = "ns" if _fits_nanoseconds(origin.path) else "us"
     with pq.ParquetFile(origin.path, coerce_int96_timestamp_unit=unit) as old:
-        with pq.ParquetWriter(draft, old.schema_arrow, **_storage(old)) as writer:
+        with pq.ParquetWriter(draft, old.schema_arrow, **_storage(old, edits)) as writer:
             for group in _changed_groups(old, origin, edits):
                 writer.write_table(group, row_group_size=max(len(group), 1))
             if old.metadata.metadata:
@@ -73,7 +77,7 @@ def _chunks(file: pq.ParquetFile, group: int) -> list[pq.ColumnChunkMetaData]:
     return [file.metadata.row_group(group).column(index) for index in range(len(file.schema))]
 
 
-def _storage(file: pq.ParquetFile) -> dict[str, Any]:
+def _storage(file: pq.ParquetFile, edits: list[Edit]) -> dict[str, Any]:
     """Return the options with which the writer stores a table as this file is stored."""
     leaves = _leaves(file)
     chunks = _chunks(file, 0)
@@ -86,6 +90,12 @@ def _storage(file: pq.ParquetFile) -> dict[str, Any]:
             c.path_in_schema: _CODECS.get(c.compression, c.compression) for c in chunks
         },
         "use_dictionary": [c.path_in_schema for c in chunks if c.has_dictionary_page],
+        "column_encoding": {
+            chunk.path_in_schema: encoding
+            for chunk in chunks
+            for encoding in chunk.encodings
+            if encoding.startswith(_OWN_ENCODINGS) and not chunk.has_dictionary_page
+        },
         "write_statistics": [c.path_in_schema for c in chunks if c.is_stats_set],
         "write_page_index": any(chunk.has_offset_index for chunk in chunks),
         "use_deprecated_int96_timestamps": any(leaf.physical_type == "INT96" for leaf in leaves),
@@ -93,6 +103,14 @@ def _storage(file: pq.ParquetFile) -> dict[str, Any]:
         "use_compliant_nested_type": False,  # so that the items of lists keep their names
         "store_schema": _ARROW_SCHEMA in (file.metadata.metadata or {}),
     }
+    # A change to a column by which the rows are sorted may break their order.
+    keys = file.metadata.row_group(0).sorting_columns
+    changed = {edit.name for edit in edits}
+    if keys and changed.isdisjoint(leaves[key.column_index].path.strip() for key in keys):
+        options["sorting_columns"] = keys
+    if _SETS_UTC:
+        times = [_stored_type(leaf)[2] for leaf in leaves if leaf.logical_type.type == "TIME"]
+        options["write_time_adjusted_to_utc"] = any(time["isAdjustedToUTC"] for time in times)
     has_new_types = any(
         '"nanoseconds"' in leaf.logical_type.to_json() or leaf.converted_type == "UINT_32"
         for leaf in leaves
@@ -113,6 +131,9 @@ def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> 
                 by_position[origin.positions[edit.name]].append(edit)
         for position, own in by_position.items():
             field = group.field(position)
+            if pa.types.is_dictionary(field.type) and field.type.ordered:
+                chunks = file.read([field.name])[0].chunks
+                require_levels(own, {level for c in chunks for level in c.dictionary.to_pylist()})
             values = [_as_array(edit, field.type) for edit in own]
             order = np.arange(len(group))
             order[[edit.row - first_row for edit in own]] = len(group) + np.arange(len(own))
@@ -162,8 +183,8 @@ def _stored_type(leaf: pq.ColumnSchema) -> tuple[str, int, dict[str, Any]]:
     logical = json.loads(leaf.logical_type.to_json())
     if logical.get("isSigned") and f"INT{logical['bitWidth']}" == leaf.physical_type:
         logical = {"Type": "None"}  # as such a number is signed anyway
-    if logical["Type"] == "Time":
-        del logical["isAdjustedToUTC"]  # Arrow's times of day have no zone
+    if logical["Type"] == "Time" and not _SETS_UTC:
+        del logical["isAdjustedToUTC"]
     logical.pop("is_from_converted_type", None)
     logical.pop("force_set_converted_type", None)
     return leaf.physical_type, leaf.max_definition_level, logical
