@@ -431,9 +431,12 @@ def test_a_stored_check_reads_the_next_file_as_the_first(capsys):
 def test_dates_may_come_as_a_spreadsheets_day_numbers(capsys):
     TABLE.to_csv("first.csv", index=False)
     numbered = TABLE.assign(day=(TABLE["day"] - pd.Timestamp("1899-12-30")).dt.days)
-    declared = parse_first(read(numbered.to_csv(index=False)), {"day": "date"}, [])
-    assert declared.inputs["day"].tolist() == TABLE["day"].tolist()
-    assert declared.columns["day"].write(np.array([0.0])) == ["25569"]
+    nameless = read(numbered.rename(columns={"day": "due"}).to_csv(index=False))
+    assert parse_first(nameless, {}, []).columns["due"].type == "number"
+    declared = parse_first(nameless, {"due": "date"}, [])
+    assert declared.inputs["due"].tolist() == TABLE["day"].tolist()
+    assert declared.columns["due"].write(np.array([0.0])) == ["25569"]
+    assert_allclose(values(read(CLEAN)), values(read(numbered.to_csv(index=False))))
     run(capsys, "first.csv", "--save", "m.model")
     text = run(capsys, "t.csv", "--model", "m.model")[1]
     assert "day: read with five digits for a spreadsheet's day number" in text

@@ -13,8 +13,9 @@ import pandas as pd
 
 from .booleans import Boolean
 from .cells import NULLS, PLACEHOLDERS, Sample, as_code, is_number, plain, tidy
-from .column import NEARLY_ALL, Ambiguous, Column, Spelling, Unreadable
+from .column import NEARLY_ALL, STRAY, Ambiguous, Column, Spelling, Unreadable
 from .dates import Date, split_date
+from .days import parse_day_number
 from .durations import Duration
 from .numbers import Number, split_number
 from .times import CLOCK, Time
@@ -28,6 +29,7 @@ _ID_ROWS = 20_000
 _FEW_VALUES = 10  # beside so few numbers, a word that recurs is one more category
 # Words, bounds such as "<5", and a database's zero date. "inf" and "#REF!" are errors instead.
 _MARK = re.compile(r"(?!#|[-+]?(?:inf|infinity|∞)$)\D*|[<>≤≥]=? ?[\d.,]+|0000-00-00[ 0:]*")
+_DATE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:date|datum)(?:$|[\W_])|^day$|_(?:at|on)$)|[a-z]Date$")
 _Key = TypeVar("_Key")
 
 
@@ -66,6 +68,8 @@ def infer(request: Request, spelling: Spelling) -> Column:
     column = with_blanks(_by_cells(cells, declared, spelling), spelling.blanks)
     if declared:
         return column
+    if not spelling.has_types and _holds_day_numbers(column, cells, name):
+        column = with_blanks(_by_cells(cells, Date.type, spelling), spelling.blanks)
     if "constant" in ignorable and (constant := as_constant(column, cells)):
         return constant
     some = cells.iloc[:: 1 + len(cells) // _ID_ROWS]
@@ -91,6 +95,15 @@ def shape_of(cell: Any) -> str | None:
 def with_blanks(column: Column, marks: Collection[str]) -> Column:
     codes = [code for mark in marks for code in (plain(mark), as_code(mark))]
     return replace(column, blanks=tuple(dict.fromkeys([*column.blanks, *codes])))
+
+
+def _holds_day_numbers(column: Column, cells: pd.Series, name: Any) -> bool:
+    """Whether a file's dates have lost their format. Only their name tells them from amounts."""
+    if not (isinstance(column, Number) and isinstance(name, str) and _DATE_NAME.search(name)):
+        return False
+    filled = Sample.of(cells[~np.isnan(column.parse(cells))])
+    are_days = [parse_day_number(cell) != STRAY for cell in filled.values]
+    return len(filled[are_days]) > NEARLY_ALL * len(filled)
 
 
 def _by_cells(cells: pd.Series, declared: str | None, spelling: Spelling) -> Column:
