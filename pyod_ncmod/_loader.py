@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ._compat import columns as columns  # registers the record of format 2
 from ._compat import pickles
 from ._compat.migrations import MIGRATIONS
 from ._store import model_file, records
 from ._store.classes import public_path
+from ._store.contents import parts_of, require_declared_types
 from ._store.documents import NotPlain
 
 
@@ -38,11 +41,14 @@ def save(detector: Any, path: str | os.PathLike[str]) -> None:
     """
     if not public_path(type(detector)):
         raise TypeError(_refusal(detector))
+    _require_shown_encoders(detector)
     _write(path, detector)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a detector that :func:`save` stored. Nothing in the file is run.
+    """Open a detector that :func:`save` stored. Nothing in the file is run or fetched.
+
+    The detector is tried on a few rows, on the CPU, before it is returned.
 
     Parameters
     ----------
@@ -55,14 +61,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is damaged, too large, or of another kind.
+        If the file is damaged, edited so that it cannot work, too large, or of another kind.
     """
     with _reading(path, "detector that pyod_ncmod.save has stored") as content:
         if isinstance(content, dict) and "checker" in content["fitted"]:
             raise ValueError("it is a saved check, which pyod_ncmod.audit.load opens")
         if not public_path(type(content)):
             raise ValueError(f"it holds a {type(content).__name__}")
-        return content
+        return _tried(content)
 
 
 def save_check(checker: Any, path: str | os.PathLike[str]) -> None:
@@ -75,7 +81,26 @@ def load_check(path: str | os.PathLike[str]) -> Any:
             raise ValueError("it is a detector, which pyod_ncmod.load opens")
         if content["fitted"]["checker"][records.NAME_KEY] != "checker":
             raise ValueError("it holds another record")
-        return unpack(content, "checker")[1]["checker"]
+        return _tried(unpack(content, "checker")[1]["checker"])
+
+
+def _tried(model: Any) -> Any:
+    """Return a detector or a check once it has worked. Checksums do not reveal an edit."""
+    require_declared_types(model)
+    _require_shown_encoders(model)
+    try:
+        with np.errstate(all="ignore"):
+            model._rehearse()
+    except Exception as error:  # its message would blame the rows that it was tried on
+        raise ValueError("it is damaged: its parts do not fit together") from error
+    return model
+
+
+def _require_shown_encoders(model: Any) -> None:
+    """Scoring fetches the encoders that the fitted state names, wherever in it they lie."""
+    named = {name for part in parts_of(model) for name in getattr(part, "to_fetch", ())}
+    if hidden := named - model._shown_encoders():
+        raise ValueError(f"it would fetch {min(hidden)!r}, which its encoders do not show")
 
 
 def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -214,7 +214,7 @@ def test_wrong_encoders_are_refused(sentences, encoders, message):
 
 def test_the_missing_extra_gets_a_cure_in_one_line(sentences, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(ImportError, match=r'^.* pip install "pyod_ncmod\[text\]"$'):
+    with pytest.raises(ImportError, match=r'^.* pip install "sentence-transformers>=6"$'):
         NCMOD(encoders=both("some/model")).fit(sentences)
 
 

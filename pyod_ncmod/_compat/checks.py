@@ -17,7 +17,13 @@ ADDED_IN_3: dict[str, dict[str, Any]] = {
         "further_joins": [],
         "tallies": {},
     },
-    "profile": {"counts": [], "texts": [], "longest_run": 0, "follows_time": False, "drift": 0.0},
+    "profile": {
+        "counts": np.empty(0, int),
+        "texts": [],
+        "longest_run": 0,
+        "follows_time": False,
+        "drift": 0.0,
+    },
 }
 
 

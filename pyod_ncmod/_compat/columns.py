@@ -31,7 +31,7 @@ class FormerColumn(Column):
     zone: str | None
     format: str  # of dates that are written as text
     value: float | None  # of a constant number
-    offset: int
+    offset: int = 0
 
     def __post_init__(self) -> None:
         today = TYPES[self.kind]

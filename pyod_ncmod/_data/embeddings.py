@@ -66,6 +66,12 @@ class Embedding:
     fingerprint: Array | None = None  # the embeddings of the probes, for a model that is named
     tolerance: float = 0.02  # of their length; another device or precision moves them far less
 
+    def __post_init__(self) -> None:
+        if self.to_fetch and self.width:  # only a trial with the encoder itself would show this
+            known = np.asarray(self.fingerprint, float)
+            if known.shape != (len(self.probes), self.width) or not np.isfinite(known).all():
+                raise ValueError("it is damaged: an encoder's fingerprint is of the wrong shape")
+
     @classmethod
     def fit(cls, encoder: Any, data: Any, title: str, effort: Effort) -> tuple[Embedding, Any]:
         """Return the view too, encoded."""
@@ -90,11 +96,16 @@ class Embedding:
         embedded = embedding._encode(items, title, effort)
         return replace(embedding, width=embedded.shape[1]), embedded
 
+    @property
+    def to_fetch(self) -> list[str]:
+        """The name or folder of the model that ``apply`` opens, if there is one."""
+        return [self.encoder] if isinstance(self.encoder, str) else []
+
     def apply(self, data: Any, title: str, effort: Effort) -> Any:
         if self.encoder is None:
             return as_matrix(data, title, is_view=True) if is_frame(data) else data
-        if self.fingerprint is not None:
-            now, then = self._probe(effort), self.fingerprint
+        if self.to_fetch:
+            now, then = self._probe(effort), np.asarray(self.fingerprint)
             limit = self.tolerance * np.linalg.norm(then)
             if now.shape != then.shape or not np.linalg.norm(now - then) <= limit:
                 raise ValueError(

@@ -10,6 +10,8 @@ import numpy as np
 from .views import Array
 
 _REMEMBERED_TEXTS = 200_000
+_FIRST_SAFE_RELEASE = 6  # earlier ones import the modules that a local folder names
+_INSTALL = f'pip install "sentence-transformers>={_FIRST_SAFE_RELEASE}"'
 
 
 class Pretrained:
@@ -17,13 +19,16 @@ class Pretrained:
 
     def __init__(self, name: str, device: str | None) -> None:
         try:
-            from sentence_transformers import SentenceTransformer
+            import sentence_transformers as library
         except ImportError as error:
+            raise ImportError(f"The encoder {name!r} needs a library: {_INSTALL}") from error
+        if int(library.__version__.split(".")[0]) < _FIRST_SAFE_RELEASE:
             raise ImportError(
-                f'The encoder {name!r} needs an extra: pip install "pyod_ncmod[text]"'
-            ) from error
+                f"sentence-transformers {library.__version__} would run code from the folder of "
+                f"the encoder {name!r}. Upgrade it: {_INSTALL}"
+            )
         try:
-            self._model = SentenceTransformer(name, device=device)
+            self._model = library.SentenceTransformer(name, device=device, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ValueError(
                 f"The encoder {name!r} cannot be opened. Give the name or the folder of a "

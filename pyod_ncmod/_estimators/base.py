@@ -20,6 +20,7 @@ from .. import _loader
 from .._data import reading
 from .._data.embeddings import Effort
 from .._data.layout import Layout
+from .._data.made_up import made_up_rows, without_encoders
 from .._data.source import Source
 from .._data.specs import ViewsSpec, is_auto
 from .._data.tables import ColumnTypes
@@ -32,6 +33,7 @@ from .._store import classes, records
 from . import copying
 
 _GROUPING_ROWS = 8192
+_SMALL_ROWS = 1000  # with more, a first explanation or missing view takes over a second
 
 # Private attributes, and their keys in a stored model. Public ones are stored under their names.
 _STORED_KEYS = {
@@ -254,6 +256,46 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         for name in _CACHES:
             self.__dict__.pop(name, None)
 
+    @property
+    def _is_small(self) -> bool:
+        """Whether it is quickly tried in the ways that few users need, such as ``explain``."""
+        return len(self.decision_scores_) <= _SMALL_ROWS
+
+    def _shown_encoders(self) -> set[str]:
+        """The names and folders of pretrained models that its parameters show."""
+        return set()
+
+    def _for_rehearsal(self) -> Self:
+        """Return a copy of a fitted detector that fetches nothing and takes no GPU."""
+        twin = copy.copy(self)
+        twin._layout = without_encoders(self._layout)
+        return twin
+
+    def _rehearse(self) -> None:
+        """Do once what a user would, and raise any ``Exception`` if that fails or gives NaN."""
+        self.get_params()
+        if any(callable(getattr(type(self), name, None)) for name in vars(self)):
+            raise ValueError("An attribute hides a method.")
+        if not self._fitted_state():
+            return
+        layout = self._layout
+        if self.n_features_in_ != layout.n_features or self.view_names_ != layout.names:
+            raise ValueError("The attributes are not those of the layout.")
+        if np.concatenate(layout.columns).max() >= layout.n_features or not self.column_types_:
+            raise ValueError("The views are not among the columns.")
+        X = made_up_rows(layout, has_gaps=self._accepts_missing_views and self._is_small)
+        answers = self._for_rehearsal()._answers(X)
+        answers += [np.column_stack([self.decision_scores_, self.labels_])]
+        answers += [float(each) for each in (self.threshold_, self._mu, self._sigma, self._share)]
+        if not all(np.isfinite(each).all() for each in answers):
+            raise ValueError("An answer is not finite.")
+
+    def _answers(self, X: Any) -> list[Any]:
+        """Return the numbers that each way of using the detector gives for ``X``."""
+        scores = self.decision_function(X)
+        judge = ScoreJudge(self, self._share)
+        return [scores, judge.predict_proba(scores, "unify"), judge.predict_confidence(scores)]
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_sigma")
 
@@ -285,6 +327,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         params, fitted = _loader.unpack(state, self._family)
         names = {key: name for name, key in _STORED_KEYS.items()}
         self.__dict__.update(params, **{names.get(key, key): v for key, v in fitted.items()})
+        self._drop_caches()
 
     def __copy__(self) -> Self:
         result = object.__new__(type(self))

@@ -97,6 +97,12 @@ class DecidingDetector(MultiViewDetector):
             self._decisions = self._make_decisions()
         return self._decisions
 
+    def _answers(self, X: Any) -> list[Any]:
+        decisions = self._decide()
+        scores, *others = super()._answers(X)
+        decided = [self.select(), self.estimated_contamination_, decisions.p_values(scores)]
+        return [scores, *others, *decided]
+
     def _deferred_state(self) -> dict[str, Any]:
         decisions = self._decide()
         return {"_tail": decisions.tail if isinstance(decisions, Decisions) else None}

@@ -13,6 +13,7 @@ from pyod.models.base import BaseDetector
 from pyod.models.iforest import IForest
 from pyod.models.lof import LOF
 from sklearn.base import clone
+from typing_extensions import Self
 
 from .._data.decoys import with_other_views
 from .._data.frames import as_input, declared_types
@@ -283,6 +284,24 @@ class MultiViewEnsemble(DecidingDetector):
         if not len(probes):
             return np.empty(0), np.empty(0)
         return self._score(probes), self._score(probes.only(pattern))
+
+    def _shown_encoders(self) -> set[str]:
+        members = [m for m in self.base_estimators or [] if isinstance(m, MultiViewDetector)]
+        return {name for member in members for name in member._shown_encoders()}
+
+    def _for_rehearsal(self) -> Self:
+        twin = super()._for_rehearsal()
+        twin.estimators_ = [member._for_rehearsal() for member in self.estimators_]
+        return twin
+
+    def _answers(self, X: Any) -> list[Any]:
+        for member in self.estimators_:
+            member._rehearse()
+        model = self._model
+        self._inputs(model.donors, model.donors, model.encoder)
+        of_known = [self._score(rows) for rows in (model.donors, model.probes) if len(rows)]
+        # Other members may be unable to score new rows.
+        return of_known + (super()._answers(X) if all(map(_reads_tables, self.estimators_)) else [])
 
     def _check_new_rows_compare(self) -> None:
         for member in self.estimators_:

@@ -6,6 +6,7 @@ Modules that need torch are imported on first use, so that registering with PyOD
 from __future__ import annotations
 
 import copy
+import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .._scoring.model import Model, Scorer
 
 _BRIEF_ROWS = 1152
+_REHEARSED_ROWS = 64  # of the reference, when a file is opened
 # Beyond this many pairs of a row and a reference row, each row is compared with fewer.
 _COMPARISONS, _FEWEST_COMPARED = 2**26, 512
 _FIRST_ROWS, _MOST_ROWS = 4096, 32_768
@@ -376,8 +378,35 @@ class NeuralDetector(DecidingDetector):
             return self
         moved = copy.copy(self)
         moved.device = device
-        moved._drop_caches()
+        if "_scorer" in vars(self) and str(self._scorer.evidence.reference.device) != device:
+            moved._drop_caches()
         return moved
+
+    def _shown_encoders(self) -> set[str]:
+        given = self.encoders.values() if isinstance(self.encoders, Mapping) else []
+        return {os.fspath(name) for name in given if isinstance(name, str | os.PathLike)}
+
+    def _for_rehearsal(self) -> Self:
+        import torch
+
+        if self.device == "cpu" or (self.device is None and not torch.cuda.is_available()):
+            self._explainer  # noqa: B018 - the two share what it caches, which is so made only once
+        twin = super()._for_rehearsal()._on("cpu")
+        twin.verbose = 0
+        return twin
+
+    def _answers(self, X: Any) -> list[Any]:
+        answers = super()._answers(X)
+        if self._is_small:
+            explanation = self.explain(X)
+            answers.append(explanation.score)
+            if explanation._cells:
+                explanation.cells()
+        known = self._scorer.evidence.reference.rows[:_REHEARSED_ROWS]
+        with _cpu_as_default():
+            of_known = self._scorer.contributions(known)
+        positions = self.labels_[self._model.reference_rows]
+        return [*answers, of_known, positions]
 
     def _score(self, views: Views) -> Array:
         with _cpu_as_default():

@@ -32,6 +32,13 @@ class Judge:
     detector: NCMOD
     training_rows: dict[int, list[str]]  # as text, to show beside a finding
 
+    def rehearsed(self) -> Judge:
+        """Try its detector, and return a judge that fetches nothing and takes no GPU."""
+        self.detector._rehearse()
+        if set(self.training_rows) != set(self.detector._model.reference_rows.tolist()):
+            raise ValueError("The rows to show are not the reference rows.")
+        return replace(self, detector=self.detector._for_rehearsal())
+
     def on(self, device: str) -> Judge:
         return replace(self, detector=self.detector._on(device))
 

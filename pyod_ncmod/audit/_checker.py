@@ -30,6 +30,7 @@ from ._duplicates import Duplicates, find_duplicates
 from ._findings import Checked, Judged
 from ._inputs import Inputs, Names, some_rows
 from ._joined_rows import by_joined_row, for_judges, joined_rows
+from ._made_up import made_up_table
 from ._parsed import Parsed
 from ._reading.grid import Format
 from ._tallies import Tally, as_usual, tally, weigh
@@ -160,6 +161,21 @@ class Checker:
         """Return it with only the checked columns in the rows that it shows beside a finding."""
         is_shown = [column.is_used and name not in ignored for name, column in self._types.items()]
         return self._with_judges(partial(judge_without, is_shown=is_shown))
+
+    def _shown_encoders(self) -> set[str]:
+        return {self.encoder} if self.encoder else set()
+
+    def _rehearse(self) -> None:
+        """Check a made-up table, and raise any ``Exception`` if that fails."""
+        if not all(join.judges for join in self._joins):
+            raise ValueError("A join has no judges.")
+        checker = self._with_judges(Judge.rehearsed)._without([])
+        keys = [name for join in self._joins for name in join.on]
+        table = made_up_table(self.profiles, keys)
+        joined = [made_up_table(j.profiles, j.on.values()) for j in self._joins if j.profiles]
+        if self.sides:
+            table = table.join(joined.pop())
+        checker.check(table, joined).summary()
 
     def _on(self, device: str) -> Checker:
         return self._with_judges(lambda judge: judge.on(device))

@@ -82,6 +82,9 @@ class Transductive(Baseline):
             raise self._refusal()
         return self.decision_scores_.copy()
 
+    def _answers(self, X: Any) -> list[Any]:
+        return [len(self._read(X)), len(self._model["digest"])]
+
     def _refusal(self) -> ValueError:
         return ValueError(
             f"{type(self).__name__} is defined only on its training rows, in their order, and "

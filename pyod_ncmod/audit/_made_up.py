@@ -1,0 +1,23 @@
+"""Tables that are made up from what a check knows, on which a check from a file is tried."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from .._data.made_up import N_ROWS
+from .._explain.changes import Profile
+
+
+def made_up_table(profiles: Mapping[str, Profile], keys: Iterable[str]) -> pd.DataFrame:
+    """Each cell is usual for its column, but those of a row do not belong together."""
+    rng = np.random.default_rng(0)
+    columns = {name: [f"key {row}" for row in range(N_ROWS)] for name in keys}
+    for name, known in profiles.items():
+        if known.column.is_used and not known.column.holds_words and len(known.values):
+            columns[name] = known.column.restore(rng.choice(known.values, N_ROWS))
+        else:
+            columns[name] = rng.choice(known.texts or ["some words", "others"], N_ROWS).tolist()
+    return pd.DataFrame(columns, range(N_ROWS))
