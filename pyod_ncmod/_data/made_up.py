@@ -11,7 +11,7 @@ from .frames import as_input
 from .layout import Layout
 from .views import Array, Views
 
-N_ROWS = 8
+N_ROWS = 32  # enough to reach every fold of a model
 
 
 @dataclass(frozen=True)

@@ -281,7 +281,12 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         layout = self._layout
         if self.n_features_in_ != layout.n_features or self.view_names_ != layout.names:
             raise ValueError("The attributes are not those of the layout.")
-        if np.concatenate(layout.columns).max() >= layout.n_features or not self.column_types_:
+        columns = np.concatenate(layout.columns)
+        if (
+            columns.dtype.kind not in "iu"
+            or columns.max() >= layout.n_features
+            or not self.column_types_
+        ):
             raise ValueError("The views are not among the columns.")
         X = made_up_rows(layout, has_gaps=self._accepts_missing_views and self._is_small)
         answers = self._for_rehearsal()._answers(X)

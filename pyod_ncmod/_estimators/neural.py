@@ -398,7 +398,7 @@ class NeuralDetector(DecidingDetector):
     def _answers(self, X: Any) -> list[Any]:
         answers = super()._answers(X)
         if self._is_small:
-            explanation = self.explain(X)
+            explanation = self.explain(X, n_columns=1)
             answers.append(explanation.score)
             if explanation._cells:
                 explanation.cells()
