@@ -43,9 +43,10 @@ def made_up_rows(layout: Layout, *, has_gaps: bool) -> Any:
         used = [index for index, column in enumerate(columns) if column.is_used]
         if has_gaps and len(used) > 1:
             blocks[view][0, used[0]] = np.nan
-        of_words = blocks[view][:, [column.holds_words for column in columns]] if columns else []
-        words[view] = np.where(np.isnan(of_words), None, np.char.mod("word %s", of_words))
+        holds_words = [column.holds_words for column in columns]
+        if any(holds_words):
+            values = blocks[view][:, holds_words]
+            words[view] = np.where(np.isnan(values), np.array(None), np.char.mod("word %s", values))
     if has_gaps and len(blocks) > 1 and not layout.automatic:
         present[1, 0] = False
-    views = Views(blocks, present, {view: w for view, w in words.items() if w.size})
-    return as_input(views.only(present), layout)
+    return as_input(Views(blocks, present, words).only(present), layout)

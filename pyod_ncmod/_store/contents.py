@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
 from types import UnionType
 from typing import Any
@@ -46,7 +46,8 @@ def parts_of(value: Any) -> Iterator[Any]:
 def require_declared_types(content: Any) -> None:
     """Raise a ``ValueError`` unless each field of each record fits its annotation."""
     for record in filter(dataclasses.is_dataclass, parts_of(content)):
-        annotations = _annotations(type(record))
+        cls: type = type(record)
+        annotations = _annotations(cls)
         for field in dataclasses.fields(record):
             value = getattr(record, field.name)
             if not _fits(value, annotations[field.name]):
@@ -74,13 +75,18 @@ def _fits(value: Any, annotation: Any) -> bool:
         return False
     if kind is dict:
         keys, values = arguments
-        return _fits(list(value), list[keys]) and _fits(list(value.values()), list[values])  # type: ignore[valid-type]
+        return _all_fit(value, keys) and _all_fit(value.values(), values)
     if kind is tuple and arguments[-1] is not ...:
         return len(value) == len(arguments) and all(map(_fits, value, arguments))
     if kind in (list, tuple):
-        is_uniform = set(map(type, value)) == {arguments[0]} != {float}  # the quick way for texts
-        return is_uniform or all(_fits(item, arguments[0]) for item in value)
+        return _all_fit(value, arguments[0])
     return kind is not float or not np.isnan(float(value))
+
+
+def _all_fit(values: Iterable[Any], annotation: Any) -> bool:
+    if annotation is str:  # the quick way, since a check holds very many texts
+        return all(isinstance(value, str) for value in values)
+    return all(_fits(value, annotation) for value in values)
 
 
 def _is_absurd(count: int | None, default: Any) -> bool:
