@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 _ACL = "system.posix_acl_access"
 
@@ -23,6 +24,8 @@ class Gate(NamedTuple):
 
 
 _of_inputs: ContextVar[tuple[Gate, ...]] = ContextVar("gates", default=())
+# Of the file that each loaded model came from. They are no part of what is stored or pickled.
+OF_MODELS: WeakKeyDictionary[Any, list[Gate]] = WeakKeyDictionary()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ._access import OF_MODELS, gates_of, guarded_by
 from ._compat import columns as columns  # registers the record of format 2
 from ._compat import pickles
 from ._compat.migrations import MIGRATIONS
@@ -42,7 +43,8 @@ def save(detector: Any, path: str | os.PathLike[str]) -> None:
     if not public_path(type(detector)):
         raise TypeError(_refusal(detector))
     _require_shown_encoders(detector)
-    _write(path, detector)
+    with guarded_by(OF_MODELS.get(detector, ())):
+        _write(path, detector)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -68,6 +70,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError("it is a saved check, which pyod_ncmod.audit.load opens")
         if not public_path(type(content)):
             raise ValueError(f"it holds a {type(content).__name__}")
+        OF_MODELS[content] = gates_of([path])
         return _tried(content)
 
 

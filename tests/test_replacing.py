@@ -7,8 +7,11 @@ import sys
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
+import pyod_ncmod
+from pyod_ncmod import audit
 from pyod_ncmod._access import gates_of, guarded_by
 from pyod_ncmod._files import KeptFileWarning, replacing
 from pyod_ncmod.audit._command import main
@@ -165,6 +168,21 @@ def test_every_input_of_the_command_closes_every_output(private):
     run(f"--model first.model --reviewed first.csv {OUTPUTS}")
     modes = {path.name: mode(path) for path in Path().glob("[rcm].*")}
     assert (len(modes), set(modes.values())) == (7, {0o600})
+
+
+@on_posix
+def test_a_model_that_python_loads_closes_what_is_made_of_it():
+    run("--save check.model")
+    pyod_ncmod.save(pyod_ncmod.NCMOD(), "detector.model")
+    for path in Path().glob("*.model"):
+        path.chmod(0o600)
+    checker = audit.load("check.model")
+    result = checker.check(pd.read_csv("t.csv"))
+    result.write("new.html")
+    result.save("new.a")
+    checker.save("new.b")
+    pyod_ncmod.save(pyod_ncmod.load("detector.model"), "new.c")
+    assert [mode(path) for path in Path().glob("new.*")] == [0o600] * 4
 
 
 @on_posix

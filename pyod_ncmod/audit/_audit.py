@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._access import gates_of, guarded_by
+from .._access import Gate, gates_of, guarded_by
 from .._columns.unused import why_unused
 from .._files import FilePath, check_outputs, replacing
 from .._parameters import check_number
@@ -87,6 +87,7 @@ class Audit:
             self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
         self.keys = faulty_keys(checked.matches)
         self._checked, self._table, self._save = checked, table, save
+        self._gates: list[Gate] = []  # of the model that was loaded
         self._found: dict[float, tuple[pd.DataFrame, pd.DataFrame]] = {}
 
     def findings(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
@@ -245,7 +246,7 @@ class Audit:
         check_outputs([path], [])
         paths = reviewed_paths(reviewed)
         report = self._report(fdr, paths, fail_above, read_replaced(path), accept)
-        with guarded_by(gates_of(paths)), replacing(path, role="report") as draft:
+        with guarded_by(self._gates + gates_of(paths)), replacing(path, role="report") as draft:
             write(report, draft)
 
     def save(self, path: FilePath) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from .. import _loader
+from .._access import OF_MODELS, gates_of, guarded_by
 from .._cells.check import Coded
 from .._columns.column import Column
 from .._columns.unused import Ignored
@@ -122,6 +123,7 @@ class Checker:
         unchecked = [name for change in changes for name in change.unchecked]
         notes = [note for change in changes for note in change.notes]
         audit = checker._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks, device)
+        audit._gates = OF_MODELS.get(self, [])
         audit._save = partial(self._save_without, ignored)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
@@ -138,7 +140,8 @@ class Checker:
                 "forget those cells. To save one without them, check a table without the model, "
                 "and ignore them there."
             )
-        _loader.save_check(self._without(ignored), path)
+        with guarded_by(OF_MODELS.get(self, ())):
+            _loader.save_check(self._without(ignored), path)
 
     def _without(self, ignored: Collection[str]) -> Checker:
         """Return it with no cell of an id or of an ignored column, from which it must not have
@@ -369,4 +372,6 @@ class Checker:
 
 def load(path: FilePath) -> Checker:
     """Open what :meth:`Audit.save` stored."""
-    return _loader.load_check(path)._on("cpu")._without([])
+    checker = _loader.load_check(path)._on("cpu")._without([])
+    OF_MODELS[checker] = gates_of([path])
+    return checker
