@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from rapidfuzz import process
@@ -21,6 +21,7 @@ _LANGUAGE = 6  # rare words lie so much more often near a common one than other 
 _MAX_VALUES = 50_000  # whose words are counted; the commonest come first
 _SENTENCE = 12  # words
 _MIN_SHARED = 0.5  # of the rows, in which another column must repeat a column's words
+_REACH = 25  # columns of words to each side that may do so; all pairs would take quadratic time
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
@@ -30,11 +31,14 @@ def check(table: CellTable) -> Iterator[Evidence]:
     counts = {
         name: Counter(w for words in lists for w in set(words)) for name, lists in split.items()
     }
-    everywhere = sum(counts.values(), Counter())
-    for name, cells in columns.items():
+    everywhere = Counter(chain.from_iterable(each.elements() for each in counts.values()))
+    names = list(columns)
+    for index, (name, cells) in enumerate(columns.items()):
         if len(counts[name]) > 1:
             yield from _against_the_column(name, cells, split[name], counts[name], everywhere)
-            yield from _against_the_row(name, table, split, everywhere)
+            neighbours = names[max(index - _REACH, 0) : index + _REACH + 1]
+            near = {other: split[other] for other in neighbours}
+            yield from _against_the_row(name, table, near, everywhere)
 
 
 def _holds_names(cells: Coded) -> bool:
@@ -83,6 +87,9 @@ def _against_the_row(
         return split[column][code] if code >= 0 else []
 
     filled = np.flatnonzero(cells.codes >= 0)
+    rare = filled[cells.counts[cells.codes[filled]] <= 2].tolist()
+    if not rare:
+        return
     some = filled[:: 1 + len(filled) // 100].tolist()
     shared = {
         other: np.mean([not {*words_of(name, r)}.isdisjoint(words_of(other, r)) for r in some])
@@ -93,8 +100,8 @@ def _against_the_row(
         for other in split.keys() - {name}
     }
     others = sorted(other for other, share in shared.items() if share > _MIN_SHARED / 2)
-    rows, found, counts = [], [], cells.counts
-    for row in filled[counts[cells.codes[filled]] <= 2].tolist() if others else []:
+    rows, found = [], []
+    for row in rare if others else []:
         own, theirs = words_of(name, row), [w for other in others for w in words_of(other, row)]
         lacking = [w for w in theirs if w not in own and len(w) >= _MIN_LENGTH]
         for word in (w for w in own if w not in theirs and len(w) >= _MIN_LENGTH and lacking):
