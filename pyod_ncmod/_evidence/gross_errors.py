@@ -97,6 +97,9 @@ def _robust_errors(inputs: Array, values: Array) -> Array:
     for _ in range(5):
         roots = 1 / (1 + (errors / (4 * np.median(errors) + 1e-9)) ** 2)
         rooted = inputs * roots[:, None]
-        slopes = solve(gram(rooted), dot(values * roots, rooted), 0.3)
+        if len(rooted) < rooted.shape[1]:  # the same slopes, from the smaller system
+            slopes = dot(solve(gram(rooted.T), values * roots, 0.3), rooted)
+        else:
+            slopes = solve(gram(rooted), dot(values * roots, rooted), 0.3)
         errors = np.abs(values - dot(inputs, slopes))
     return errors
