@@ -17,7 +17,7 @@ from .check import CellTable, Coded, Evidence, Suspicion, by_value
 _PLACEHOLDER = re.compile(
     r"(?i)x{2,}|\?+|t\.?b\.?[acd]\.?|unk(?:nown)?|missing|undefined|test|#\w+[!?]|9{4,}|0{4,}"
 )
-_TO_SHAPE = str.maketrans(
+TO_SHAPE = str.maketrans(
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "9" * 10 + "a" * 26 + "A" * 26
 )
 _RUNS = re.compile(r"(?<=9)9+|(?<=[aA])[aA]+")
@@ -41,7 +41,7 @@ def _unreadable(name: str, cells: Coded, column: Column) -> Iterator[Evidence]:
     values = column.parse(pd.Series(cells.texts, dtype="string[pyarrow]"))
     strays = np.flatnonzero(values == STRAY).tolist()
     good = np.flatnonzero(np.isfinite(values))[:2000].tolist()
-    shapes = {cells.texts[value].translate(_TO_SHAPE) for value in good} if strays else set()
+    shapes = {cells.texts[value].translate(TO_SHAPE) for value in good} if strays else set()
     by_kind: dict[str, dict[int, Suspicion]] = {"shape": {}, "unit": {}, "placeholder": {}}
     for value in strays:
         text = cells.texts[value]
@@ -72,7 +72,7 @@ def _repairs(text: str, shapes: set[str]) -> list[str]:
     return [
         edit
         for edit in dict.fromkeys(edits)
-        if edit.translate(_TO_SHAPE) in shapes and edit != text
+        if edit.translate(TO_SHAPE) in shapes and edit != text
     ]
 
 
@@ -82,7 +82,7 @@ def _odd_shapes(cells: Coded, *, only_digits: bool = False) -> dict[int, Suspici
     has_digits = np.array([bool(re.search(r"\d", text)) for text in cells.texts[:1000]], bool)
     if 2 * counts[:1000][has_digits].sum() <= counts[:1000].sum():
         return {}
-    exact = [text[:_MAX_LENGTH].translate(_TO_SHAPE) for text in cells.texts]
+    exact = [text[:_MAX_LENGTH].translate(TO_SHAPE) for text in cells.texts]
     runs = {shape: _RUNS.sub("", shape).lower() for shape in set(exact)}
     found: dict[int, Suspicion] = {}
     for shapes in [exact] if only_digits else [[runs[shape] for shape in exact], exact]:

@@ -65,7 +65,7 @@ def check_cells(
 
 def shapes_of(ids: Coded) -> Coded:
     """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
-    found = [text.translate(shapes._TO_SHAPE) for text in ids.texts]
+    found = [text.translate(shapes.TO_SHAPE) for text in ids.texts]
     kept = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
     codes, distinct = pd.factorize(np.array(kept, object))
     return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), distinct.tolist())
