@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from workbooks import SHEET, edit_parts, read_parts, save_rows
 
-from pyod_ncmod.audit._copies import apply_to_frame, write_copy
+from pyod_ncmod.audit._copies import apply_to_frame, obstacles, write_copy
 from pyod_ncmod.audit._inputs import Inputs
 from pyod_ncmod.audit._parsed import parse_first
 from pyod_ncmod.audit._reading.dialect import Cutter
@@ -39,6 +39,16 @@ def copy_of(name, *changes, types=None, **flags):
     draft = Path(f"new-{name}")
     write_copy(table, as_changes(table, changes), columns, draft)
     return draft
+
+
+def refused(source, *changes, **flags):
+    """Return the obstacles in a file or a frame, each as its place and the reason."""
+    if isinstance(source, str):
+        table = read_table(Path(source), Format(**flags))
+    else:
+        (table,) = Inputs.of(source, [], ()).tables
+    found = obstacles(table, as_changes(table, changes), parse_first(table, {}, []).columns)
+    return [f"{edit.place} {why}" for edit, why in found]
 
 
 def changed_frame(frame, *changes, types=None):
@@ -100,14 +110,14 @@ def test_a_change_lands_in_its_own_cell(sep, before, text, after):
 @pytest.mark.parametrize(
     ("text", "flags", "words"),
     [
-        ("Bad Ems", {"sep": r"\s+"}, 'would not be read with "Bad Ems" in row 3, column "town"'),
-        ("Łódź", {"sep": " ", "encoding": "cp1252"}, "cp1252, cannot spell Łódź"),
+        ("Bad Ems", {"sep": r"\s+"}, 'row 3, column "town" would be cut in two'),
+        ("Łódź", {"sep": " ", "encoding": "cp1252"}, 'cp1252, which cannot spell "Łódź"'),
     ],
 )
 def test_text_that_a_file_cannot_hold_is_refused(text, flags, words):
     Path("t.txt").write_text("n town\n1 Ulm\n2 Bnn\n")
-    with pytest.raises(ValueError, match=f"Cannot correct t.txt: .*{words}"):
-        copy_of("t.txt", (1, "town", text), **flags)
+    (why,) = refused("t.txt", (0, "town", "Trier"), (1, "town", text), **flags)
+    assert words in why
 
 
 def workbook(values, code="General"):
@@ -169,8 +179,8 @@ def test_text_in_a_workbook_stays_that_text(text):
 def test_no_formula_is_replaced(formula, position):
     workbook([0, 2, 4, 6])
     edit_parts("t.xlsx", {SHEET: ('(<c r="B3"[^>]*>)', rf"\1{formula}")})
-    with pytest.raises(ValueError, match=f'row {position + 2}, column "v" is the result of a form'):
-        copy_of("t.xlsx", (position, "v", "5"))
+    (why,) = refused("t.xlsx", (0, "v", "5"), (position, "v", "5"))
+    assert why.startswith(f'row {position + 2}, column "v" is the result of a formula')
 
 
 @pytest.mark.parametrize("settings", ["", '<calcPr calcId="1" fullCalcOnLoad="0"/>'])
@@ -193,9 +203,10 @@ def test_a_merged_cell_changes_for_all_its_rows_or_for_none():
     book.save("t.xlsx")
     copy = copy_of("t.xlsx", (1, "v", "blue"), (2, "v", "blue"))
     assert read_table(copy, Format()).cells["v"].tolist() == ["red", "blue", "blue", "red"]
-    for position in 1, 2:
-        with pytest.raises(ValueError, match="part of a merged cell"):
-            copy_of("t.xlsx", (position, "v", "blue"))
+    assert not refused("t.xlsx", (1, "v", "blue"), (2, "v", "blue"))
+    for changes in [(1, "v", "blue")], [(2, "v", "blue")], [(1, "v", "blue"), (2, "v", "grey")]:
+        found = refused("t.xlsx", (0, "v", "blue"), *changes)
+        assert ["part of a merged cell" in why for why in found] == [True] * len(changes)
 
 
 TYPED = pa.table(
@@ -276,11 +287,26 @@ def test_parquet_keeps_late_stamps_and_a_stored_index():
 )
 def test_a_value_that_a_column_cannot_hold_is_refused(name, text):
     pq.write_table(TYPED, "t.parquet")
-    words = f'column "{name}" holds .*, and cannot take "{text}"'
-    with pytest.raises(ValueError, match=words):
-        copy_of("t.parquet", (0, name, text))
-    with pytest.raises(ValueError, match=words):
-        changed_frame(TYPED.select([name]).to_pandas(types_mapper=pd.ArrowDtype), (0, name, text))
+    (why,) = refused("t.parquet", (0, name, text), (1, "name", "c"))
+    assert f'column "{name}" holds' in why and why.endswith(f'cannot take "{text}"')
+
+
+@pytest.mark.parametrize(
+    ("cells", "text", "value", "dtype"),
+    [
+        (pd.Series([1, 2, 3]), "2.5", 2.5, "float64"),
+        (pd.Series([1, 2, 3], dtype="int8"), "300", 300, "float64"),
+        (pd.Series([1, 2, None], dtype="Int64"), "2.5", 2.5, "Float64"),
+        (pd.Series([1, 2, 2**60 + 1]), "2.5", 2.5, "object"),
+        (pd.Series([1.5, 2.5, 3.5]), "unknown", "unknown", "object"),
+        (pd.Series([True, False, True]), "maybe", "maybe", "object"),
+        (pd.Series(DAYS), "soon", "soon", "object"),
+    ],
+)
+def test_a_frames_column_widens_for_a_value_that_it_cannot_hold(cells, text, value, dtype):
+    changed = changed_frame(cells.to_frame("v"), (0, "v", text))["v"]
+    assert changed.dtype == dtype
+    assert changed.tolist() == [value, *cells.tolist()[1:]]
 
 
 def test_ordered_categories_take_no_new_value():
@@ -288,10 +314,9 @@ def test_ordered_categories_take_no_new_value():
     frame.to_parquet("t.parquet")
     assert changed_frame(frame, (0, "v", "high"))["v"].tolist() == ["high", "high"]
     assert pd.read_parquet(copy_of("t.parquet", (0, "v", "high")))["v"].dtype == frame["v"].dtype
-    with pytest.raises(ValueError, match="holds ordered categories"):
-        changed_frame(frame, (0, "v", "mid"))
-    with pytest.raises(ValueError, match="holds ordered categories"):
-        copy_of("t.parquet", (0, "v", "mid"))
+    for source in frame, "t.parquet":
+        (why,) = refused(source, (0, "v", "mid"), (1, "v", "low"))
+        assert why.endswith('holds ordered categories, and cannot take "mid"')
 
 
 def test_parquet_keeps_its_encodings_and_states_an_order_while_it_holds():

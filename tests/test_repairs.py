@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from workbooks import SHEET, edit_parts, save_rows
 
 from pyod_ncmod._cells.typos import is_typo
 from pyod_ncmod.audit import check_join, check_table, load
@@ -278,3 +279,35 @@ def test_the_command_says_what_it_refuses(capsys):
     copy = pd.read_csv("c.csv")
     assert copy["country"].equals(RIGHT["country"])
     assert copy["carrier"][48] == "boat"
+
+
+def test_a_cell_that_cannot_take_its_change_costs_no_other(capsys):
+    rows = WRONG.astype(object).where(WRONG.notna(), None).to_numpy().tolist()
+    save_rows("t.xlsx", [list(WRONG), *rows])
+    formula = '<c r="C5" t="str"><f>TRIM(Z5)</f><v>corier</v></c>'
+    edit_parts("t.xlsx", {SHEET: ('<c r="C5".*?</c>', formula)})
+
+    def run(flags):
+        assert main(["check", "t.xlsx", "--corrected", "c.xlsx", *flags.split()]) == 0
+        assert read("c.xlsx")["carrier"][[3, 5]].tolist() == ["corier", "freight"]
+        assert "5" not in set(read("c.xlsx.changes.csv")["row"])
+        return capsys.readouterr().out
+
+    assert "not applied" not in run("--output r.csv --save m.model")
+    sheet = read("r.csv")
+    (outcome,) = sheet[APPLIED][sheet["row"] == "5"]
+    assert outcome.startswith("this row will stay; carrier is the result of a formula")
+    save(sheet.assign(verdict=np.where(sheet["row"] == "5", "accept", "")), "r.csv")
+    why = "is not applied to row 5: carrier is the result of a formula"
+    assert f"Alert: The sheet {why}" in run("--model m.model --reviewed r.csv")
+    assert f"Alert: An accepted repair {why}" in run("--model m.model --accept misspelling")
+
+
+def test_ordered_categories_cost_no_other_change(checker):
+    audit = checker.check(WRONG.astype({"carrier": pd.CategoricalDtype(ordered=True)}))
+    sheet = reviewed(audit, added=[BOAT])
+    with pytest.warns(UserWarning, match="row 50: carrier holds ordered categories"):
+        assert changed(audit, reviewed=sheet) == TYPOS
+        carriers = audit.corrected(reviewed=sheet)["carrier"]
+    assert carriers.cat.ordered
+    assert carriers[[3, 5, 50]].tolist() == ["courier", "freight", WRONG["carrier"][50]]

@@ -70,9 +70,7 @@ def _repairs(text: str, shapes: set[str]) -> list[str]:
     edits += [text[:i] + text[i + 1] + text[i] + text[i + 2 :] for i in places[:-1]]
     edits.append(re.sub(r"[^\w)]+$", "", text))
     return [
-        edit
-        for edit in dict.fromkeys(edits)
-        if edit.translate(TO_SHAPE) in shapes and edit != text
+        edit for edit in dict.fromkeys(edits) if edit.translate(TO_SHAPE) in shapes and edit != text
     ]
 
 

@@ -175,6 +175,7 @@ class Audit:
         Returns
         -------
         pandas.DataFrame
+            A column keeps its dtype, unless that cannot hold a value that was asked for.
         """
         assert self._table.whole is not None
         changes = self._changes(fdr, reviewed, accept)
@@ -311,7 +312,7 @@ class Audit:
             lines=list(compress(carried.of_findings, ~is_fine)),
             other_lines=[*settled, *zip(carried.others, carried.places, strict=True)],
             corrections=partial(
-                Corrections, checked, found, cells, carried, accepted_kinds(accept)
+                Corrections, checked, self._table, found, cells, carried, accepted_kinds(accept)
             ),
             replaced=replaced.path if replaced else None,
         )

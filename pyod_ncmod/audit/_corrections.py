@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .._cells.typos import is_typo
+from ._copies import obstacles
 from ._findings import Checked
 from ._places import is_ours
+from ._reading.files import Written
 from ._requests import Refused, estimate_as_text, requested_text
 from ._returned import WILL_CHANGE, WILL_STAY, Line, asks_for_a_change, verdict_of
 from ._verdicts import Verdicts
@@ -19,6 +21,8 @@ from ._words import in_rows, quoted, show
 LOG = ["column", "before", "after", "source", "reason"]
 SURE = 0.9  # the least probability that the repair of a typo is right, to be applied unasked
 _PROTECTING = "fine", "always fine", "unsure"
+_UNASKED = "sure repair"
+_BY_KIND = "accepted by kind"
 
 
 class Change(NamedTuple):
@@ -45,6 +49,7 @@ class Corrections:
     def __init__(
         self,
         checked: Checked,
+        table: Written,
         findings: pd.DataFrame,
         cells: pd.DataFrame,
         verdicts: Verdicts,
@@ -71,6 +76,11 @@ class Corrections:
             del self._findings[position]
         self._add_repairs(accept)
         self._add_requests()
+        # By position: the changes that the row's cells cannot take, each with its column and why.
+        self._left: dict[int, list[tuple[str, Change, str]]] = defaultdict(list)
+        for edit, why in obstacles(table, self.log, checked.parsed.columns):
+            change = self._changes[edit.position].pop(edit.name)
+            self._left[edit.position].append((edit.name, change, why))
 
     @property
     def log(self) -> pd.DataFrame:
@@ -87,18 +97,28 @@ class Corrections:
 
     @property
     def refusals(self) -> list[str]:
-        """A sentence for each reason why lines of the sheets are not applied."""
+        """A sentence for each reason why what a sheet or ``accept`` asks for is not applied."""
         rows = defaultdict(list)
         for request in self._requests:
             if why := self._refused.get(id(request.line)):
-                rows[why].append(self._name_of(request))
-        return [f"The sheet is not applied to {in_rows(rows[why])}: {why}." for why in rows]
+                rows["The sheet", why].append(self._name_of(request))
+        for position, left in sorted(self._left.items()):
+            for name, change, why in left:
+                if change.source != _UNASKED:
+                    asker = "An accepted repair" if change.source == _BY_KIND else "The sheet"
+                    rows[asker, f"{name} {why}"].append(self._checked.rows.index[position])
+        return [
+            f"{asker} is not applied to {in_rows(labels)}: {why}."
+            for (asker, why), labels in rows.items()
+        ]
 
     def outcome(self, position: int | None, line: Line | None) -> str:
         """Say what becomes of the row at this position, for its line in the sheet."""
         changes = {} if position is None else self._changes.get(position, {})
         listed = ", ".join(f"{n} to {quoted(c.after)} ({c.source})" for n, c in changes.items())
         text = f"{WILL_CHANGE} {listed}" if changes else WILL_STAY
+        if position in self._left:
+            text += "".join(f"; {name} {why}" for name, _, why in self._left[position])
         why = self._refused.get(id(line))
         return f"{text}; this line is refused: {why}" if why else text
 
@@ -122,9 +142,9 @@ class Corrections:
                 if name in self._checked.joined_columns or (position, name) in self._protected:
                     continue
                 if cell["kind"] in accept and (text := self._repair(cell, finding)):
-                    self._set(position, name, Change(text, "accepted by kind", cell["reason"]))
+                    self._set(position, name, Change(text, _BY_KIND, cell["reason"]))
                 elif _is_sure_typo(cell):
-                    self._set(position, name, Change(cell["repair"], "sure repair", cell["reason"]))
+                    self._set(position, name, Change(cell["repair"], _UNASKED, cell["reason"]))
 
     def _repair(self, cell: dict[str, Any], finding: dict[str, Any]) -> str | None:
         if cell["kind"] != "unexpected":

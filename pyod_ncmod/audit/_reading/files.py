@@ -14,7 +14,7 @@ from ..._columns.column import Spelling
 from .._names import require_table
 from .._words import examples, in_rows
 from .footer import find_footer
-from .grid import Format, Grid
+from .grid import Area, Format, Formulas, Grid
 from .limits import check_cell_lengths
 from .records import take_records
 
@@ -23,6 +23,12 @@ class Origin(NamedTuple):
     path: Path
     modified: int  # in nanoseconds
     positions: dict[str, int]  # of the columns in the file
+    formulas: Formulas
+    merged: list[Area]
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.path.exists() and self.path.stat().st_mtime_ns == self.modified
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ def read_table(
             "columns count as blank there."
         )
     table = table[: len(table) - len(footer)]
-    origin = Origin(path, path.stat().st_mtime_ns, grid.positions)
+    origin = Origin(path, path.stat().st_mtime_ns, grid.positions, grid.formulas, grid.merged)
     return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts, table, origin)
 
 

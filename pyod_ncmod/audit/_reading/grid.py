@@ -42,6 +42,18 @@ class Area(NamedTuple):
 
 
 @dataclass
+class Formulas:
+    """Where a sheet holds the results of formulas."""
+
+    rows: dict[int, set[int]] = field(default_factory=dict)  # by the position of the column
+    arrays: list[Area] = field(default_factory=list)  # each is filled by one formula
+
+    def fill(self, row: int, position: int) -> bool:
+        is_own = row in self.rows.get(position, ())
+        return is_own or any(array.covers(row, position) for array in self.arrays)
+
+
+@dataclass
 class Grid:
     """Cells under the file's own row numbers and positions, with a null for an empty cell.
 
@@ -56,6 +68,7 @@ class Grid:
     positions: dict[str, int] = field(default_factory=dict)  # of the columns, once they are named
     short_rows: list[int] = field(default_factory=list)  # those with fewer than the header
     merged: list[Area] = field(default_factory=list)
+    formulas: Formulas = field(default_factory=Formulas)
     unsaved: list[tuple[int, int]] = field(default_factory=list)  # formulas without a value
 
 

@@ -24,9 +24,9 @@ from openpyxl.utils.datetime import from_excel, from_ISO8601
 from ..._columns.days import DAY_NUMBERS
 from ..._columns.times import seconds_of
 from .._words import examples
-from .grid import Area, Format, Grid
+from .grid import Area, Format, Formulas, Grid
 from .limits import check_extent, check_size
-from .xlsx import LOCAL_DATE, Cell, Package, unescape
+from .xlsx import LOCAL_DATE, Cell, Package, area, unescape
 
 _TABLE_ROWS = 20
 _FILTERS = threading.Lock()  # threads that overlap would restore each other's filters for good
@@ -75,8 +75,11 @@ def _read_sheet(book: Package, form: Format, name: str) -> Grid:
     values = defaultdict(list)
     used_rows = set()
     merged: list[Area] = []
+    formulas = Formulas()
     unsaved = []
     for cell in book.cells(form.sheet, merged):
+        if cell.formula:
+            _add_formula(formulas, cell)
         if cell.text:
             rows[cell.position].append(cell.row)
             values[cell.position].append(cell_value(cell, book, form))
@@ -91,7 +94,16 @@ def _read_sheet(book: Package, form: Format, name: str) -> Grid:
         column = values[position] if form.is_literal else _times_or_spans(values[position])
         cells[numbers.searchsorted(rows[position]), index] = column
     table = pd.DataFrame(cells, numbers, np.array(positions, int), dtype=object)
-    return Grid(table, form, merged=merged, unsaved=unsaved)
+    return Grid(table, form, merged=merged, formulas=formulas, unsaved=unsaved)
+
+
+def _add_formula(formulas: Formulas, cell: Cell) -> None:
+    """An array's formula stands only in its first cell."""
+    assert cell.formula
+    attributes = cell.formula[1]
+    formulas.rows.setdefault(cell.position, set()).add(cell.row)
+    if attributes.get("t") in ("array", "dataTable") and ":" in attributes.get("ref", ""):
+        formulas.arrays.append(area(attributes["ref"]))
 
 
 def _times_or_spans(values: list[Any]) -> list[Any]:

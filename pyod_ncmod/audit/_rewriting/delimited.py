@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, zip_longest
@@ -13,7 +14,21 @@ from .._reading.delimited import as_lines, unpacked
 from .._reading.dialect import Cutter, Record, long_cells, split_lines
 from .._reading.files import Origin
 from .._reading.grid import Format
-from .edits import Edit
+from .edits import Edit, Obstacle
+
+
+def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    assert form.sep
+    encoding = form.encoding or "utf-8"
+    for edit in edits:
+        try:
+            edit.text.encode(encoding)
+        except UnicodeEncodeError:
+            yield edit, f'is in the encoding {encoding}, which cannot spell "{edit.text}"'
+            continue
+        # A separator of several characters knows no quotes.
+        if len(form.sep) > 1 and re.search(rf"{form.sep}|[\r\n]", edit.text):
+            yield edit, f'would be cut in two by the separator or a line end in "{edit.text}"'
 
 
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
@@ -54,10 +69,7 @@ class _Text:
         n_characters = n_bytes = 0
         for start, stop, text in replacements:
             n_kept = len(self.text[n_characters:start].encode(self.codec))
-            try:
-                pieces += [self.content[n_bytes : n_bytes + n_kept], text.encode(self.codec)]
-            except UnicodeEncodeError as error:
-                raise ValueError(f"its encoding, {self.codec}, cannot spell {text}") from error
+            pieces += [self.content[n_bytes : n_bytes + n_kept], text.encode(self.codec)]
             n_bytes += n_kept + len(self.text[start:stop].encode(self.codec))
             n_characters = stop
         return b"".join([*pieces, self.content[n_bytes:]])

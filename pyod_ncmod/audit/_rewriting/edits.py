@@ -7,10 +7,10 @@ import datetime as dt
 import math
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from decimal import Decimal
 from numbers import Integral, Number
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ _TYPES = {
 
 
 class Edit(NamedTuple):
+    position: int  # of its row in the table
     row: Any  # its label, which in a file is its number
     name: str  # of the column
     text: str
@@ -53,8 +54,12 @@ class Edit(NamedTuple):
         is_single = is_rounded and not isinstance(cell, Integral)
         return is_single or math.isclose(found, wanted, rel_tol=_SPREADSHEET_PRECISION)
 
-    def misfit(self, kind: Any) -> ValueError:
-        return ValueError(f'{self.place} holds {kind}, and cannot take "{self.text}"')
+    def misfit(self, kind: Any) -> Obstacle:
+        return self, f'holds {kind}, and cannot take "{self.text}"'
+
+
+# An edit that cannot be made, and why, in words that follow the name of its cell.
+Obstacle: TypeAlias = tuple[Edit, str]
 
 
 def column_edits(cells: pd.Series, changes: pd.DataFrame, column: Column) -> list[Edit]:
@@ -70,15 +75,16 @@ def column_edits(cells: pd.Series, changes: pd.DataFrame, column: Column) -> lis
         text = show(text)
         is_padded_code = kind == "number" and reader is not column and re.match(r"0\d", text)
         own = None if is_padded_code or not _reads(reader, text) else reader
-        edits.append(Edit(cells.index[position], name, text, _held(text, own, example), own))
+        value = _held(text, own, example)
+        edits.append(Edit(position, cells.index[position], name, text, value, own))
     return edits
 
 
-def require_levels(edits: list[Edit], levels: Container[Any]) -> None:
-    """Refuse a new value among ordered categories, since its rank would be made up."""
+def unranked(edits: list[Edit], levels: Container[Any]) -> Iterator[Obstacle]:
+    """Yield the new values among ordered categories, whose rank would be made up."""
     for edit in edits:
         if edit.value is not None and edit.value not in levels:
-            raise edit.misfit("ordered categories")
+            yield edit.misfit("ordered categories")
 
 
 def _usual_cell(cells: pd.Series) -> Any:

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from .._reading.files import Origin
 from .._reading.grid import Format
-from .edits import Edit, require_levels
+from .edits import Edit, Obstacle, unranked
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # that the writer knows by another name
 _ARROW_SCHEMA = b"ARROW:schema"
@@ -25,11 +25,27 @@ _OWN_ENCODINGS = ("DELTA_", "BYTE_STREAM_SPLIT")  # that the writer uses only if
 _SETS_UTC = "write_time_adjusted_to_utc" in inspect.signature(pq.ParquetWriter).parameters
 
 
+def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    by_name = defaultdict(list)
+    for edit in edits:
+        by_name[edit.name].append(edit)
+    with pq.ParquetFile(origin.path, coerce_int96_timestamp_unit=_unit(origin.path)) as file:
+        for name, own in by_name.items():
+            if name not in origin.positions:
+                yield from ((edit, "only numbers its row, and is not stored") for edit in own)
+                continue
+            field = file.schema_arrow.field(origin.positions[name])
+            if pa.types.is_dictionary(field.type) and field.type.ordered:
+                chunks = file.read([field.name])[0].chunks
+                yield from unranked(
+                    own, {each for c in chunks for each in c.dictionary.to_pylist()}
+                )
+            else:
+                yield from (e.misfit(_plain(field.type)) for e in own if not _fits(e, field.type))
+
+
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
-    if unstored := [edit.name for edit in edits if edit.name not in origin.positions]:
-        raise ValueError(f'"{unstored[0]}" only numbers its rows, and has no cells to change')
-    # INT96 stamps are read in nanoseconds if that holds them, and else in microseconds.
-    unit = "ns" if _fits_nanoseconds(origin.path) else "us"
+    unit = _unit(origin.path)
     with pq.ParquetFile(origin.path, coerce_int96_timestamp_unit=unit) as old:
         with pq.ParquetWriter(draft, old.schema_arrow, **_storage(old, edits)) as writer:
             for group in _changed_groups(old, origin, edits):
@@ -49,12 +65,13 @@ def _int96_stamps(path: Path, unit: str) -> pa.Table:
         return file.read([leaf.path for leaf in _leaves(file) if leaf.physical_type == "INT96"])
 
 
-def _fits_nanoseconds(path: Path) -> bool:
+def _unit(path: Path) -> str:
+    """INT96 stamps are read in nanoseconds if that holds them, and else in microseconds."""
     try:
         _int96_stamps(path, "us").cast(_int96_stamps(path, "ns").schema)
     except pa.ArrowInvalid:
-        return False
-    return True
+        return "us"
+    return "ns"
 
 
 def _compare_nanoseconds(origin: Origin, draft: Path, edits: list[Edit]) -> None:
@@ -131,9 +148,6 @@ def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> 
                 by_position[origin.positions[edit.name]].append(edit)
         for position, own in by_position.items():
             field = group.field(position)
-            if pa.types.is_dictionary(field.type) and field.type.ordered:
-                chunks = file.read([field.name])[0].chunks
-                require_levels(own, {level for c in chunks for level in c.dictionary.to_pylist()})
             values = [_as_array(edit, field.type) for edit in own]
             order = np.arange(len(group))
             order[[edit.row - first_row for edit in own]] = len(group) + np.arange(len(own))
@@ -145,14 +159,19 @@ def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> 
 
 def _as_array(edit: Edit, kind: pa.DataType) -> pa.Array:
     """Return an array that holds the one value."""
-    plain = kind.value_type if pa.types.is_dictionary(kind) else kind
+    array = pa.array([edit.value]).cast(_plain(kind))
+    return array.dictionary_encode().cast(kind) if pa.types.is_dictionary(kind) else array
+
+
+def _fits(edit: Edit, kind: pa.DataType) -> bool:
     try:
-        array = pa.array([edit.value]).cast(plain)
-    except (pa.ArrowException, OverflowError) as error:
-        raise edit.misfit(plain) from error
-    if not edit.is_met_by(array[0].as_py()):
-        raise edit.misfit(plain)
-    return array if plain == kind else array.dictionary_encode().cast(kind)
+        return edit.is_met_by(_as_array(edit, kind)[0].as_py())
+    except (pa.ArrowException, OverflowError):
+        return False
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 def _compare_storage(old: pq.ParquetFile, new: pq.ParquetFile) -> None:

@@ -18,17 +18,38 @@ from ..._columns.numbers import Number
 from .._reading.files import Origin
 from .._reading.grid import Area, Format
 from .._reading.workbook import cell_value, format_kind
-from .._reading.xlsx import Cell, Package, area, escape
+from .._reading.xlsx import Cell, Package, escape
 from .._spreadsheets import as_xml_text, is_workbook_date
 from . import markup
-from .edits import Edit
+from .edits import Edit, Obstacle
 
 _Edits: TypeAlias = Mapping[tuple[int, int], Edit]  # by row number and position of the column
 _MAX_TEXT = 32_767  # characters in a cell; Excel calls a workbook with more damaged
 
 
+def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    placed = _placed(origin, edits)
+    for place, edit in list(placed.items()):
+        if origin.formulas.fill(*place):
+            yield placed.pop(place), "is the result of a formula, so correct what that reads"
+        elif len(edit.text) > _MAX_TEXT:
+            yield placed.pop(place), f"cannot hold over {_MAX_TEXT:,} characters"
+    by_row = defaultdict(list)
+    for (row, position), edit in placed.items():
+        by_row[row].append((position, edit))
+    for rows, columns in origin.merged:
+        own = [edit for row in rows for at, edit in by_row.get(row, ()) if at in columns]
+        shown = [placed[row, columns[0]] for row in rows if (row, columns[0]) in placed]
+        if not len(own) == len(shown) == len(rows) or len({edit.text for edit in own}) > 1:
+            why = "is part of a merged cell, so unmerge it or give all its rows the same correction"
+            yield from ((edit, why) for edit in own)
+
+
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
-    placed = {(edit.row, origin.positions[edit.name]): edit for edit in edits}
+    placed = _placed(origin, edits)
+    for rows, columns in origin.merged:  # each is stored in its first row
+        for row in rows[1:]:
+            placed.pop((row, columns[0]), None)
     with ZipFile(origin.path) as source:
         book = Package(source)
         sheet = _Sheet(book, form, placed)
@@ -41,7 +62,11 @@ def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> Non
                 )
         with ZipFile(draft) as target:
             _compare_parts(Package(source), Package(target), set(parts))
-            _compare_cells(book, Package(target), form, sheet.edits)
+            _compare_cells(book, Package(target), form, placed)
+
+
+def _placed(origin: Origin, edits: list[Edit]) -> dict[tuple[int, int], Edit]:
+    return {(edit.row, origin.positions[edit.name]): edit for edit in edits}
 
 
 class _Sheet:
@@ -51,25 +76,22 @@ class _Sheet:
         assert form.sheet
         self._book = book
         self._form = form
+        self._edits = edits
         self._part = book.sheets[form.sheet].part
         self._old: dict[tuple[int, int], Cell] = {}
         # By position: how many numbers have each style, and under None how many cells are text.
         self._styles: dict[int, Counter[int | None]] = defaultdict(Counter)
         self._new_styles: list[tuple[int, int]] = []  # a style, and one whose format it takes
-        merged: list[Area] = []
-        for cell in book.cells(form.sheet, merged):
+        for cell in book.cells(form.sheet, []):
             if (cell.row, cell.position) in edits:
                 self._old[cell.row, cell.position] = cell
             if cell.text:
                 self._styles[cell.position][cell.style if cell.kind == "n" else None] += 1
-            if cell.formula:
-                _spare_formula(cell, edits)
-        self.edits = _once_per_merged_cell(edits, merged)
 
     def changed_parts(self) -> dict[str, bytes]:
         book = self._book
         read = book.archive.read
-        cells = [self._new_cell(*place, edit) for place, edit in self.edits.items()]
+        cells = [self._new_cell(*place, edit) for place, edit in self._edits.items()]
         parts = {self._part: markup.with_cells(read(self._part), cells)}
         if self._new_styles:
             styles = book.parts["styles"]
@@ -97,8 +119,6 @@ class _Sheet:
                     return cell
                 if self._shows(cell._replace(style=numeric[0]), edit):
                     return cell._replace(style=self._with_format(style, numeric[0]))
-        if len(edit.text) > _MAX_TEXT:
-            raise ValueError(f"{edit.place} would have over {_MAX_TEXT:,} characters")
         text = as_xml_text(edit.text) if self._form.is_literal else escape(edit.text)
         return cell._replace(kind="inlineStr", text=text)
 
@@ -129,39 +149,6 @@ class _Sheet:
         return len(self._book.number_formats) + self._new_styles.index((style, model))
 
 
-def _spare_formula(cell: Cell, edits: _Edits) -> None:
-    """Refuse to put a value in a formula's place. An array's formula stands in its first cell."""
-    assert cell.formula
-    attributes = cell.formula[1]
-    hit = edits.get((cell.row, cell.position))
-    if attributes.get("t") in ("array", "dataTable") and ":" in attributes.get("ref", ""):
-        results = area(attributes["ref"])
-        hit = next((edit for place, edit in edits.items() if results.covers(*place)), hit)
-    if hit:
-        raise ValueError(
-            f'{hit.place} is the result of a formula, which "{hit.text}" would replace. Correct '
-            'the cells that it reads, or give that finding the verdict "unsure"'
-        )
-
-
-def _once_per_merged_cell(edits: _Edits, merged: list[Area]) -> _Edits:
-    """A merged cell counts in each of its rows, but is stored in the first."""
-    kept = dict(edits)
-    for rows, columns in merged:
-        own = [edit for place, edit in edits.items() if Area(rows, columns).covers(*place)]
-        if not own:
-            continue
-        first = edits.get((rows[0], columns[0]))
-        if first is None or len(own) != len(rows) or any(e.text != first.text for e in own):
-            raise ValueError(
-                f"{own[0].place} is part of a merged cell, whose other parts would change too. "
-                "Unmerge it, or give each of its rows the same correction"
-            )
-        for row in rows[1:]:
-            kept.pop((row, columns[0]), None)
-    return kept
-
-
 def _compare_parts(old: Package, new: Package, changed: set[str]) -> None:
     if old.archive.namelist() != new.archive.namelist():
         raise ValueError("the copy would have other parts")
@@ -185,6 +172,8 @@ def _compare_cells(old: Package, new: Package, form: Format, edits: _Edits) -> N
                 yield cell
             elif book is new:
                 changed[cell.row, cell.position] = cell
+            elif cell.formula:
+                raise ValueError(f"the copy would lose a formula in row {cell.row}")
 
     merged_before: list[Area] = []
     merged_after: list[Area] = []
