@@ -109,6 +109,8 @@ def test_a_typo(text, repair):
         ("Type II", "Type I"),
         ("Stage IIxb", "Stage IIb"),
         ("courierB", "courier"),
+        ("uninvoiced", "invoiced"),
+        ("XSmall", "Small"),
         ("courier2", "courier"),
         ("premium+", "premium"),
         ("corier?", "courier"),

@@ -33,6 +33,9 @@ def is_typo(text: str, repair: str) -> bool:
     # Another last letter makes an inflection or a variant, as in Kowalska or ModelS.
     if any(slip[:-1] in (word, word[:-1]) for slip in slips for word in words):
         return False
+    # So does an affix, which the lists may lack: uninvoiced, XSmall. Words run together are a slip.
+    if slips != ["".join(words)] and any(word in slip for slip in slips for word in words):
+        return False
     return all(map(_is_word, words)) and not any(map(_is_word, slips))
 
 
