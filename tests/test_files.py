@@ -428,6 +428,14 @@ def test_a_stored_check_reads_the_next_file_as_the_first(capsys):
     assert "fee is" not in run(capsys, "next.csv", "--model", "m.model", "--ignore", "fee")[1]
 
 
+@pytest.mark.parametrize(
+    ("name", "low"), [("sales_to_date", 40_000), ("YearToDate", 40_000), ("valued_at", 60_000)]
+)
+def test_amounts_with_a_name_like_a_dates_stay_numbers(name, low):
+    table = pd.DataFrame({"n": range(20), name: low + 350.5 * np.arange(20)})
+    assert parse_first(read(table.to_csv(index=False)), {}, []).columns[name].type == "number"
+
+
 def test_dates_may_come_as_a_spreadsheets_day_numbers(capsys):
     TABLE.to_csv("first.csv", index=False)
     numbered = TABLE.assign(day=(TABLE["day"] - pd.Timestamp("1899-12-30")).dt.days)

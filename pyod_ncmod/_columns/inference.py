@@ -13,9 +13,9 @@ import pandas as pd
 
 from .booleans import Boolean
 from .cells import NULLS, PLACEHOLDERS, Sample, as_code, is_number, plain, tidy
-from .column import NEARLY_ALL, STRAY, Ambiguous, Column, Spelling, Unreadable
+from .column import NEARLY_ALL, Ambiguous, Column, Spelling, Unreadable
 from .dates import Date, split_date
-from .days import parse_day_number
+from .days import FIRST_YEAR, parse_day_number
 from .durations import Duration
 from .numbers import Number, split_number
 from .times import CLOCK, Time
@@ -30,6 +30,9 @@ _FEW_VALUES = 10  # beside so few numbers, a word that recurs is one more catego
 # Words, bounds such as "<5", and a database's zero date. "inf" and "#REF!" are errors instead.
 _MARK = re.compile(r"(?!#|[-+]?(?:inf|infinity|∞)$)\D*|[<>≤≥]=? ?[\d.,]+|0000-00-00[ 0:]*")
 _DATE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:date|datum)(?:$|[\W_])|^day$|_(?:at|on)$)|[a-z]Date$")
+_SUM_NAME = re.compile(r"(?i:[\W_]to[\W_]?date)|ToDate")  # as in "sales to date"
+# In seconds since 1970. Numbers that would lie beyond every two-digit year are amounts.
+_LATEST = pd.Timestamp(FIRST_YEAR + 100, 1, 1).timestamp()
 _Key = TypeVar("_Key")
 
 
@@ -101,8 +104,10 @@ def _holds_day_numbers(column: Column, cells: pd.Series, name: Any) -> bool:
     """Whether a file's dates have lost their format. Only their name tells them from amounts."""
     if not (isinstance(column, Number) and isinstance(name, str) and _DATE_NAME.search(name)):
         return False
+    if _SUM_NAME.search(name):
+        return False
     filled = Sample.of(cells[~np.isnan(column.parse(cells))])
-    are_days = [parse_day_number(cell) != STRAY for cell in filled.values]
+    are_days = [parse_day_number(cell) < _LATEST for cell in filled.values]
     return len(filled[are_days]) > NEARLY_ALL * len(filled)
 
 
