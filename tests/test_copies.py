@@ -309,6 +309,13 @@ def test_a_frames_column_widens_for_a_value_that_it_cannot_hold(cells, text, val
     assert changed.tolist() == [value, *cells.tolist()[1:]]
 
 
+@pytest.mark.skipif(int(pa.__version__.partition(".")[0]) < 21, reason="it writes no string views")
+def test_parquet_keeps_string_views():
+    pq.write_table(pa.table({"v": pa.array(["a", "b", "c"], pa.string_view())}), "t.parquet")
+    cells = pq.read_table(copy_of("t.parquet", (2, "v", "x"), (0, "v", "y")))["v"]
+    assert (cells.type, cells.to_pylist()) == (pa.string_view(), ["y", "b", "x"])
+
+
 def test_ordered_categories_take_no_new_value():
     frame = pd.DataFrame({"v": pd.Categorical(["low", "high"], ["low", "high"], ordered=True)})
     frame.to_parquet("t.parquet")

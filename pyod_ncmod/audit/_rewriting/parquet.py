@@ -148,13 +148,21 @@ def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> 
                 by_position[origin.positions[edit.name]].append(edit)
         for position, own in by_position.items():
             field = group.field(position)
-            values = [_as_array(edit, field.type) for edit in own]
-            order = np.arange(len(group))
-            order[[edit.row - first_row for edit in own]] = len(group) + np.arange(len(own))
-            cells = pa.concat_arrays([*group[position].chunks, *values]).take(order)
+            cells = _with_edits(pa.concat_arrays(group[position].chunks), own, first_row)
             group = group.set_column(position, field, cells)
         first_row += len(group)
         yield group
+
+
+def _with_edits(cells: pa.Array, edits: list[Edit], first_row: int) -> pa.Array:
+    """Join slices, since Arrow cannot take the items of every type, such as a string view."""
+    pieces = []
+    n_done = 0
+    for edit in sorted(edits, key=lambda edit: edit.row):
+        index = edit.row - first_row
+        pieces += [cells[n_done:index], _as_array(edit, cells.type)]
+        n_done = index + 1
+    return pa.concat_arrays([*pieces, cells[n_done:]])
 
 
 def _as_array(edit: Edit, kind: pa.DataType) -> pa.Array:
