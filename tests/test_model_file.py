@@ -232,7 +232,9 @@ def test_a_damaged_file_is_refused_or_else_unharmed(small, tmp_path):
     assert n_refused > 180
 
 
-def test_forged_content_and_damaged_pickles_raise_only_value_errors(small, tmp_path):
+def test_forged_content_and_damaged_pickles_raise_only_value_errors(small, tmp_path, monkeypatch):
+    # The trial of what was read takes most of the time, and test_edited_models.py fuzzes it.
+    monkeypatch.setattr("pyod_ncmod._loader._tried", lambda model: model)
     rng, members, n_refused = np.random.default_rng(0), members_of(small), 0
     lines = members["model.json"].splitlines()
     values = [index for index, line in enumerate(lines) if line.endswith(b",") and b": " in line]
