@@ -191,7 +191,7 @@ def check(
     of_table = on(range(data.n_rows), _Run.alerts) if alerts else None
     of_blocks = [on(rows, _Run.review, hidden, fdr, device) for rows in spans]
     said, *reviews = dask.compute(of_table, *of_blocks)
-    findings, cells = merged(reviews)
+    findings, cells = merged(reviews) if len(reviews) > 1 else reviews[0]
     return CheckResult(public(findings), cells[CELL_COLUMNS], said, data.n_rows)
 
 

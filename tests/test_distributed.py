@@ -119,7 +119,7 @@ def test_a_stored_check_finds_the_same_in_any_partitions(tmp_path, monkeypatch, 
     checker = stored(audit.check_join(orders[::3], products, "sku"), tmp_path)
     later, sku = orders.drop(orders.index[::3]).reset_index(drop=True), products["sku"][3]
     later.loc[[20, 1300], "paid"] *= 1000
-    later.loc[700, "carrier"] = (carrier := later["carrier"].mode()[0])[::-1][:1] + carrier
+    later.loc[700, "carrier"] = (carrier := later["carrier"].mode()[0])[:3] + "x" + carrier[3:]
     products.loc[3, "price"] *= 100
     local = checker.check(later, products)
     assert {20, 700, 1300} <= set(local.findings().index)
