@@ -150,10 +150,9 @@ def test_whole_numbers_beyond_float64(container):
     assert_allclose(detector.decision_function(container(small + 2**60)), detector.decision_scores_)
 
 
-def test_ties_share_a_label_and_are_reported():
+def test_ties_share_a_label():
     scores = np.append(np.zeros(44), 7 + 1e-13 * np.arange(6))
-    with pytest.warns(UserWarning, match="6 rows tie at the threshold, so 0 are flagged"):
-        assert choose_threshold(scores, 0.1)[1] > scores.max()
+    assert (scores > choose_threshold(scores, 0.1)[1]).sum() == 6
     assert (scores > choose_threshold(scores, 0.2)[1]).sum() == 6
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from numbers import Real
 from typing import Any
 
@@ -18,20 +17,34 @@ def choose_threshold(scores: Array, contamination: Any) -> tuple[float, float]:
         share = float(contamination)
         threshold = float(np.quantile(scores, 1 - share))
     else:
-        # A PyThresh object fits in place and works on its own scale: a copy says how many
-        # rows to flag, and the threshold goes on ours.
-        flagged = int(np.sum(copy.deepcopy(contamination).eval(scores.copy())))
-        share = max(flagged, 1) / len(scores)
-        threshold = float(np.sort(scores)[max(len(scores) - flagged - 1, 0)])
-    # Equal rows differ in their last digits from batch to batch, and must still share a label.
-    slack = 1e-9 * (1 + abs(threshold))
-    if (n_tied := int(np.sum(np.abs(scores - threshold) <= slack))) > 1:
-        threshold += 2 * slack
-        n_flagged, quota = int(np.sum(scores > threshold)), int(share * len(scores))
-        if n_flagged < quota / 2 and n_tied < len(scores):
-            warnings.warn(
-                f"{n_tied} rows tie at the threshold, so {n_flagged} are flagged in place of "
-                f"{quota}. To flag the tied rows too, raise contamination.",
-                stacklevel=4,
-            )
-    return share, threshold
+        n_flagged = _count_flagged(scores, contamination)
+        share = max(n_flagged, 1) / len(scores)
+        threshold = float(np.sort(scores)[max(len(scores) - n_flagged - 1, 0)])
+    return share, _beside_ties(scores, threshold, share * len(scores))
+
+
+def _count_flagged(scores: Array, thresholder: Any) -> int:
+    """A PyThresh object fits in place and on its own scale, so a copy only counts the rows."""
+    if np.ptp(scores) <= _slack(scores.max()):
+        return 0
+    return int(np.sum(copy.deepcopy(thresholder).eval(scores.copy())))
+
+
+def _beside_ties(scores: Array, threshold: float, quota: float) -> float:
+    """Move a threshold just past the rows that tie at it, or just below them.
+
+    They are flagged if that comes nearer to the quota in ratio, and still flags a minority.
+    """
+    slack = _slack(threshold)
+    n_without = int(np.sum(scores > threshold + slack))
+    n_with = int(np.sum(scores >= threshold - slack))
+    if n_with - n_without < 2:
+        return threshold
+    is_nearer = quota >= 1 and n_with * n_without < quota**2
+    is_minority = n_with < len(scores) / 2
+    return threshold - 2 * slack if is_nearer and is_minority else threshold + 2 * slack
+
+
+def _slack(score: float) -> float:
+    """Equal rows differ in their last digits from batch to batch, and must still share a label."""
+    return 1e-9 * (1 + abs(score))
