@@ -158,8 +158,10 @@ class Checked:
         cells: list[dict[str, Any]],
     ) -> dict[str, Any]:
         """The detector's verdict leads if it is of a mismatch, or if no other check has more."""
-        is_mismatch = bool(suspect and suspect.is_mismatch)
         own = [cell for cell in cells if cell["kind"] != "unexpected"]
+        # A mismatch shares its line with its record's other rows, which would hide a misspelling.
+        is_misspelt = any(cell["kind"] == "misspelling" for cell in own)
+        is_mismatch = bool(suspect and suspect.is_mismatch and not is_misspelt)
         line = verdict.line if verdict else {}
         says_more = own and (own[0]["repair"] is not None or own[0]["column"] != line.get("column"))
         if not verdict or (says_more and not is_mismatch):
