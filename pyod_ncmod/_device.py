@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +15,8 @@ from scipy import sparse
 from ._data.views import Array, Matrix
 
 Device: TypeAlias = str | torch.device | None
+
+_FEW_CELLS = 1_000_000
 
 
 def asked_for(device: Device) -> str:
@@ -48,6 +52,27 @@ def _failure(name: str) -> str | None:
 def cpu_as_default() -> AbstractContextManager[Any]:
     """Undo ``torch.set_default_device`` for a while. Only the ``device`` parameter counts here."""
     return nullcontext() if torch.empty(0).device.type == "cpu" else torch.device("cpu")
+
+
+@contextmanager
+def threads_for(n_cells: int) -> Iterator[None]:
+    """Give small data one thread. Its steps are so short that others would only spin and wait.
+
+    The setting reaches beyond the calling thread, so only the main one changes it.
+    """
+    before = torch.get_num_threads()
+    if (
+        n_cells > _FEW_CELLS
+        or before == 1
+        or threading.current_thread() is not threading.main_thread()
+    ):
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def precise(values: Array, device: torch.device) -> torch.Tensor:
