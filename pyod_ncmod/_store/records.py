@@ -7,6 +7,7 @@ add a step to ``_compat.migrations``.
 from __future__ import annotations
 
 import dataclasses
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from scipy import sparse
 FORMAT = 4
 NAME_KEY = "__record__"
 
+_RETIRED_RECORDS = "pyod_ncmod._legacy"  # no new fit makes them, so they are imported on demand
 _GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 }
@@ -88,6 +90,8 @@ def decode(value: Any) -> Any:
         rng = np.random.RandomState(_GENERATORS[values["state"]["bit_generator"]]())
         rng.set_state(values["state"])
         return rng
+    if name not in _CLASSES:
+        importlib.import_module(_RETIRED_RECORDS)
     cls = _CLASSES[name]
     # Every key is read, so that no default of the installed code can reach a stored model.
     return cls(**{field: values[key] for key, field in _RECORDS[cls][1].items()})
