@@ -61,17 +61,6 @@ class TrainingState:
         return self.networks.encode(self.inputs)
 
 
-class Learner(Protocol):
-    """What the loop needs to know of the networks and their rows."""
-
-    @property
-    def parameters(self) -> list[Tensor]: ...
-    @property
-    def n_rows(self) -> int: ...
-    @property
-    def generator(self) -> torch.Generator: ...
-
-
 class Objective(Protocol):
     def update_graphs(self, round_: int) -> None:
         """Search neighbours again while the networks are fixed."""
@@ -92,7 +81,7 @@ class Schedule:
     least_steps: int = 0  # with few rows, epochs are added until there are so many steps
 
 
-def train(state: Learner, objective: Objective, schedule: Schedule) -> list[float]:
+def train(state: TrainingState, objective: Objective, schedule: Schedule) -> list[float]:
     """Alternate between graphs and networks, and return each epoch's mean loss."""
     n_rows, parameters = state.n_rows, state.parameters
     n_batches = math.ceil(n_rows / schedule.batch_size)

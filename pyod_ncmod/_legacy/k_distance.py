@@ -7,7 +7,7 @@ whereas robust scaling and asinh draw it in.
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +16,10 @@ from torch import Tensor
 
 from .._data.views import Array
 from .._device import precise
-from .._preprocessing.column_encoders import NumberEncoder
+from .._evidence.family import BATCH_ROWS, Parts, Reference, Rows
 from .._stats.neighbors import smallest
-from .._stats.robust import RobustScale
 from .._store.records import stored
-from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
-
-_POOL_CELLS = 2**14
+from .retired import Retired
 
 
 @stored("k distance", "n_rows ranges centres spreads levels")
@@ -35,25 +32,8 @@ class KDistanceState:
     levels: tuple[tuple[float, ...], ...] = ((0.05, 0.3), (0.05, 0.15))  # k, as shares of the rows
 
 
-class KDistance(Family[KDistanceState]):
+class KDistance(Retired[KDistanceState]):
     name = "k distance"
-    oddness_parts = ("k_distance",)
-    stands_alone = True
-
-    @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        fields = reference.fields
-        return bool(fields) and all(isinstance(field.encoder, NumberEncoder) for field in fields)
-
-    @classmethod
-    def fit(cls, reference: Reference, context: FitContext) -> KDistanceState:
-        values = _numbers(reference, reference.rows)
-        ranges = np.ptp(np.nan_to_num(values), axis=0)
-        n_rows = min(len(reference), int(np.clip(_POOL_CELLS // values.shape[1], 96, 256)))
-        state = KDistanceState(n_rows, np.where(ranges > 0, ranges, 1), np.zeros(0), np.ones(0))
-        sample = cls(state, reference)._distances(reference.rows[: 4 * BATCH_ROWS])
-        centres, spreads = RobustScale(floor=0.01 * sample.mean() + 1e-9).fit(sample)
-        return replace(state, centres=centres, spreads=spreads)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         values = np.concatenate([self._distances(batch) for batch in rows.batches(4 * BATCH_ROWS)])

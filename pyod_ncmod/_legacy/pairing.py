@@ -7,27 +7,23 @@ shuffled then show how to weigh these, and give the result the scale of a log li
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._data import decoys
 from .._data.views import Array
+from .._evidence.cells import Cells
+from .._evidence.family import Parts, Reference, Rows
+from .._evidence.neighbors import Neighbors, NeighborsState
 from .._linalg import dot
-from .._nn.critic import Critic
-from .._stats.cca import N_FOLDS, Variates, cross_fit, linked
-from .._stats.logistic import balanced_logistic
-from .._stats.mixture import fault_share, ranking_error, temper
-from .._stats.robust import soft_maximum
+from .._stats.cca import Variates, linked
+from .._stats.mixture import temper
 from .._store.records import stored
-from .cells import Cells
-from .family import Family, FitContext, Parts, Reference, Rows
-from .neighbors import TRIAL_ROWS, Neighbors, NeighborsState
-
-_N_SHUFFLES = 3
+from .critic import Critic
+from .retired import Retired
 
 
 @stored(
@@ -53,48 +49,12 @@ class PairingState:
         return len(self.variates[0])
 
 
-class Pairing(Family[PairingState]):
+class Pairing(Retired[PairingState]):
     name = "pairing"
-    disagreement_parts = ("pairing",)
-    is_log_ratio = True
     needs = (Cells,)
 
-    @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return bool(reference.fields) and len(reference.views.blocks) > 1
-
-    @classmethod
-    def fit(cls, reference: Reference, context: FitContext) -> PairingState:
-        blocks, present = _split(reference, reference.rows), reference.views.present
-        variates = cross_fit(reference.design.training, reference.design.view_spans, present)
-        critic = Critic.fit(blocks, present, N_FOLDS, context.seed, reference.device)
-        state = PairingState(*variates, critic, np.zeros((0, 3)))
-        if context.task.is_stated and context.task.name != "rows":  # no other part to drown
-            state = replace(state, slope=1.0)
-        family = cls(state, reference)
-        signs = family._signs(reference.training_rows, _N_SHUFFLES)
-        family.state = state = replace(state, weights=_fit_weights(signs))
-        if neighbors := _better_neighbors(reference, _log_ratios(signs, state.weights)):
-            near = np.nan_to_num(neighbors.signs(reference.rows, _N_SHUFFLES))
-            signs = np.concatenate([signs, near[..., None]], axis=-1)
-            state = replace(state, weights=_fit_weights(signs), neighbors=neighbors.state)
-            family.state = state
-        reference.remember(cls.name, _log_ratios(signs[0], state.weights), family._measure)
-        return replace(
-            state, share=float(fault_share(soft_maximum(reference.rows.cache[cls.name])))
-        )
-
-    def fault_share(self) -> float:
-        return self.state.share
-
-    def prevalence(self) -> float:
-        """Clean training rows do not promise clean new ones, so some weight always remains."""
-        return (self.state.share + 0.01) / 0.04
-
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        if (ratios := rows.cache.get(self.name)) is None:
-            ratios = self._measure(rows)
-        ratios = self._with_lone_cells(rows, ratios)
+        ratios = self._with_lone_cells(rows, self._measure(rows))
         return {"pairing": temper(ratios, self.state.knee, self.state.slope)}
 
     def _with_lone_cells(self, rows: Rows, ratios: Array) -> Array:
@@ -109,9 +69,10 @@ class Pairing(Family[PairingState]):
         return ratios
 
     def _measure(self, rows: Rows) -> Array:
-        signs = self._signs(rows, 0)[0]
+        signs = self._signs(rows)
         if self.state.neighbors:
-            signs = np.dstack([signs, np.nan_to_num(self._neighbors.signs(rows, 0)[0])])
+            (near,) = self._neighbors.measure(rows, ()).values()
+            signs = np.dstack([signs, np.nan_to_num(near)])
         return _log_ratios(signs, self.state.weights)
 
     @cached_property
@@ -119,13 +80,10 @@ class Pairing(Family[PairingState]):
         assert self.state.neighbors
         return Neighbors(self.state.neighbors, self.reference)
 
-    def _signs(self, rows: Rows, n_shuffles: int) -> Array:
-        """Return both kinds of evidence, of shape (1 + n_shuffles, n_rows, n_views, 2).
-
-        The first entry is for the rows as they are, and the others with each view shuffled in turn.
-        """
+    def _signs(self, rows: Rows) -> Array:
+        """Return both kinds of evidence, of shape (n_rows, n_views, 2)."""
         state, present = self.state, rows.views.present
-        signs = np.full((1 + n_shuffles, *present.shape, 2), np.nan)
+        signs = np.full((*present.shape, 2), np.nan)
         design, folds = self.reference.design_matrix(rows), rows.folds(state.n_folds)
         is_linked = linked(present)
         for fold in np.unique(folds):
@@ -138,13 +96,10 @@ class Pairing(Family[PairingState]):
                 kept = np.flatnonzero(is_linked[members, view])
                 given = dot(inputs[:, span], state.directions[view][fold])[kept]
                 predicted = dot(inputs, state.predictors[view][fold])[kept]
-                for shift in range(1 + n_shuffles):
-                    order = decoys.donors(len(kept), shift)
-                    donors = kept[order]
-                    linear = state.variates[view][fold].log_ratio(given[order], predicted)
-                    critic = (normalisers[0, view, donors] + normalisers[1, view, kept]) / 2
-                    critic -= (codes[view, donors] * rest[view, kept]).sum(axis=1)
-                    signs[shift, members[kept], view] = np.column_stack([linear, critic])
+                linear = state.variates[view][fold].log_ratio(given, predicted)
+                critic = (normalisers[0, view, kept] + normalisers[1, view, kept]) / 2
+                critic -= (codes[view, kept] * rest[view, kept]).sum(axis=1)
+                signs[members[kept], view] = np.column_stack([linear, critic])
         return signs
 
     def _judge(self, fold: int, blocks: list[Array], present: Array) -> tuple[Array, Array, Array]:
@@ -174,24 +129,6 @@ def _log_ratios(signs: Array, weights: Array) -> Array:
     return (signs * weights[:, :-1]).sum(axis=-1) + weights[:, -1]
 
 
-def _fit_weights(signs: Array) -> Array:
-    views = signs.transpose(2, 0, 1, 3)
-    return np.array([balanced_logistic(_known(v[0]), _known(np.vstack(v[1:]))) for v in views])
-
-
-def _better_neighbors(reference: Reference, log_ratios: Array) -> Neighbors | None:
-    """Hundreds of small groups are more than a critic learns, and a search then earns its time."""
-    if not Neighbors.applies(reference):
-        return None
-    neighbors, signs = Neighbors.trial(reference)
-    to_beat = 0.85 * ranking_error(log_ratios[:, :TRIAL_ROWS]) - 0.001
-    return neighbors if ranking_error(signs) < to_beat else None
-
-
 def _split(reference: Reference, rows: Rows) -> list[Array]:
     design = reference.design_matrix(rows)
     return [design[:, span] for span in reference.design.view_spans]
-
-
-def _known(signs: Array) -> Array:
-    return signs[~np.isnan(signs).any(axis=1)]

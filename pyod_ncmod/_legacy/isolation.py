@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
-from .neighbors import FAR, leave_out, smallest
+from .._evidence.family import Reference, Rows
+from .._evidence.subsamples import Subsample, Subsamples, SubsamplesState
+from .._stats.neighbors import FAR, joint_distances, leave_out, smallest
 
 
 class RandomWalk:
@@ -45,3 +50,31 @@ class RandomWalk:
 
     def _links(self, squared: Tensor) -> Tensor:
         return squared.sqrt_().sub_(self._reach).div_(-self._width).clamp_(0, 1).square_()
+
+
+class WalkedSubsamples(Subsamples):
+    """Subsamples that also measure the part "isolation"."""
+
+    def _subsample(self, state: SubsamplesState, reference: Reference, span: slice) -> Subsample:
+        return _WalkedSubsample(state, reference, span)
+
+
+class _WalkedSubsample(Subsample):
+    def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
+        parts = super().measure(rows, [name for name in names if name != "isolation"])
+        if "isolation" in names:
+            located, has, self_index = self._locate(rows)
+            joint = joint_distances([view.distances for view in located], has, self._has)
+            mass = self._walk.arriving(joint, self_index)
+            parts["isolation"] = torch.where(
+                has, -torch.log(mass + self._state.min_mass), torch.nan
+            )
+        return parts
+
+    @cached_property
+    def _walk(self) -> RandomWalk:
+        state, each = self._state, [space.pairwise_distances() for space in self._spaces]
+        joint = joint_distances(each, self._has, self._has)
+        return RandomWalk(
+            joint, self._trust, state.n_walk_neighbors, state.walk_steps, state.min_distance
+        )

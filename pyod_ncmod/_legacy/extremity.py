@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .family import Family, FitContext, Parts, Reference, Rows
+from .._evidence.family import Parts, Rows
+from .retired import Retired
 
 
-class Extremity(Family[None]):
+class Extremity(Retired[None]):
     name = "extremity"
-    oddness_parts = ("extremity",)
     is_recalled = False  # scaling can make a huge row equal to a reference row
-
-    @classmethod
-    def fit(cls, reference: Reference, context: FitContext) -> None:
-        return None
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         return {"extremity": rows.extremity}

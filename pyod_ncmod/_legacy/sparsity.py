@@ -13,14 +13,11 @@ import numpy as np
 import torch
 
 from .._data.views import Array
+from .._evidence.family import BATCH_ROWS, Parts, Rows
 from .._stats.neighbors import FAR, joint_distances, leave_out
 from .._stats.row_space import Distances
 from .._store.records import stored
-from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
-
-_POOL_ROWS = 512
-_SAMPLE_SIZES = (8, 16)
-_N_SAMPLES = 48
+from .retired import Retired
 
 
 @stored("sparsity", "samples n_rows units")
@@ -31,24 +28,8 @@ class SparsityState:
     units: Array  # (n_views,): every column of a table counts alike, and a vector like a table
 
 
-class Sparsity(Family[SparsityState]):
+class Sparsity(Retired[SparsityState]):
     name = "sparsity"
-    oddness_parts = ("sparsity",)
-
-    @classmethod
-    def fit(cls, reference: Reference, context: FitContext) -> SparsityState:
-        rng, n_rows = np.random.RandomState(context.seed), min(len(reference), _POOL_ROWS)
-        samples = [
-            # Whole permutations, so that all rows serve equally often.
-            np.concatenate(
-                [rng.permutation(n_rows) for _ in range(1 + size * _N_SAMPLES // n_rows)]
-            )[: size * _N_SAMPLES].reshape(_N_SAMPLES, size)
-            for size in _SAMPLE_SIZES
-        ]
-        spreads, tables = np.array(reference.spreads), sorted({f.view for f in reference.fields})
-        units = spreads / (spreads[tables].mean() if tables else 1)
-        units[tables] = 1
-        return SparsityState(samples, n_rows, units)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         values = np.concatenate([self._measure(batch) for batch in rows.batches(4 * BATCH_ROWS)])
