@@ -191,14 +191,46 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
 # By the name of a record: its new keys, with the values under which it behaves as in format 3.
 _ADDED_IN_4: dict[str, _State] = {
     "date column": {"reads_day_numbers": False},
+    "encoder": {"horizon": None, "rounding": None},
+    "ensemble": {"selection": None},
     "file format": {"is_literal": True},
+    "scaler": {"power": 0.0, "normal_scores": None},
 }
 
 
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
     if family == "checker":
         fitted = fitted | {"checker": checks.with_digested_keys(fitted["checker"])}
+    if family == "neural" and fitted:
+        fitted = dict(fitted)
+        task, rule = fitted.pop("_task"), fitted.pop("_decision")
+        plan = _plan_of_3(task, fitted["_layout"], fitted["_model"])
+        added = {"plan": plan, "is_stated": task["is_stated"], "decision_rule": rule}
+        fitted["_model"] = fitted["_model"] | added
     return _with_fields(params, _ADDED_IN_4), _with_fields(fitted, _ADDED_IN_4)
+
+
+def _plan_of_3(task: _State, layout: _State, model: _State) -> _State:
+    """Describe what an older fit did. It had no plan of its own."""
+    fields = model["tables"]["encoder"]["fields"] if model["tables"] else []
+    views, n_cells = [], []
+    for view in range(len(layout["columns"])):
+        n_cells.append(sum(field["view"] == view for field in fields))
+        kind = "embedding" if view in layout["embeddings"] else "table" if n_cells[-1] else "vector"
+        views.append((str(layout["keys"][view]) if layout["keys"] else f"view {view}", kind))
+    return _record(
+        "plan",
+        task=task["name"],
+        label=None if task["label_view"] is None else (task["label_view"], task["label_column"]),
+        views=views,
+        n_cells=n_cells,
+        n_constants=0,
+        unused={},
+        alike=[],
+        shared=[],
+        weights=model["weights"],
+        reasons=dict.fromkeys(model["weights"], "an earlier release chose it"),
+    )
 
 
 MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3}

@@ -1,8 +1,4 @@
-"""Decisions for a score that is a likelihood ratio: each row's probability of being faulty.
-
-Decoys calibrate the ratio, and the rows at hand show how common faults are. A row that is merely
-rare is no likelier as a fault than as it is, and so is not chosen, however far out it lies.
-"""
+"""How an older model with a stated task decides: by each row's probability of being faulty."""
 
 from __future__ import annotations
 
@@ -13,7 +9,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from .._data.views import Array
-from .._stats.logistic import bent_line
 from .._stats.mixture import fault_share, most_probable
 from .._store.records import stored
 
@@ -30,15 +25,6 @@ class Gap:
     scale: float  # over which the tail falls by a factor of e
     bar: float  # from here on, a row scores as most decoys do
 
-    @classmethod
-    def fit(cls, real: Array, decoys: Array) -> Gap | None:
-        if not (decoys > 0).any():
-            return None
-        start, high = np.quantile(real, [0.85, 0.97])
-        # The tail is taken to fall 2.5 times as slowly as it does between those quantiles.
-        scale = max(2.5 * (high - start) / np.log(0.15 / 0.03), 0.4)
-        return cls(float(start), float(scale), float(np.quantile(decoys[decoys > 0], 0.1)))
-
     def log_ratios(self, ratios: Array) -> Array:
         return np.where(ratios >= self.bar, (ratios - self.start) / self.scale, -np.inf)
 
@@ -48,9 +34,9 @@ class Gap:
 )
 @dataclass(frozen=True)
 class PosteriorRule:
-    line: Array = field(default_factory=lambda: np.array([0.0, 1, 0]))  # see ``calibrate``
+    line: Array = field(default_factory=lambda: np.array([0.0, 1, 0]))  # bent at the knee
     knee: float = 2.0
-    steepness: float = 1.0  # makes up for the rest of the flattening that ``calibrate`` describes
+    steepness: float = 1.0
     # A model's own errors pass for faults too. A larger share must not lower the bar any further.
     max_share: float = 0.02
     leeway: float = 5.0  # see ``most_probable``
@@ -61,7 +47,9 @@ class PosteriorRule:
 
 
 class Posterior:
-    """It answers what ``Decisions`` does. ``to_log_ratio`` undoes the map to the score."""
+    """Decisions from a likelihood ratio. ``to_log_ratio`` undoes the map to the score."""
+
+    tail = None
 
     def __init__(
         self, scores: Array, to_log_ratio: Callable[[Array], Array], rule: PosteriorRule
@@ -96,5 +84,6 @@ class Posterior:
 
     def _calibrated(self, scores: Array) -> Array:
         rule, ratios = self.rule, self._to_log_ratio(scores)
-        fitted = np.einsum("i,ij", rule.line, bent_line(ratios, rule.knee))
+        terms = np.stack([np.ones(len(ratios)), ratios, np.maximum(ratios - rule.knee, 0)])
+        fitted = np.einsum("i,ij", rule.line, terms)
         return np.maximum(fitted, rule.gap.log_ratios(ratios)) if rule.gap else fitted
