@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from . import containers, specs, tables
 from .embeddings import PRECOMPUTED, Effort, Embedding, Encoders, as_column
 from .layout import Layout
+from .plan import find_label
 from .source import Source
-from .spaces import notice_embeddings
-from .task import find_label
 from .views import Array
 
 MIN_ROWS = 4
@@ -28,24 +27,21 @@ class Wishes(NamedTuple):
     column_types: tables.ColumnTypes = None
     label: Any = None
     encoders: Encoders = None
-    notices_embeddings: bool = False
+    needs_two_views: bool = False  # so one matrix without named views is cut in halves
 
 
 def read_training(X: Any, wishes: Wishes, effort: Effort = _QUIET) -> Source:
     """Read the input of ``fit``, and work out its layout and the types of its columns."""
     encoders, label, declared = wishes.encoders or {}, wishes.label, wishes.column_types
     raw = [key for key, e in encoders.items() if not (isinstance(e, str) and e == PRECOMPUTED)]
-    arranged = _arrange_training(_with_columns(X, raw), wishes.views, label, list(encoders))
+    n_blocks = 2 if wishes.needs_two_views else 1
+    arranged = _arrange_training(_with_columns(X, raw), wishes.views, n_blocks, label, [*encoders])
     layout, views = arranged.layout, arranged.views()
     if label is not None and isinstance(declared or {}, Mapping):
         declared = {**_classes_as_categories(views, layout, label), **(declared or {})}
     by_view = {_find_view(key, layout): encoder for key, encoder in encoders.items()}
     if label is not None and find_label(label, layout)[0] in by_view:
         raise ValueError(f"The label {label!r} lies in a view that has an encoder. Set it apart.")
-    kinds = set(declared.values()) if isinstance(declared, Mapping) else set()
-    if wishes.notices_embeddings and kinds <= {"number", "category"}:
-        has_label = label is not None or (len(views) == 2 and 1 in layout.widths and not raw)
-        by_view = dict.fromkeys(notice_embeddings(views, layout, has_label), PRECOMPUTED) | by_view
     # Encoding is slow, so whatever is wrong with the other views is said first.
     layout = replace(layout, embeddings=dict.fromkeys(by_view, Embedding(None, 0)))
     types = tables.infer_types(views, layout, declared)
@@ -98,7 +94,7 @@ def read_numbers(X: Any, spec: specs.ViewsSpec) -> Source:
     """The same for methods that take only numbers, and no blank cell."""
     if specs.is_auto(spec):
         raise ValueError("views='auto' is for NCMOD, RCPMOD and their ensemble. Name the views.")
-    return _arrange_training(X, spec).read()
+    return _arrange_training(X, spec, 2).read()
 
 
 def read(X: Any, layout: Layout, detector: str, effort: Effort = _QUIET) -> Source:
@@ -188,8 +184,9 @@ class _Arranged:
 
 
 def _arrange_training(
-    X: Any, spec: specs.ViewsSpec, label: Any = None, encoded: Collection[Any] = ()
+    X: Any, spec: specs.ViewsSpec, n_blocks: int, label: Any = None, encoded: Collection[Any] = ()
 ) -> _Arranged:
+    """``n_blocks`` is the number of views in one matrix for which none are named."""
     if _holds_views(X, None):
         arranged = _arrange_training_views(X, spec)
     else:
@@ -201,7 +198,10 @@ def _arrange_training(
         elif label is not None and (spec is None or specs.is_auto(spec)):
             spec = specs.around_label(label, matrix.shape[1], labels)
         is_auto = specs.is_auto(spec)
-        columns = specs.resolve(1 if is_auto else spec, matrix.shape[1], labels)
+        unnamed = 1 if is_auto else min(n_blocks, matrix.shape[1])
+        columns = specs.resolve(
+            unnamed if is_auto or spec is None else spec, matrix.shape[1], labels
+        )
         keys = list(spec) if isinstance(spec, Mapping) else None
         names = [_names(labels, view) for view in columns]
         layout = Layout(

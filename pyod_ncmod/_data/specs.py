@@ -38,8 +38,6 @@ def call(spec: ViewsSpec, X: Any) -> Any:
 
 def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[Array]:
     """Return each view's column indices in a matrix whose columns may have ``labels``."""
-    if spec is None:
-        spec = min(2, n_features)
     if _is_integer(spec):
         return _equal_blocks(spec, n_features)
     if not isinstance(spec, Mapping | list | tuple | np.ndarray):
@@ -48,7 +46,7 @@ def resolve(spec: ViewsSpec, n_features: int, labels: list[Any] | None) -> list[
             f"view; got {spec!r}."
         )
     if len(spec) == 0:
-        raise ValueError("views is empty. Give at least one view, or None to split the columns.")
+        raise ValueError("views is empty. Give at least one view, or None for one view of all.")
     if not isinstance(spec, Mapping) and all(map(_is_integer, spec)):
         columns = _blocks_of_widths(list(spec), n_features)
     else:

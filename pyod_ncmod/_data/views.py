@@ -44,10 +44,10 @@ class Views:
         words = {v: np.where(keep[:, v, None], w, np.array(None)) for v, w in self.words.items()}
         return Views(blocks, self.present & pattern, words)
 
-    def shuffled(self, views: Array, donors: Array) -> Views:
-        """Give each row these views of the row that ``donors`` names, which must have them."""
-        blocks = [block[donors] if v in views else block for v, block in enumerate(self.blocks)]
-        words = {v: w[donors] if v in views else w for v, w in self.words.items()}
+    def with_view_of(self, other: Views, view: int) -> Views:
+        """Give each row one view of the same row of ``other``, which must have it."""
+        blocks = [*self.blocks[:view], other.blocks[view], *self.blocks[view + 1 :]]
+        words = {v: other.words[v] if v == view else own for v, own in self.words.items()}
         return Views(blocks, self.present, words)
 
     def observed(self, view: int) -> Matrix:
@@ -130,6 +130,10 @@ def scale_rows(block: Matrix, factors: Array) -> Matrix:
 
 def squared_lengths(block: Matrix) -> Array:
     return row_norms(block.astype(np.float64, copy=False), squared=True)
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
 
 
 def spread(block: Matrix) -> float:
