@@ -62,6 +62,8 @@ def _true_digits(distinct: Array) -> int | None:
     with np.errstate(over="ignore"):
         steps = np.diff(distinct) / np.maximum(np.abs(distinct[1:]), np.abs(distinct[:-1]))
         could_be_single = bool(np.diff(distinct.astype(np.float32)).all())
+    if steps.min() > 1e-6 * len(distinct):  # no two values are close enough to merge
+        return None
     for digits, noise in (5, 1e-6 * could_be_single), (12, 1e-14):
         merged = np.diff(_rounded(distinct, digits)) == 0
         if merged.mean() > 0.2 and steps[merged].sum() <= noise * (1 + (~merged).sum()):

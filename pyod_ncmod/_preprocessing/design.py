@@ -41,7 +41,9 @@ class DesignState:
         blanks = np.array([np.isnan(cells.observed(f.view)[:, f.start]).mean() for f in fields])
         imputes = blanks < _OFTEN_BLANK
         n_rounds = count_rounds(max((blanks * imputes).max(), 1 - cells.present.mean(axis=0).min()))
-        return cls(projections, blanks > _RARELY_BLANK, imputes, n_rounds)
+        # A date past the horizon is made blank, which must say nothing about its row.
+        is_date = np.array([encoder.types[f.view][f.column].type == "date" for f in fields])
+        return cls(projections, (blanks > _RARELY_BLANK) & ~is_date, imputes, n_rounds)
 
 
 class Design:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -18,7 +17,9 @@ from .clocks import Clock, fit_clocks, unwrap
 from .column_encoders import NumberEncoder
 from .encoder_stack import EncoderStack
 from .fields import Field, cells_of, fit_fields
+from .horizons import Horizon
 from .imputation import GaussianImputer, count_rounds
+from .rounding import Rounding
 from .scaling import holds_counts
 from .stacking import edges_of
 
@@ -31,7 +32,7 @@ class Encoded(NamedTuple):
     departures: Array  # (n_rows, n_views): the squared distance from the constant columns
 
 
-@stored("encoder", "types fields medians keeps_units clocks embeddings imputer")
+@stored("encoder", "types fields medians keeps_units clocks embeddings imputer horizon rounding")
 @dataclass(frozen=True)
 class Encoder:
     """A view is a table, whose columns each have a meaning, or else a vector, such as pixels."""
@@ -43,32 +44,64 @@ class Encoder:
     clocks: list[Clock]
     embeddings: list[int]  # views
     imputer: GaussianImputer | None = None
+    horizon: Horizon | None = None
+    rounding: Rounding | None = None
 
     @classmethod
     def fit(
-        cls, sample: Views, types: list[list[Column]], embeddings: Iterable[int] = ()
+        cls,
+        sample: Views,
+        types: list[list[Column]],
+        kinds: list[str],
+        horizon: Horizon | None = None,
     ) -> Encoder:
-        is_table = [_is_table(sample.observed(v), columns) for v, columns in enumerate(types)]
+        """``kinds`` says of each view whether it is a "table", a "vector" or an "embedding"."""
+        are_tables = [kind == "table" for kind in kinds]
+        embeddings = [view for view, kind in enumerate(kinds) if kind == "embedding"]
         medians = [
             np.zeros(0) if table else _medians(sample.observed(v))
-            for v, table in enumerate(is_table)
+            for v, table in enumerate(are_tables)
         ]
         keeps_units = all(column.is_numeric for columns in types for column in columns)
-        tables = [columns if table else [] for columns, table in zip(types, is_table, strict=True)]
+        tables = [
+            columns if table else [] for columns, table in zip(types, are_tables, strict=True)
+        ]
         clocks = fit_clocks(sample, types)
         sample = unwrap(sample, clocks)
-        encoder = cls(
-            types, fit_fields(sample, tables), medians, keeps_units, clocks, [*embeddings]
-        )
+        fields = fit_fields(sample, tables)
+        encoder = cls(types, fields, medians, keeps_units, clocks, embeddings, horizon=horizon)
         edges = encoder.stack.feature_edges
         if not 0 < edges[-1] <= _MAX_IMPUTED:
             return encoder
         groups = group_spans([field.view for field in encoder.fields], edges[:-1], edges[1:])
-        values = np.arcsinh(encoder.stack.features(encoder._prepare(sample)[1]))
+        given, prepared = encoder._prepare(sample)
+        values = np.arcsinh(encoder.stack.features(prepared))
         n_rounds = count_rounds(np.isnan(values).mean(axis=0).max())
-        return replace(encoder, imputer=GaussianImputer.fit(values, groups, 1, n_rounds))
+        imputer = GaussianImputer.fit(values, groups, 1, n_rounds)
+        numbers = np.flatnonzero([types[f.view][f.column].type == "number" for f in fields])
+        return replace(encoder, imputer=imputer, rounding=Rounding.fit(given, numbers))
 
     def encode(self, views: Views) -> Encoded:
+        horizon = self.horizon
+        if horizon is None:
+            return self._encode(views)
+        passed = horizon.passed(views)
+        if not passed.any():
+            return self._encode(views)
+        # A later date is a blank cell. But distances need a date that could occur, and the mean of
+        # a season or an hour is none.
+        blanked = self._encode(horizon.blanked(views, passed))
+        guesses, periods = [], []
+        for view, column in horizon.places:
+            (encoder,) = (f.encoder for f in self.fields if (f.view, f.column) == (view, column))
+            assert isinstance(encoder, NumberEncoder)
+            first = np.argmax(self.feature_columns(view, 0) == column)
+            guesses.append(encoder.centre + encoder.size * blanked.features.blocks[view][:, first])
+            periods.append(max(encoder.periods, default=0))
+        moved = horizon.moved_back(views, passed, np.column_stack(guesses), np.array(periods))
+        return blanked._replace(features=self._encode(moved).features)
+
+    def _encode(self, views: Views) -> Encoded:
         views = unwrap(views, self.clocks)
         values, prepared = self._prepare(views)
         has = views.present[:, self.owners]
@@ -121,6 +154,8 @@ class Encoder:
             for block, (columns, _, _) in zip(views.blocks, self._by_view, strict=True)
         ]
         values, words = _side_by_side(blocks, views.present), dict[int, Any]()
+        if self.rounding:
+            values = self.rounding.apply(values)
         for index in self.stack.text_columns:
             view, column = self.fields[index].view, self.fields[index].column
             words[index] = cells_of(views, self.types[view], view, column)[1]
@@ -197,7 +232,7 @@ def group_spans(views: list[int], starts: Array, stops: Array) -> Array:
     return np.array([*whole, *zip(starts, stops, strict=True)])
 
 
-def _is_table(block: Matrix, columns: list[Column]) -> bool:
+def is_table(block: Matrix, columns: list[Column]) -> bool:
     if not columns or not all(column.is_numeric for column in columns):
         return bool(columns)
     used = compressed(block)[:, [column.is_used for column in columns]]

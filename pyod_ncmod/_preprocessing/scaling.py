@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
 from .._data.views import (
     Array,
@@ -21,19 +22,23 @@ from .._data.views import (
     squared_lengths,
 )
 from .._store.records import stored
+from .normal_scores import NormalScores
 
 Preprocessing: TypeAlias = bool | Literal["minmax"]
 
+SPARSE_BELOW = 0.6  # the share of a view's cells that are not zero
 _UNIT_RATIO = 20
+_KNEE = 0.5  # of a usual departure; from there on, asinh grows like a logarithm
 
 
-@stored("scaler", "kind shift scale longest is_sparse largest")
+@stored("scaler", "kind shift scale longest is_sparse largest power normal_scores")
 @dataclass(frozen=True)
 class Scaler:
     """Shift and scale the columns of one view, then shape the values by the kind of view.
 
-    ``table`` values pass through asinh, which tames heavy tails. ``counts`` (words, pixels) take
-    a square root, and their rows unit length. ``linear`` values are left as they are.
+    ``table`` values pass through asinh, which tames heavy tails. Where they are like counts of
+    words or pixels, their rows then get one length. ``linear`` values are left as they are. Only
+    older models have the kind ``counts``.
     """
 
     kind: str
@@ -42,6 +47,8 @@ class Scaler:
     longest: float  # counts: rows beyond this length stay long, so that they stand out
     is_sparse: bool  # decided by content, so that the container makes no difference
     largest: float = 1e15  # squares of scaled values must stay finite in float32
+    power: float = 0.0  # rows are divided by this power of their length
+    normal_scores: NormalScores | None = None  # they are added to the asinh
 
     def standardise(self, block: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
@@ -56,7 +63,13 @@ class Scaler:
 
     def shape(self, block: Matrix) -> Matrix:
         if self.kind == "table":
-            return map_cells(block, np.arcsinh)
+            block = map_cells(block, np.arcsinh)
+            if self.normal_scores:
+                block = block + self.normal_scores(block)
+            if not self.power:
+                return block
+            lengths = np.clip(np.sqrt(squared_lengths(block)), 1e-9, self.longest)
+            return scale_rows(block, lengths**-self.power)
         if self.kind == "counts":
             block = map_cells(block, lambda values: np.sign(values) * np.sqrt(np.abs(values)))
             lengths = np.sqrt(squared_lengths(block))
@@ -107,6 +120,8 @@ def _fit_embedding(block: Array) -> Scaler:
 def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler:
     block = compressed(block).copy()
     block.eliminate_zeros()
+    if holds_counts(block):
+        block = _without_noise(block)
     n_rows, width = block.shape
     density = block.nnz / (n_rows * width)
     is_sparse = width > 256 and density < 0.1
@@ -119,18 +134,31 @@ def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler
         return Scaler(
             "linear", ones * low, ones * (block.max() - low or 1), 0.0, is_sparse and not low
         )
-    if holds_counts(block):
-        sizes, _ = _column_sizes(_without_noise(block))
-        unit = np.median(sizes[sizes > 0])
-        units = np.where(sizes > _UNIT_RATIO * unit, sizes, unit)  # a few may be in other units
-        lengths = np.sqrt(abs(block) @ (1 / units))
-        longest = 3 * np.quantile(lengths[lengths > 0], 0.95)
-        return Scaler("counts", zeros, units, float(longest), is_sparse)
     median = _medians(block)
-    sizes, shares = _column_sizes(_subtract(block, median))
-    # A rare departure counts for more, though for less than standardising would make it.
-    sizes = sizes * shares**0.25
-    return Scaler("table", median, _fill_constant(sizes, median), 0.0, is_sparse)
+    sizes = _column_sizes(_subtract(block, median))
+    units, power = _fill_constant(sizes, median), _likeness_to_counts(block)
+    if power:  # counts share one unit, though a few columns among them may have their own
+        usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+        units = units ** (1 - power) * np.where(sizes > _UNIT_RATIO * usual, sizes, usual) ** power
+    scaler = Scaler("table", median * (1 - power), _KNEE * units, 0.0, is_sparse)
+    if power < 1 and not is_sparse:
+        tamed = scaler.shape(scaler.standardise(block))
+        scaler = replace(scaler, normal_scores=NormalScores.fit(tamed, _KNEE * (1 - power)))
+    if not power:
+        return scaler
+    lengths = np.sqrt(squared_lengths(scaler.shape(scaler.standardise(block))))
+    longest = 2 * float(np.quantile(lengths[lengths > 0], 0.75)) if lengths.any() else 1.0
+    return replace(scaler, longest=longest, power=power)
+
+
+def _likeness_to_counts(block: Matrix) -> float:
+    """Return 1 for many columns that are mostly zero, such as words or pixels, and 0 for a table.
+
+    It rises by degrees, so that one more column or one more zero changes the scores little.
+    """
+    n_used = len(np.unique(block.indices))
+    zero_share = 1 - block.nnz / max(block.shape[0] * n_used, 1)
+    return float(np.interp(n_used, [50, 150], [0, 1]) * np.interp(zero_share, [0.3, 0.6], [0, 1]))
 
 
 def holds_counts(block: Matrix) -> bool:
@@ -141,9 +169,9 @@ def holds_counts(block: Matrix) -> bool:
     if block.shape[1] < 100 or not cells(block).any():
         return False
     block = _without_noise(compressed(block))
-    if block.nnz >= 0.6 * np.prod(block.shape) or np.mean(block.data < 0) > 0.01:
+    if block.nnz >= SPARSE_BELOW * np.prod(block.shape) or np.mean(block.data < 0) > 0.01:
         return False
-    sizes, _ = _column_sizes(block)
+    sizes = _column_sizes(block)
     usual, large = np.quantile(sizes[sizes > 0], [0.5, 0.95])
     return bool(large <= _UNIT_RATIO * usual)
 
@@ -174,20 +202,15 @@ def _subtract(block: Matrix, shift: Array) -> Matrix:
     return block - sparse.csr_array(np.ones((block.shape[0], 1))) @ sparse.csr_array(shift[None])
 
 
-def _column_sizes(block: Matrix) -> tuple[Array, Array]:
-    """Return each column's typical non-zero size, and its share of non-zero cells."""
-    width = block.shape[1]
-    column, size = block.indices, np.abs(block.data)
-    counts = np.bincount(column, minlength=width)
-
-    def mean(values: Array) -> Array:
-        return np.bincount(column, values, width) / np.maximum(counts, 1)
-
-    # A clipped root mean square that starts from the geometric mean ignores wild values.
-    typical = np.exp(mean(np.log(size)))
-    for _ in range(3):
-        typical *= np.sqrt(mean(np.minimum(size / typical[column], 4) ** 2))
-    return typical, counts / block.shape[0]
+def _column_sizes(block: Matrix) -> Array:
+    """Return each column's usual non-zero size, scaled like a deviation; 0 if it has none."""
+    columns = sparse.csc_array(block)
+    sizes = np.abs(columns.data)
+    counts = np.diff(columns.indptr)
+    # One sort of all entries takes the place of a median for each column.
+    keys = np.repeat(np.arange(len(counts)), counts) + 1j * sizes
+    middles = np.append(np.sort(keys).imag, 0)[columns.indptr[:-1] + (counts - 1) // 2]
+    return np.where(counts > 0, middles / ndtri(0.75), 0)
 
 
 def _fill_constant(sizes: Array, median: Array) -> Array:

@@ -20,7 +20,7 @@ from .._data.views import Array, Views, dense, spread, with_holes
 from .._estimators.base import MultiViewDetector
 from .._estimators.deciding import DecidingDetector
 from .._explain.explanation import KINDS
-from .._preprocessing.encoding import Encoder
+from .._preprocessing.plain import fit_plain_encoder
 from ._protocols import Case
 
 
@@ -84,15 +84,15 @@ def _metrics(kind: Array, scores: Array) -> dict[str, float]:
 def _as_numbers(X: Any, detector: BaseDetector) -> Any:
     is_table = is_frame(X) or (isinstance(X, Mapping) and any(map(is_frame, X.values())))
     if not isinstance(detector, MultiViewDetector):
-        return _side_by_side(_encoded(X) if is_table else read_numbers(X, None).take())
-    return with_holes(_encoded(X)) if is_table else X
+        return _side_by_side(_encoded(X, Wishes()) if is_table else read_numbers(X, None).take())
+    return with_holes(_encoded(X, Wishes(needs_two_views=True))) if is_table else X
 
 
-def _encoded(X: Any) -> Views:
+def _encoded(X: Any, wishes: Wishes) -> Views:
     """Encode words and dates, fill blanks, and standardise the columns."""
-    source = read_training(X, Wishes())
+    source = read_training(X, wishes)
     views = source.take()
-    features = Encoder.fit(views, source.layout.types or []).encode(views).features
+    features = fit_plain_encoder(views, source.layout.types or []).encode(views).features
     blocks = [dense(block).copy() for block in features.blocks]
     for block, has in zip(blocks, views.present.T, strict=True):
         block[has] = scale(block[has])
