@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from .._nn.folds import Folds
 from .._preprocessing.projection import project
 from .._stats.neighbors import FAR, nearest, transfer_relations
 from .._store.records import stored
-from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
+from .family import BATCH_ROWS, DISAGREEMENT, ODDNESS, Family, FitContext, Parts, Reference, Rows
 
 
 @stored("codes", "folds n_neighbors temperature relation_transfer n_negatives remote_share")
@@ -34,8 +35,14 @@ class Codes(Family[CodesState]):
     """Each row is measured by one fold's networks, which were trained without it."""
 
     name = "codes"
-    oddness_parts = ("reconstruction", "consensus", "distance", "code_remoteness")
-    disagreement_parts = ("alignment", "contrastive")
+    parts: ClassVar = {
+        "alignment": (DISAGREEMENT, "NCMOD's networks give views that agree the same code"),
+        "contrastive": (DISAGREEMENT, "RCPMOD's networks let views that agree find each other"),
+        "reconstruction": (ODDNESS, "the networks rebuild an odd row badly"),
+        "consensus": (ODDNESS, "an odd row's codes lie far from its consensus neighbours'"),
+        "distance": (ODDNESS, "an odd row's codes lie far from its consensus neighbours'"),
+        "code_remoteness": (DISAGREEMENT, "a mismatch's codes lie far from those of all rows"),
+    }
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CodesState:

@@ -13,17 +13,20 @@ import numpy as np
 import torch
 
 from .._columns.words import digest
-from .._data.task import Task
+from .._data.plan import Plan
 from .._data.training_rows import LookupRule, SignatureIndex
 from .._data.views import Array, Views, batches, spread
 from .._nn.folds import Folds
 from .._preprocessing.design import Design, DesignState
 from .._preprocessing.encoding import Encoder
+from .._preprocessing.scaling import Scaler
 from .._store.records import stored
 
 Parts: TypeAlias = dict[str, Array]  # each of shape (n_rows, n_views); NaN where it does not apply
 State = TypeVar("State")
-_Result = TypeVar("_Result")
+
+# The kinds of evidence: the row is odd, its views disagree, or a cell does not fit its row.
+KINDS = ODDNESS, DISAGREEMENT, CELL = "oddness", "disagreement", "cell"
 
 BATCH_ROWS = 256  # keeps a block of distances in the processor's cache
 
@@ -42,14 +45,24 @@ class Rows:
     draw: Array  # (n_rows,): an arbitrary number that does not depend on the batch
     is_copy: Array  # (n_rows,): whether the row equals the one that ``self_index`` names
     cells: Views  # the prepared cells of the views that are tables; the others have no columns
+    departures: Array  # (n_rows, n_views): the squared distance from the constant columns
+    lender: Array  # (n_rows,): for a decoy, the reference row whose view it has; else -1
     cache: dict[str, Array] = field(default_factory=dict, init=False)  # work that families share
 
     def __len__(self) -> int:
         return len(self.views)
 
     def __getitem__(self, rows: Array | slice) -> Rows:
-        fields = self.views, self.extremity, self.self_index, self.draw, self.is_copy, self.cells
-        result = Rows(*(values[rows] for values in fields))  # type: ignore[arg-type]
+        result = Rows(
+            self.views[rows],
+            self.extremity[rows],
+            self.self_index[rows],
+            self.draw[rows],
+            self.is_copy[rows],
+            self.cells[rows],
+            self.departures[rows],
+            self.lender[rows],
+        )
         if isinstance(rows, slice):  # which copies nothing
             result.cache.update({key: values[rows] for key, values in self.cache.items()})
         return result
@@ -64,10 +77,14 @@ class Rows:
             self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
         )
 
-    def shuffled(self, views: Array, donors: Array) -> Rows:
-        """Give each row these views of the row that ``donors`` names."""
+    def with_view_of(self, members: Array, view: int, lenders: Array) -> Rows:
+        """Return the ``members``, each with one view of the row that ``lenders`` names."""
+        own, theirs = self[members], self[lenders]
         return replace(
-            self, views=self.views.shuffled(views, donors), cells=self.cells.shuffled(views, donors)
+            own,
+            views=own.views.with_view_of(theirs.views, view),
+            cells=own.cells.with_view_of(theirs.cells, view),
+            lender=theirs.self_index,
         )
 
     def folds(self, n_folds: int) -> Array:
@@ -89,6 +106,17 @@ def no_cells(views: Views) -> Views:
     return Views([np.zeros((len(views), 0)) for _ in views.blocks], views.present)
 
 
+def _rows(
+    views: Views,
+    extremity: Array,
+    found: tuple[Array, Array, Array],
+    cells: Views,
+    departures: Array | None,
+) -> Rows:
+    departures = np.zeros(views.present.shape) if departures is None else departures
+    return Rows(views, extremity, *found, cells, departures, np.full(len(views), -1))
+
+
 class Reference:
     """The training rows that a model keeps, in random order, and compares other rows with."""
 
@@ -101,31 +129,32 @@ class Reference:
         encoding: Encoding | None = None,
     ) -> None:
         every, cells = np.arange(len(views)), encoding.cells if encoding else no_cells(views)
-        self.views, self.rows = views, Rows(views, extremity, every, every, every >= 0, cells)
+        self.views = views
+        self.rows = _rows(views, extremity, (every, every, every >= 0), cells, None)
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
         self.device, self.lookup, self.encoding = device, lookup, encoding
         self.fields = encoding.encoder.fields if encoding else []
         self.embeddings = encoding.encoder.embeddings if encoding else []
-        self._trials: dict[Callable[..., Any], Any] = {}
         self.slips = np.zeros((len(views), len(self.fields)), bool)  # known only during the fit
 
     def __len__(self) -> int:
         return len(self.views)
-
-    def tried(self, trial: Callable[[Reference], _Result]) -> _Result:
-        """Run a trial only once, although both choosing a part and fitting it ask for it."""
-        if trial not in self._trials:
-            self._trials[trial] = trial(self)
-        return self._trials[trial]
 
     def trusting(self, trusted: Array) -> Reference:
         result = copy.copy(self)
         result.trusted = trusted
         return result
 
-    def look_up(self, scaled: Views, extremity: Array, cells: Views | None = None) -> Rows:
+    def look_up(
+        self,
+        scaled: Views,
+        extremity: Array,
+        cells: Views | None = None,
+        departures: Array | None = None,
+    ) -> Rows:
         cells = cells or no_cells(scaled)
-        return Rows(scaled, extremity, *self._index.find(self._identify(scaled, cells)), cells)
+        found = self._index.find(self._identify(scaled, cells))
+        return _rows(scaled, extremity, found, cells, departures)
 
     @property
     def encoder(self) -> Encoder:
@@ -207,12 +236,13 @@ class Reference:
 class FitContext:
     """What the detector hands to every family that is fitted."""
 
-    folds: Folds | None  # None if no part needs the networks
-    n_neighbors: int
-    temperature: float
-    relation_transfer: bool
-    seed: int
-    task: Task
+    plan: Plan
+    scalers: list[Scaler]
+    folds: Folds | None = None  # None if no part needs the networks
+    n_neighbors: int = 8
+    temperature: float = 1.0
+    relation_transfer: bool = False
+    seed: int = 0
     verbose: bool = False
     uses_all_rows: bool = False  # the user chose how many reference rows there are
     n_compared: int | None = None  # among very many rows, each is compared with only so many
@@ -226,37 +256,22 @@ class Family(ABC, Generic[State]):
     """
 
     name: ClassVar[str]  # the key of the state in a stored model
-    oddness_parts: ClassVar[tuple[str, ...]] = ()
-    disagreement_parts: ClassVar[tuple[str, ...]] = ()  # these need two views
+    parts: ClassVar[dict[str, tuple[str, str]]]  # each one's kind of evidence, and why it runs
     is_recalled: ClassVar[bool] = True  # reference rows keep the values that they had at fit
-    is_log_ratio: ClassVar[bool] = False  # the parts are log likelihood ratios, fault to normal
-    stands_alone: ClassVar[bool] = False  # normal values of other parts do not cancel these
+    needs_trust: ClassVar[bool] = False  # it compares a row with the trusted rows alone
     needs: ClassVar[tuple[type[Family[Any]], ...]] = ()  # families that ``measure`` consults
 
     def __init__(self, state: State, reference: Reference, *needed: Any) -> None:
         self.state, self.reference, self.needed = state, reference, needed
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        """Whether this data has what the parts need."""
-        return True
-
-    @classmethod
-    def is_worthwhile(cls, reference: Reference) -> bool:
-        """Whether a default should include the parts."""
-        return cls.applies(reference)
+    def obstacle(cls, plan: Plan) -> str | None:
+        """Say why the data cannot have the parts, if it cannot."""
+        return None
 
     @classmethod
     @abstractmethod
     def fit(cls, reference: Reference, context: FitContext) -> State: ...
-
-    def fault_share(self) -> float:
-        """The share of the reference rows that the family itself finds faulty."""
-        return 0.0
-
-    def prevalence(self) -> float:
-        """How common the data shows this kind of fault to be. It multiplies the parts' weights."""
-        return 1.0
 
     @abstractmethod
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:

@@ -11,6 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -20,11 +21,10 @@ from torch import Tensor
 from .._data.views import batches
 from .._device import precise
 from .._stats.neighbors import FAR, joint_distances, mean_distance
-from .._stats.random_walk import RandomWalk
 from .._stats.ridge import KernelRidge, Mahalanobis, kernels_of_other_views
 from .._stats.row_space import Located, RowSpace
 from .._store.records import stored
-from .family import BATCH_ROWS, Family, FitContext, Parts, Reference, Rows
+from .family import BATCH_ROWS, DISAGREEMENT, ODDNESS, Family, FitContext, Parts, Reference, Rows
 
 _WIDE = 512
 
@@ -51,8 +51,14 @@ class SubsamplesState:
 
 class Subsamples(Family[SubsamplesState]):
     name = "subsamples"
-    oddness_parts = ("novelty", "rarity", "remoteness", "isolation")
-    disagreement_parts = ("residual", "mismatch")
+    parts: ClassVar = {
+        "novelty": (ODDNESS, "an odd view lies far from its centre, in Mahalanobis's metric"),
+        "rarity": (ODDNESS, "an odd view lies far from its nearest"),
+        "remoteness": (ODDNESS, "an odd row lies far from its nearest"),
+        "residual": (DISAGREEMENT, "each view is predicted from the others by kernel ridge"),
+        "mismatch": (DISAGREEMENT, "each view is predicted from the others by kernel ridge"),
+    }
+    needs_trust = True
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> SubsamplesState:
@@ -92,13 +98,18 @@ class Subsamples(Family[SubsamplesState]):
         return [torch.cat(piece, 1) / len(piece) for piece in pieces]
 
     @cached_property
-    def subsamples(self) -> list[_Subsample]:
+    def subsamples(self) -> list[Subsample]:
         n_rows = len(self.reference)
         edges = np.linspace(0, n_rows, math.ceil(n_rows / self.state.max_rows) + 1).astype(int)
-        return [_Subsample(self.state, self.reference, slice(*pair)) for pair in pairwise(edges)]
+        return [
+            self._subsample(self.state, self.reference, slice(*pair)) for pair in pairwise(edges)
+        ]
+
+    def _subsample(self, state: SubsamplesState, reference: Reference, span: slice) -> Subsample:
+        return Subsample(state, reference, span)
 
 
-class _Subsample:
+class Subsample:
     """Consecutive reference rows. Masks and parts have the shape (n_views, n_rows)."""
 
     def __init__(self, state: SubsamplesState, reference: Reference, span: slice) -> None:
@@ -132,12 +143,9 @@ class _Subsample:
             parts["rarity"] = torch.stack(
                 [mean_distance(*pair, state.n_neighbors, self_index) for pair in pairs]
             )
-        if "remoteness" in names or "isolation" in names:
+        if "remoteness" in names:
             joint, k = joint_distances(squared, has, self._has), state.n_joint_neighbors
             parts["remoteness"] = mean_distance(joint, self._is_trusted, k, self_index)
-            if "isolation" in names:
-                mass = self._walk.arriving(joint, self_index)
-                parts["isolation"] = -torch.log(mass + state.min_mass)
         if "residual" in names or "mismatch" in names:  # last, since it overwrites the distances
             parts["residual"], parts["mismatch"] = self._cross_view(located, has, self_index)
         return {name: torch.where(has, parts[name], torch.nan) for name in names}
@@ -206,11 +214,3 @@ class _Subsample:
             Mahalanobis(space.rows - mean, weights, self._state.ridge)
             for space, mean, weights in zip(self._spaces, self._means, self._weights, strict=True)
         ]
-
-    @cached_property
-    def _walk(self) -> RandomWalk:
-        state, each = self._state, [space.pairwise_distances() for space in self._spaces]
-        joint = joint_distances(each, self._has, self._has)
-        return RandomWalk(
-            joint, self._trust, state.n_walk_neighbors, state.walk_steps, state.min_distance
-        )

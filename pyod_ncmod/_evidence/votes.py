@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from .._data.spaces import unit
-from .._data.views import Array
+from .._data.views import Array, unit
 from .._device import precise
 from .._stats.neighbors import FAR, nearest
 from .._store.records import stored
