@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
-from .._data.task import Task
+from .._data.plan import Plan
 from .._data.views import Array
 from .._preprocessing.column_encoders import CategoryEncoder, ColumnEncoder
 from .._preprocessing.encoder_stack import Readout
-from .._preprocessing.fields import Field
 from .._stats.cell_models import CategoryCell, NumberCell
 from .._stats.columnwise_ridge import ColumnwiseRidge
 from .._stats.conditionals import LevelModel
@@ -20,7 +20,7 @@ from .._stats.likelihoods import Likelihoods, Predictions, fit_number
 from .._stats.mixture import fault_share, temper
 from .._stats.robust import soft_maximum
 from .._store.records import stored
-from .family import Family, FitContext, Parts, Reference, Rows
+from .family import CELL, Family, FitContext, Parts, Reference, Rows
 from .gross_errors import robust_weights
 from .votes import VoteRule, Votes, tally
 
@@ -52,27 +52,25 @@ class CellsState:
 
 class Cells(Family[CellsState]):
     name = "cells"
-    oddness_parts = ("cell",)
-    is_log_ratio = True
+    parts: ClassVar = {"cell": (CELL, "it finds a cell that does not fit the rest of its row")}
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return bool(reference.fields)
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if any(plan.n_cells) else "no view is a table"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CellsState:
         fields, n_views = reference.fields, len(reference.views.blocks)
-        task = context.task
+        plan = context.plan
         strays = np.isinf(reference.cell_values(reference.rows)).mean(axis=0)
-        # A view that the user named, such as a label, is as suspect as one of many columns.
+        # Every cell is as suspect as any other, however many its view has.
         sizes = np.bincount([field.view for field in fields], minlength=n_views).clip(min=1)
         state = CellsState(
             weights=robust_weights(reference),
             models=[],
             stray_ratios=-3 * np.log(np.maximum(strays, 1e-3)),
             shares=np.zeros(len(fields)),
-            view_offsets=np.log(sizes / sizes.mean())
-            * (task.data == "table" or task.name == "cells"),
+            view_offsets=np.log(sizes / sizes.mean()),
             votes=VoteRule() if reference.embeddings else None,
         )
         family, rows = cls(state, reference), reference.rows
@@ -82,15 +80,15 @@ class Cells(Family[CellsState]):
         )
         models = [
             _fit_model(field.encoder, given, index, has[:, index] & ~reference.slips[:, index])
-            if is_judged(field, task)
+            if plan.judges(field.view, field.column)
             else None
             for index, field in enumerate(fields)
         ]
         state = replace(state, models=models, regressions=family._ridge)
         ratios = cls(state, reference)._log_ratios(given, rows)
-        if task.is_stated:
+        if plan.task != "auto":
             state = replace(state, slope=_SLOPE_ALONE)
-        if task.is_stated and task.name == "cells":
+        if plan.task == "cells":
             for index, (model, known) in enumerate(zip(models, has.T, strict=True)):
                 if isinstance(model, CategoryCell):
                     levels = given.values[known, index].astype(int)
@@ -189,13 +187,6 @@ class Cells(Family[CellsState]):
         return self.state.regressions or ColumnwiseRidge.fit(
             design.training, self.state.weights, design.columns, self.state.ridge
         )
-
-
-def is_judged(field: Field, task: Task) -> bool:
-    """Where the task is to check a label, no other cell is."""
-    if not task.is_stated or task.label_view is None:
-        return True
-    return field.view == task.label_view and task.label_column in (None, field.column)
 
 
 def _fit_model(

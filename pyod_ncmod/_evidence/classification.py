@@ -1,26 +1,30 @@
-"""How much likelier a label is as a fault than given the embeddings beside it."""
+"""How much likelier a label is as a fault than given the other views."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import ClassVar
 
 import numpy as np
 
+from .._data.plan import Plan
+from .._stats.cca import linked
 from .cells import Cells
-from .family import Family, FitContext, Parts, Reference, Rows
+from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
 
 
 class Classification(Family[None]):
-    """The label is judged as any cell is, but a wrong one makes the views disagree."""
+    """A view of one cell is judged as any cell is, but a wrong one makes the views disagree."""
 
     name = "classification"
-    disagreement_parts = ("classification",)
-    is_log_ratio = True
+    parts: ClassVar = {
+        "classification": (DISAGREEMENT, "a view is one cell, which the other views predict")
+    }
     needs = (Cells,)
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return len(reference.fields) == 1 and bool(reference.embeddings)
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if 1 in plan.n_cells else "no view is a single cell"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> None:
@@ -28,5 +32,10 @@ class Classification(Family[None]):
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         ratios, present = self.needed[0].log_ratios(rows), rows.views.present
-        is_linked = present & (present.sum(axis=1, keepdims=True) > 1)
-        return {"classification": np.where(is_linked, ratios, np.nan)}
+        owners = self.reference.encoder.owners
+        part = np.full(present.shape, np.nan)
+        for field in np.flatnonzero(np.bincount(owners)[owners] == 1):
+            part[:, owners[field]] = ratios[:, field]
+        if present.shape[1] == 2 or len(owners) == 1:  # the others disagree with it as much
+            part[:] = np.fmax.reduce(part, axis=1, keepdims=True)
+        return {"classification": np.where(linked(present), part, np.nan)}

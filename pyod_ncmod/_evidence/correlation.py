@@ -8,15 +8,18 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
+from .._data.plan import Plan
 from .._data.views import Array, Views
 from .._linalg import dot
+from .._preprocessing.column_encoders import NumberEncoder
 from .._preprocessing.projection import Projection, fit_projections
 from .._stats.cca import Variates, cross_fit, linked
 from .._store.records import stored
-from .family import Family, FitContext, Parts, Reference, Rows
+from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
 
 _N_COMPONENTS = 48
 
@@ -24,7 +27,7 @@ _N_COMPONENTS = 48
 @stored("correlation", "projections directions predictors variates")
 @dataclass(frozen=True)
 class CorrelationState:
-    projections: list[Projection]
+    projections: list[Projection | None]  # None for a table, whose columns' bases serve
     directions: list[Array]  # these three are as ``cross_fit`` returns them
     predictors: list[Array]
     variates: list[list[Variates]]
@@ -32,27 +35,33 @@ class CorrelationState:
 
 class Correlation(Family[CorrelationState]):
     name = "correlation"
-    disagreement_parts = ("correlation",)
+    parts: ClassVar = {
+        "correlation": (DISAGREEMENT, "each view is predicted from the others by a regression")
+    }
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return len(reference.views.blocks) > 1
-
-    @classmethod
-    def is_worthwhile(cls, reference: Reference) -> bool:
-        """It predicts from all other views at once, and learns little where some are missing."""
-        return cls.applies(reference) and bool(reference.views.present.all())
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if len(plan.views) > 1 else "there is only one view"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CorrelationState:
         views = reference.views
-        projections = fit_projections(views, _N_COMPONENTS, context.seed)
-        design, spans = _design(projections, views, reference)
+        projections: list[Projection | None] = []
+        for view, block in enumerate(views.blocks):
+            alone = Views([block], views.present[:, [view]])
+            if _has_bases(reference, view):
+                projections.append(None)
+            else:
+                projections += fit_projections(alone, _N_COMPONENTS, context.seed)
+        rows = (
+            reference.training_rows if any(each is None for each in projections) else reference.rows
+        )
+        design, spans = _design(projections, rows, reference)
         return CorrelationState(projections, *cross_fit(design, spans, views.present))
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         state, part = self.state, np.empty(rows.views.present.shape)
-        design, spans = _design(state.projections, rows.views, self.reference)
+        design, spans = _design(state.projections, rows, self.reference)
         folds = rows.folds(len(state.variates[0]))
         for fold in np.unique(folds):
             inputs = design[folds == fold]
@@ -63,14 +72,23 @@ class Correlation(Family[CorrelationState]):
         return {"correlation": np.where(linked(rows.views.present), part, np.nan)}
 
 
+def _has_bases(reference: Reference, view: int) -> bool:
+    """Whether a view has words, or numbers so few that each gets a curve and not only a line."""
+    encoders = [field.encoder for field in reference.fields if field.view == view]
+    return any(not isinstance(each, NumberEncoder) or len(each.knots) > 2 for each in encoders)
+
+
 def _design(
-    projections: list[Projection], views: Views, reference: Reference
+    projections: list[Projection | None], rows: Rows, reference: Reference
 ) -> tuple[Array, list[slice]]:
-    """Put the compressed views side by side. A huge row must not swamp the regressions."""
-    triples = zip(projections, views.blocks, views.present.T, strict=True)
-    blocks = [
-        np.arcsinh(projection.apply(block, reference.device)[0].cpu().numpy()) * has[:, None]
-        for projection, block, has in triples
-    ]
+    """Put the views side by side, and say where each lies."""
+    blocks = []
+    for view, projection in enumerate(projections):
+        if projection is None:
+            blocks.append(reference.design_matrix(rows)[:, reference.design.view_spans[view]])
+        else:
+            compressed = projection.apply(rows.views.blocks[view], reference.device)[0]
+            # A huge row must not swamp the regressions.
+            blocks.append(np.arcsinh(compressed.cpu().numpy()) * rows.views.present[:, view, None])
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
     return np.hstack(blocks).astype(np.float64), [slice(*pair) for pair in pairwise(edges)]

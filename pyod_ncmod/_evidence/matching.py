@@ -6,24 +6,23 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from .._data.decoys import donors
+from .._data.plan import Plan
 from .._data.views import Array, Matrix, Views
 from .._preprocessing.text import terms, trigrams, words
 from .._stats.neighbors import most_similar
 from .._stats.robust import RobustScale
 from .._store.records import stored
-from .family import Family, FitContext, Parts, Reference, Rows
+from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
 
 _BUCKETS = 2**18
 _TRIAL_ROWS = 256
-_MIN_SHIFT = 3.0
-_HEAD_START = 2.4  # look-alikes spread more than right pairs do, which a shift alone ignores
-_DECOY_LEVEL = 0.25  # real look-alikes are among the nearer ones
 _MIN_SPREAD = 0.1  # where nearly all pairs are equal, a typing error is still no mismatch
 
 
@@ -31,7 +30,7 @@ _MIN_SPREAD = 0.1  # where nearly all pairs are equal, a typing error is still n
 @dataclass(frozen=True)
 class MatchingState:
     pairs: Array  # (n_pairs, 2): views
-    slopes: Array  # (n_pairs,): these turn a shortfall into about a log likelihood ratio
+    slopes: Array  # (n_pairs,): with the intercepts, they put the pairs on one scale
     intercepts: Array
     n_buckets: int = _BUCKETS
     cosine_weight: float = 1.0  # beside the margins over the best rival of each side
@@ -40,48 +39,26 @@ class MatchingState:
 
 class Matching(Family[MatchingState]):
     name = "matching"
-    disagreement_parts = ("matching",)
-    is_log_ratio = True
+    parts: ClassVar = {"matching": (DISAGREEMENT, "two views spell the same thing")}
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return len(reference.tried(_alike_views)) > 0
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if plan.alike else "no two views spell the same thing"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> MatchingState:
-        state = MatchingState(reference.tried(_alike_views), np.zeros(0), np.zeros(0))
-        family, rows = cls(state, reference), reference.rows
-        shortfalls = family._shortfalls(rows[: 2 * _TRIAL_ROWS])
-        centre, spread = RobustScale(floor=_MIN_SPREAD).fit(shortfalls)
-        # Mismatches lie as far out as look-alikes do, or three deviations.
-        shifts = np.full(len(state.pairs), _MIN_SHIFT)
-        if context.task.is_stated and len(state.pairs) == 1:
-            view = state.pairs[0, 1]
-            alike = np.arange(len(rows))
-            alike[:_TRIAL_ROWS] = family._look_alikes(rows[:_TRIAL_ROWS])
-            decoys = family._shortfalls(rows.shuffled(np.array([view]), alike)[:_TRIAL_ROWS])
-            gap = np.quantile(np.nan_to_num((decoys - centre) / spread), _DECOY_LEVEL, axis=0)
-            shifts = np.maximum(shifts, gap)
-        slopes, intercepts = line_of_shift(centre, spread, shifts)
-        return replace(state, slopes=slopes, intercepts=intercepts)
+        state = MatchingState(np.array(context.plan.alike), np.zeros(0), np.zeros(0))
+        centres, spreads = RobustScale(floor=_MIN_SPREAD).fit(
+            cls(state, reference)._shortfalls(reference.rows[: 2 * _TRIAL_ROWS])
+        )
+        return replace(state, slopes=1 / spreads, intercepts=-centres / spreads)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         state = self.state
         ratios = self._shortfalls(rows) * state.slopes + state.intercepts
         return {"matching": by_view(ratios, state.pairs, len(rows.views.blocks))}
 
-    @classmethod
-    def retrieval_error(cls, reference: Reference) -> float:
-        """The share of rows whose first text is nearer to another row's second than to its own."""
-        pairs, rows = reference.tried(_alike_views), reference.rows[: 2 * _TRIAL_ROWS]
-        family = cls(MatchingState(pairs, np.zeros(0), np.zeros(0)), reference)
-        vectors, (a, b) = family._vectors(family._terms(rows.cells), rows.self_index >= 0), pairs[0]
-        is_worse = (
-            _cosines(vectors[a], vectors[b]) < family._best_rival(vectors, a, b, rows.self_index)[0]
-        )
-        return float(is_worse[rows.views.present[:, pairs[0]].all(axis=1)].mean())
-
-    def _look_alikes(self, rows: Rows) -> Array:
+    def look_alikes(self, rows: Rows) -> Array:
         """Return the other reference row whose second text best matches each row's first."""
         vectors = self._vectors(self._terms(rows.cells), rows.self_index >= 0)
         first, second = self.state.pairs[0]
@@ -149,14 +126,8 @@ class Matching(Family[MatchingState]):
         return {view: (rows.T.tocsr(), _fingerprints(rows)) for view, rows in vectors.items()}
 
 
-def line_of_shift(centre: Array, spread: Array, shifts: Array) -> tuple[Array, Array]:
-    """Return the slopes and intercepts of log ratios, for normal errors that a fault shifts."""
-    head_start = _HEAD_START * np.minimum(shifts / _MIN_SHIFT, 1)
-    return shifts / spread, head_start - shifts * centre / spread - shifts**2 / 2
-
-
 def by_view(ratios: Array, pairs: Array, n_views: int) -> Array:
-    """Give each view the lowest ratio of its pairs: one view that it matches vouches for it."""
+    """Give each view the lowest value of its pairs: one view that it matches vouches for it."""
     part = np.full((len(ratios), n_views), np.nan)
     for view in np.unique(pairs):
         part[:, view] = np.fmin.reduce(ratios[:, (pairs == view).any(axis=1)], axis=1)
@@ -173,14 +144,13 @@ def _fingerprints(vectors: Matrix) -> Array:
     return sparse.csr_array((squares, vectors.indices, vectors.indptr), vectors.shape).sum(axis=1)
 
 
-def _alike_views(reference: Reference) -> Array:
+def alike_views(sample: Views) -> list[tuple[int, int]]:
     """Return the pairs of views in which most rows share far more trigrams than chance gives."""
-    cells = reference.rows.cells
-    if len(cells.words) < 2:
-        return np.zeros((0, 2), int)
+    if len(sample.words) < 2:
+        return []
     vectors = {
         view: normalize(terms(columns[:_TRIAL_ROWS], trigrams, _BUCKETS))
-        for view, columns in cells.words.items()
+        for view, columns in sample.words.items()
     }
     pairs = []
     for a, b in combinations(sorted(vectors), 2):
@@ -191,4 +161,4 @@ def _alike_views(reference: Reference) -> Array:
             )
             if np.quantile(paired, 0.25) > np.quantile(shuffled, 0.9) + 0.05:
                 pairs.append((a, b))
-    return np.array(pairs, int).reshape(-1, 2)
+    return pairs

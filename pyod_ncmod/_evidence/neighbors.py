@@ -9,25 +9,22 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._data.decoys import donors
+from .._data.plan import Plan
 from .._data.views import Array, Views, batches
-from .._stats.mixture import ranking_error
 from .._stats.neighbors import FAR, joint_distances, leave_out
 from .._stats.row_space import Distances
 from .._store.records import stored
-from .family import Family, FitContext, Parts, Reference, Rows
+from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
 
-TRIAL_ROWS = 768
-
+_TRIAL_ROWS = 384
 _BLOCK_CELLS = 2**18
 _MAX_VIEWS = 8
-_FEW_ROWS = 1024  # the other parts do as well up to here
-_MAX_ERROR = 0.08
 _MIN_GAIN, _NO_GAIN = 0.03, 0.005  # in coverage
 _GROUP_GAP = 0.5  # a squared distance, in views of total variance 1
 
@@ -41,85 +38,62 @@ class NeighborsState:
 
 class Neighbors(Family[NeighborsState]):
     name = "neighbors"
-    disagreement_parts = ("neighborhood",)
+    parts: ClassVar = {
+        "neighborhood": (DISAGREEMENT, "views that agree lie near one and the same other row")
+    }
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return 1 < len(reference.views.blocks) <= _MAX_VIEWS
-
-    @classmethod
-    def is_worthwhile(cls, reference: Reference) -> bool:
-        """A search of all reference rows pays only where it tells nearly all decoys apart."""
-        if not cls.applies(reference) or len(reference) <= _FEW_ROWS:
-            return False
-        return ranking_error(cls.trial(reference)[1]) < _MAX_ERROR
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if 1 < len(plan.views) <= _MAX_VIEWS else f"it takes 2 to {_MAX_VIEWS} views"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> NeighborsState:
-        family, budget = cls.trial(reference)[0], context.n_compared
-        if budget and family.gain_in_coverage(budget) < _NO_GAIN:
-            return cls._trial(reference, budget)[0].state
-        return family.state
-
-    @classmethod
-    def trial(cls, reference: Reference) -> tuple[Neighbors, Array]:
-        """Return the fitted family, and its ``signs`` for the first rows with one shuffle."""
-        return reference.tried(cls._trial)
-
-    @classmethod
-    def _trial(cls, reference: Reference, n_rows: int | None = None) -> tuple[Neighbors, Array]:
-        family = cls(NeighborsState(np.empty(0), n_rows), reference)
-        together, apart = family._search(reference.rows[:TRIAL_ROWS], 1)
-        usual = np.ma.median(np.ma.masked_invalid(apart[0]), axis=0).filled(0)
-        family.state = NeighborsState(0.3 * usual + 1e-3, n_rows)
-        return family, family._log_ratio(together, apart)
+        family, n_rows = cls(NeighborsState(np.empty(0)), reference), context.n_compared
+        if n_rows and family.gain_in_coverage(n_rows) < _NO_GAIN:
+            family = cls(NeighborsState(np.empty(0), n_rows), reference)
+        apart = family._search(reference.rows[: _TRIAL_ROWS // 3])[1]
+        usual = np.ma.median(np.ma.masked_invalid(apart), axis=0).filled(0)
+        return NeighborsState(0.3 * usual + 1e-3, family.state.n_rows)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        return {"neighborhood": self.signs(rows, 0)[0]}
-
-    def signs(self, rows: Rows, n_shuffles: int) -> Array:
-        """Return the part, then that of shuffled views: (1 + n_shuffles, n_rows, n_views)."""
-        return self._log_ratio(*self._search(rows, n_shuffles))
+        together, apart = self._search(rows) + self.state.floors
+        return {"neighborhood": np.log(together / apart)}
 
     def gain_in_coverage(self, n_first: int) -> float:
         """Return the share of rows whose group the reference holds, but not in its first rows."""
-        rows, gaps = self.reference.rows[: TRIAL_ROWS // 2], []
+        rows, gaps = self.reference.rows[:_TRIAL_ROWS], []
         for batch in batches(len(rows), self._batch_rows):
             squared = self._distances(rows[batch])
             gaps.append(torch.stack([d[:, :n_first].amin(1) - d.amin(1) for d in squared], 1))
         is_new = torch.cat(gaps).cpu().numpy() > _GROUP_GAP
         return float((is_new | ~rows.views.present).all(axis=1).mean())
 
-    def _log_ratio(self, together: Array, apart: Array) -> Array:
-        return np.log((together + self.state.floors) / (apart + self.state.floors))
-
-    def _search(self, rows: Rows, n_shuffles: int) -> Array:
+    def _search(self, rows: Rows) -> Array:
         """Return the squared distance to the nearest row in a view and the rest together, and the
-        sum of those to the nearest in each. The shape is (2, 1 + n_shuffles, n_rows, n_views).
+        sum of those to the nearest in each. The shape is (2, n_rows, n_views).
         """
-        result = np.empty((2, 1 + n_shuffles, *rows.views.present.shape))
+        result = np.empty((2, *rows.views.present.shape))
         for batch in batches(len(rows), self._batch_rows):
             squared = self._distances(rows[batch])
             has = torch.as_tensor(rows.views.present[batch].T, device=self.reference.device)
+            is_complete = bool(has.all() and self._has.all())
             for view, own in enumerate(squared):
                 if view == 1 and len(squared) == 2:  # of two views, each is the other's rest
-                    result[:, :, batch, 1] = result[:, :, batch, 0]
+                    result[:, batch, 1] = result[:, batch, 0]
                     break
                 others = [index for index in range(len(squared)) if index != view]
                 rest = squared[others[0]]
-                if len(others) > 1:
+                if len(others) > 1 and is_complete:
+                    rest = sum((squared[index] for index in others[1:]), rest) / len(others)
+                elif len(others) > 1:
                     known = [
                         torch.where(squared[index] < FAR, squared[index], 0) for index in others
                     ]
                     rest = joint_distances(known, has[others], self._has[others])
                     rest = torch.where(own < FAR, rest, FAR)
-                nearest_own, nearest_rest = own.amin(1), rest.amin(1)
-                for shift in range(1 + n_shuffles):
-                    order = donors(len(own), shift) if shift else slice(None)
-                    together = (own[order] + rest).amin(1)
-                    both = torch.stack([together, nearest_own[order] + nearest_rest])
-                    both = torch.where(together < FAR, both, torch.nan)
-                    result[:, shift, batch, view] = both.cpu().numpy()
+                together = (own + rest).amin(1)
+                both = torch.stack([together, own.amin(1) + rest.amin(1)])
+                result[:, batch, view] = torch.where(together < FAR, both, torch.nan).cpu().numpy()
         return result
 
     def _distances(self, rows: Rows) -> list[Tensor]:
@@ -128,7 +102,7 @@ class Neighbors(Family[NeighborsState]):
         for space, block, has, others_have in zip(
             self._spaces, rows.views.blocks, rows.views.present.T, self._has, strict=True
         ):
-            squared = leave_out(space.squared(block), rows.self_index)
+            squared = leave_out(leave_out(space.squared(block), rows.self_index), rows.lender)
             squared[np.flatnonzero(~has)] = FAR
             result.append(squared if others_have.all() else squared.masked_fill_(~others_have, FAR))
         return result

@@ -1,26 +1,28 @@
-"""Where two embeddings share a space, how far their cosine falls short of the usual one."""
+"""Where two views share a space, how far their cosine falls short of the usual one."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
+from .._columns.column import Column
 from .._data.decoys import donors
-from .._data.spaces import TRIAL_ROWS, closeness, unit
-from .._data.views import Array, Views, dense, with_holes
+from .._data.plan import Plan
+from .._data.views import Array, Matrix, Views, cells, dense, map_cells
 from .._stats.mixture import temper
-from .._stats.neighbors import most_similar
 from .._stats.robust import RobustScale
 from .._store.records import stored
-from .family import Family, FitContext, Parts, Reference, Rows
-from .matching import by_view, line_of_shift
+from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from .matching import by_view
 
-_RELATED = 0.7  # see ``closeness``
-_MAX_SHIFT = 3.0  # a poor translation lies much nearer than another row's does
+_TRIAL_ROWS = 512
+_RELATED = 0.7  # see ``_closeness``
 _MIN_SPREAD = 0.01
 
 
@@ -28,30 +30,25 @@ _MIN_SPREAD = 0.01
 @dataclass(frozen=True)
 class SimilarityState:
     pairs: Array  # (n_pairs, 2): views
-    slopes: Array  # (n_pairs,): these turn minus a cosine into about a log likelihood ratio
+    slopes: Array  # (n_pairs,): with the intercepts, they put the pairs on one scale
     intercepts: Array
     knee: float = 0.05  # this share and the slope are for ``temper``
-    slope: float = 0.3
+    slope: float = 1.0
 
 
 class Similarity(Family[SimilarityState]):
     name = "similarity"
-    disagreement_parts = ("similarity",)
-    is_log_ratio = True
+    parts: ClassVar = {"similarity": (DISAGREEMENT, "two views share a space")}
 
     @classmethod
-    def applies(cls, reference: Reference) -> bool:
-        return bool(shared_spaces(reference))
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if plan.shared else "no two views share a space"
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> SimilarityState:
-        pairs, views = np.array(list(shared_spaces(reference))), reference.views
-        centre, spread = RobustScale(floor=_MIN_SPREAD).fit(-_cosines(views, pairs))
-        apart = -np.nanmedian(_cosines(views, pairs, donors(len(views))), axis=0)
-        shifts = np.clip(np.nan_to_num((apart - centre) / spread), 0.1, _MAX_SHIFT)
-        state = SimilarityState(pairs, *line_of_shift(centre, spread, shifts))
-        is_alone = context.task.is_stated and context.task.name != "rows"  # no other part to drown
-        return replace(state, slope=1.0) if is_alone else state
+        pairs = np.array(context.plan.shared)
+        centres, spreads = RobustScale(floor=_MIN_SPREAD).fit(_cosines(reference.views, pairs))
+        return SimilarityState(pairs, 1 / spreads, centres / spreads)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
         state = self.state
@@ -60,38 +57,50 @@ class Similarity(Family[SimilarityState]):
         return {"similarity": by_view(ratios, state.pairs, len(rows.views.blocks))}
 
 
-def shared_spaces(reference: Reference) -> dict[tuple[int, int], float]:
-    """Return the pairs of embeddings whose cosine means something, with their ``closeness``."""
-    return reference.tried(_shared_spaces)
-
-
-def _shared_spaces(reference: Reference) -> dict[tuple[int, int], float]:
-    if len(embeddings := reference.embeddings) < 2:
-        return {}
-    blocks = [dense(block) for block in with_holes(reference.views[:TRIAL_ROWS])]
-    found = {
-        (a, b): closeness(blocks[a], blocks[b])
-        for a, b in combinations(embeddings, 2)
-        if blocks[a].shape == blocks[b].shape
+def shared_spaces(sample: Views, types: list[list[Column]]) -> list[tuple[int, int]]:
+    """Return the pairs of views of numbers in which a row's two vectors point the same way."""
+    vectors = {
+        view: block
+        for view, block in enumerate(sample.blocks)
+        if block.shape[1] > 1 and all(c.is_numeric and c.is_used for c in types[view])
     }
-    return {pair: value for pair, value in found.items() if value > _RELATED}
+    return [
+        (a, b)
+        for a, b in combinations(vectors, 2)
+        if vectors[a].shape == vectors[b].shape and _closeness(sample, a, b) > _RELATED
+    ]
 
 
-def retrieval_error(reference: Reference) -> float:
-    """The share of rows whose first view is as near to another text as to its own second."""
-    first, second = next(iter(shared_spaces(reference)))
-    rows = reference.rows[np.flatnonzero(reference.views.present[:, [first, second]].all(axis=1))]
-    left, right = (unit(rows.views.blocks[view].astype(np.float64)) for view in (first, second))
-    words = rows.cells.words
-    texts = pd.factorize(words[second][:, 0])[0] if second in words else np.arange(len(rows))
-    left = left[:TRIAL_ROWS]
-    rivals, _ = most_similar(left, right.T, lambda batch: texts[batch, None] == texts)
-    return float(np.mean(rivals > np.einsum("ij,ij->i", left, right[: len(left)]) - 1e-6))
+def _closeness(sample: Views, first: int, second: int) -> float:
+    """Return how often a row's two vectors have a higher cosine than those of two rows.
+
+    It is a half where the views share no space.
+    """
+    rows = np.flatnonzero(sample.present[:, [first, second]].all(axis=1))[:_TRIAL_ROWS]
+    if len(rows) < 2:
+        return 0.5
+    left, right = (_unit_rows(sample.blocks[view][rows]) for view in (first, second))
+    paired, apart = (_inner(left, right[donors(len(rows), shift)]) for shift in (0, 1))
+    return float(np.searchsorted(np.sort(apart), paired).mean() / len(apart))
 
 
-def _cosines(views: Views, pairs: Array, order: Array | slice = slice(None)) -> Array:
-    """Return the shape (n_rows, n_pairs), with NaN for a missing view. ``order`` moves a side."""
-    units = {view: unit(dense(views.blocks[view]).astype(np.float64)) for view in np.unique(pairs)}
-    cosines = [np.einsum("ij,ij->i", units[a], units[b][order]) for a, b in pairs]
-    has = views.present[:, pairs[:, 0]] & views.present[order][:, pairs[:, 1]]
-    return np.where(has, np.column_stack(cosines), np.nan)
+def _cosines(views: Views, pairs: Array) -> Array:
+    """Return the shape (n_rows, n_pairs), with NaN for a missing view."""
+    units = {view: normalize(views.blocks[view].astype(np.float64)) for view in np.unique(pairs)}
+    cosines = np.column_stack([_inner(units[a], units[b]) for a, b in pairs])
+    return np.where(views.present[:, pairs].all(axis=2), cosines, np.nan)
+
+
+def _unit_rows(block: Matrix) -> Matrix:
+    """Return unscaled rows at unit length, around their centre unless they are mostly zero."""
+    block = map_cells(block, lambda values: np.nan_to_num(values, posinf=0).clip(-1e100, 1e100))
+    if 2 * np.count_nonzero(cells(block)) > np.prod(block.shape):
+        block = dense(block) - np.median(dense(block), axis=0)
+    return normalize(block)
+
+
+def _inner(left: Matrix, right: Matrix) -> Array:
+    if sparse.issparse(right):
+        left, right = right, left
+    products = left.multiply(right) if sparse.issparse(left) else left * right
+    return np.asarray(products.sum(axis=1)).ravel()
