@@ -18,14 +18,6 @@ def fault_share(log_ratios: Array, n_rounds: int = 20) -> Array:
     return share
 
 
-def share_above(rows: Array, decoys: Array, bar: float, inliers: float) -> float:
-    """Estimate it from scores that are no ratios, of which a share ``inliers`` pass ``bar`` anyway.
-
-    The faulty rows pass it as often as the decoys do.
-    """
-    return max(float(np.mean(rows >= bar)) - inliers, 0) / float(np.mean(decoys >= bar))
-
-
 def most_probable(probabilities: Array, fdr: float, leeway: float = 5.0) -> Array:
     """Mark as many as can be, while their expected share of false ones stays within ``fdr``.
 
@@ -44,15 +36,3 @@ def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:
     """
     with np.errstate(invalid="ignore"):
         return log_ratios - (1 - slope) * np.logaddexp(0, log_ratios + np.log(share))
-
-
-def ranking_error(signs: Array) -> float:
-    """Return how often a real row outranks a decoy, which is 1 minus the ROC AUC.
-
-    ``signs`` has the shape (2, n_rows, n_views): real rows, then decoys. NaN is skipped.
-    """
-    real, decoys = (np.sort(values[~np.isnan(values)]) for values in signs[:2])
-    if not len(real) or not len(decoys):
-        return 0.5
-    below = np.searchsorted(real, decoys, "left") + np.searchsorted(real, decoys, "right")
-    return float(1 - below.mean() / (2 * len(real)))
