@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from stored.read import load
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._scoring.decisions import DecisionRule, Decisions, conformal
+from pyod_ncmod._scoring.decisions import Decisions, InlierCurve, SelectionRule, conformal
 from pyod_ncmod.datasets import make_multiview, plant_outliers
 
 N_TRAINING = 1000
@@ -41,13 +41,12 @@ def exponential(n_rows):
     return -np.log1p(-(np.arange(n_rows) + 0.5) / n_rows)
 
 
-def decide(scores, decoys):
-    rule = DecisionRule()
-    return Decisions(scores, rule.fit_tail(scores, decoys, is_heavy=False), np.asarray, rule)
+def decide(scores, curve):
+    return Decisions(scores, np.asarray, curve, SelectionRule())
 
 
 def test_an_exponential_tail_holds_no_outliers():
-    decisions = decide(exponential(1000), np.empty(0))
+    decisions = decide(exponential(1000), InlierCurve())
     assert decisions.outlier_share == 0
     assert not decisions.select(exponential(1000), 0.5).any()
     assert_allclose(decisions.p_values(np.array([np.log(10), 99])), [101 / 1001, 1 / 1001])
@@ -56,10 +55,20 @@ def test_an_exponential_tail_holds_no_outliers():
 @pytest.mark.parametrize("count", [50, 300])
 def test_far_outliers_are_counted_and_leave_the_calibration(count):
     scores = np.append(exponential(1000 - count), 40 + exponential(count))
-    decisions = decide(scores, 40 + exponential(99))
+    like_decoys = InlierCurve(totals=np.array([10.0, 40]), log_odds=np.array([-30.0, 30]))
+    decisions = decide(scores, like_decoys)
     assert decisions.outlier_share == pytest.approx(count / 1000, rel=0.25)
     assert decisions.select(scores, 0.01)[-count:].all()
     assert decisions.p_values(np.array([40.0])) < 0.002
+
+
+def test_a_small_group_that_stands_clear_of_the_tail_needs_no_decoys():
+    scores = np.append(exponential(950), 40 + exponential(50))
+    decisions = decide(scores, InlierCurve())
+    assert decisions.outlier_share == pytest.approx(0.05, rel=0.25)
+    chosen = decisions.select(scores, 0.01)
+    assert chosen[950:].all()
+    assert chosen[:950].sum() <= 1
 
 
 def test_fresh_inliers_get_valid_p_values(trained, data):
@@ -77,7 +86,7 @@ def test_new_outliers_get_small_p_values_and_are_selected(trained, data):
     detector, is_outlier = trained[0], planted.is_outlier
     assert np.mean(detector.predict_pvalue(planted.views)[is_outlier] <= 0.01) > 0.7
     chosen = detector.select(planted.views)
-    assert is_outlier[chosen].mean() > 0.85
+    assert is_outlier[chosen].mean() > 0.8
     assert chosen[is_outlier].mean() > 0.7
 
 

@@ -1,164 +1,196 @@
 """From scores to decisions: p-values, the share of outliers, and a false discovery rate.
 
-The training rows cannot vouch for themselves: their ranks among each other are uniform whatever
-they hold. So the inliers' tail is extrapolated from the bulk of the scores, and decoys, rows with
-one view shuffled, show how much of that bulk is mismatches.
+One rule makes them all. It asks how many inliers score as high as a row does, and has two ways to
+find that they are few. Decoys show which training rows have a known fault, and so are no inliers.
+Nothing shows what a rare but right row looks like, so any other row must stand clear of a tail
+that was fitted to the rows below it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
-from scipy.stats import false_discovery_control
+from scipy.stats import false_discovery_control, genpareto
 
 from .._data.views import Array
-from .._stats.mixture import share_above
 from .._store.records import stored
 
 
-@stored("tail", "median scale knee slowness outlier_share")
-@dataclass(frozen=True)
-class Tail:
-    """The inliers' straightened scores: exponential above their median, and slower past a knee."""
+class Decider(Protocol):
+    """What a detector and a check ask of decisions. Older models have their own."""
 
-    median: float
-    scale: float
-    knee: float
-    slowness: float
     outlier_share: float
+    cut: float  # training rows from this score on are not taken for inliers
 
-    def share_above(self, values: Array, caution: float = 1.0) -> Array:
-        knee, folds = self.knee, np.log(2) + (values - self.median) / self.scale
-        folds = np.where(folds < knee, folds, knee + (folds - knee) / (self.slowness * caution))
-        return np.exp(-np.maximum(folds, 0))
+    @property
+    def tail(self) -> object: ...
+    @property
+    def keeps_the_rate(self) -> bool: ...
+    def p_values(self, scores: Array) -> Array: ...
+    def select(self, scores: Array, fdr: float) -> Array: ...
+    def probabilities(self, scores: Array) -> Array: ...
 
 
 @stored(
-    "decision rule",
-    "light_power upper_level knee light_tail heavy_tail decoy_level min_visible max_share "
-    "first_share gross_fdr max_fdr min_recall sure_fdr min_trimmed caution n_decoys softness "
-    "heavy_power",
+    "selection rule", "tail_share most_outliers least_scale ratios sure_fdr leeway misfit_share"
 )
 @dataclass(frozen=True)
-class DecisionRule:
-    light_power: float = 0.55  # straightens summed terms
-    heavy_power: float = 0.5  # and those that hold odds
-    upper_level: float = 0.8  # an exponential tail goes through this quantile and the median
-    knee: float = 3.0  # past this many e-foldings it falls more slowly, by one of the next two
-    light_tail: float = 1.05
-    heavy_tail: float = 2.5  # for scores that hold odds
-    decoy_level: float = 0.3  # the quantile of the visible decoys at which mismatches are counted
-    min_visible: float = 0.4  # with fewer decoys above the upper quantile, the views are unrelated
-    max_share: float = 0.15  # of the rows, that the fit of the tail may set aside
-    first_share: float = 0.35  # or this many, where the false share among them is the next
-    gross_fdr: float = 1e-4
-    max_fdr: float = 0.4  # outliers are counted only where the inliers are at most this share
-    min_recall: float = 0.8  # and that count is raised at most this far for those that lie lower
-    sure_fdr: float = 0.1
-    min_trimmed: float = 0.02  # fewer outliers than this may be the inliers' own heavy tail
-    caution: float = 1.5  # p-values assume a tail that is this much heavier
-    n_decoys: int = 384
-    softness: float = 1.0  # under 1, totals are straightened as if the weights were so much less
+class SelectionRule:
+    """The settings of decisions."""
 
-    def for_features(self, *, has_many_parts: bool) -> DecisionRule:
-        """The tail is heavier, and many parts press the bulk of the totals against zero."""
-        return replace(self, softness=0.15 if has_many_parts else 1.0, light_tail=1.8)
+    tail_share: float = 0.25  # of the inliers, to which the tail is fitted
+    most_outliers: float = 0.1  # a larger group without a known fault is another kind of right row
+    least_scale: float = 0.5  # deviations; tied rows must not make the next look far
+    # Those of a tail's shape to its scale that are tried, per mean excess.
+    ratios: Array = field(default_factory=lambda: np.geomspace(1e-4, 30, 48))
+    sure_fdr: float = 0.1  # rows that are selected at this rate are not taken for inliers
+    leeway: float = 5.0  # the last rows that are selected may be so many times as often false
+    misfit_share: float = 0.1  # where more rows look like decoys, the model's own errors do too
 
-    def straighten(self, totals: Array, *, is_heavy: bool) -> Array:
-        if self.softness != 1:
-            totals = np.maximum(totals, 1e-300)
-            totals = np.logaddexp(0, self.softness * (totals + np.log(-np.expm1(-totals))))
-        return totals ** (self.heavy_power if is_heavy else self.light_power)
+    def discoveries(self, p_values: Array, fdr: float) -> Array:
+        """Benjamini and Hochberg's rule, which stops early where the next rows are mostly inliers.
 
-    def fit_tail(self, values: Array, decoys: Array, *, is_heavy: bool) -> Tail:
-        """Fit the tail and the share of outliers in turn, to straightened scores."""
-        values, decoys, share = np.sort(values), np.sort(decoys), self.first_share
-        slowness = self.heavy_tail if is_heavy else self.light_tail
-        observed, recall = survival(values, values), survival(decoys, values)
-        for round_ in range(7):
-            tail = Tail(*self._locate_bulk(values, decoys, share), self.knee, slowness, share)
-            expected = (1 - share) * tail.share_above(values)
-            excess, false_share = observed - expected, expected / observed
-            # The first tail is too narrow for most data, and may set only gross outliers aside.
-            mismatches = self._count_mismatches(values, decoys, tail) if round_ else 0
-            gross = excess[false_share <= self.gross_fdr].max(initial=0)
-            sure = excess[false_share <= self.sure_fdr].max(initial=0) if round_ else 0
-            share = min(max(gross, min(max(mismatches, sure), self.max_share)), self.first_share)
-        is_counted = (false_share <= self.max_fdr) & (observed < 0.5)  # ties can reach the median
-        counts = (excess / np.maximum(recall, self.min_recall))[is_counted]
-        return replace(tail, outlier_share=float(min(max(mismatches, counts.max(initial=0)), 0.5)))
-
-    def _locate_bulk(self, values: Array, decoys: Array, share: float) -> tuple[float, float]:
-        """Of the outliers, as many lie below a score as decoys do, and the others above it."""
-        levels = (1 - share) * np.array([0.5, self.upper_level])
-        if len(decoys):
-            levels += share * (1 - survival(decoys, np.quantile(values, levels)))
-        median, upper = np.quantile(values, levels)
-        # Where most rows are duplicates, the next score up stands in for the upper quantile.
-        higher = values[values > median + 1e-6]
-        upper = max(upper, higher[0] if len(higher) else median + 1)
-        return float(median), float((upper - median) / np.log(0.5 / (1 - self.upper_level)))
-
-    def _count_mismatches(self, values: Array, decoys: Array, tail: Tail) -> float:
-        """Compare the rows and the decoys above one bar, less the inliers expected there."""
-        visible = decoys[decoys > np.quantile(values, self.upper_level)]
-        if len(visible) <= self.min_visible * len(decoys):
-            return 0.0
-        bar = np.quantile(visible, [self.decoy_level])
-        inliers = (1 - tail.outlier_share) * tail.share_above(bar)[0]
-        return share_above(values, decoys, bar[0], inliers)
+        Sure faults would otherwise pay for right rows, until those made up their allowed share.
+        """
+        ordered = np.append(0, np.sort(p_values))
+        gains = np.arange(len(ordered)) - len(p_values) * ordered / min(self.leeway * fdr, 1)
+        return (false_discovery_control(p_values) <= fdr) & (p_values <= ordered[gains.argmax()])
 
 
-def survival(ordered: Array, values: Array | float) -> Array:
-    """Return the share of the sorted ``ordered`` that is at least as high as each value."""
-    return (len(ordered) - np.searchsorted(ordered, values)) / max(len(ordered), 1)
+@stored("inlier curve", "totals log_odds share plausible")
+@dataclass(frozen=True)
+class InlierCurve:
+    """The probability that a row has none of the faults that decoys show, given its total."""
+
+    totals: Array = field(default_factory=lambda: np.zeros(1))
+    log_odds: Array = field(default_factory=lambda: np.full(1, -50.0))  # of a fault, rising
+    share: float = 0.0  # of the training rows look like decoys
+    # A row below this total is too unlike the decoys for the tail to speak against it.
+    plausible: float = -np.inf
+
+    def __call__(self, totals: Array) -> Array:
+        return 1 / (1 + np.exp(np.interp(totals, self.totals, self.log_odds)))
+
+
+@stored("pareto tail", "start share scale shape")
+@dataclass(frozen=True)
+class Tail:
+    """A generalised Pareto distribution of the share of inliers' totals that lie past a start."""
+
+    start: float
+    share: float
+    scale: float
+    shape: float  # 0 for an exponential tail, and more for a heavier one
+
+    @classmethod
+    def fit(cls, totals: Array, weights: Array, rule: SelectionRule) -> Tail:
+        """Set the highest rows aside, and take back those that do not stand clear of the rest.
+
+        ``totals`` are sorted, and ``weights`` say how far each row counts as an inlier.
+        """
+        least = (1 - rule.most_outliers) * weights.sum()
+        n_kept = max(int(np.searchsorted(weights.cumsum(), least)), 1)
+        while True:
+            tail = cls._of(totals[:n_kept], weights[:n_kept], rule)
+            n_unclear = len(totals) - tail.count_clear(totals, weights, rule.sure_fdr)
+            if n_unclear <= n_kept:
+                return tail
+            n_kept = n_unclear
+
+    @classmethod
+    def _of(cls, totals: Array, weights: Array, rule: SelectionRule) -> Tail:
+        """Fit by maximum likelihood, which for a given ratio of shape to scale is closed."""
+        start = totals[np.searchsorted(weights.cumsum(), (1 - rule.tail_share) * weights.sum())]
+        is_past = totals > start + 1e-6
+        # One more row, a deviation past the start, gives few or equal rows a tail too.
+        excess = np.append(totals[is_past] - start, 1)
+        counts = np.append(weights[is_past], 1)
+        ratios = rule.ratios / np.average(excess, weights=counts)
+        logs = np.average(np.log1p(ratios[:, None] * excess), axis=1, weights=counts)
+        shapes = np.maximum(logs, rule.least_scale * ratios)
+        best = np.argmax(np.log(ratios / shapes) - logs * (1 + 1 / shapes))
+        share = counts.sum() / (weights.sum() + 1)
+        return cls(*map(float, (start, share, shapes[best] / ratios[best], shapes[best])))
+
+    def share_above(self, totals: Array) -> Array:
+        shares = self.share * genpareto.sf(totals, self.shape, self.start, self.scale)
+        return np.where(totals > self.start + 1e-6, shares, 1)
+
+    def count_clear(self, totals: Array, weights: Array, fdr: float) -> int:
+        """Count the highest of the sorted totals, among which the tail expects few inliers."""
+        observed = weights[::-1].cumsum()[::-1]
+        is_clear = weights.sum() * self.share_above(totals) <= fdr * observed
+        return len(totals) - int(is_clear.argmax()) if is_clear.any() else 0
+
+
+class Decisions:
+    """What the scores of the training rows say about the inliers.
+
+    ``to_total`` undoes the map from totals to scores. The tail is fitted unless it is given.
+    """
+
+    def __init__(
+        self,
+        scores: Array,
+        to_total: Callable[[Array], Array],
+        curve: InlierCurve,
+        rule: SelectionRule,
+        tail: Tail | None = None,
+    ) -> None:
+        self._scores, self._to_total, self.curve = np.sort(scores), to_total, curve
+        self.rule = rule
+        totals = to_total(self._scores)
+        self._weights = curve(totals)
+        self.tail = tail or Tail.fit(totals, self._weights, rule)
+        self.outlier_share = float(self.probabilities(self._scores).mean())
+        self.cut = float(
+            self._scores[self.select(self._scores, self.rule.sure_fdr)].min(initial=np.inf)
+        )
+
+    def p_values(self, scores: Array) -> Array:
+        """Conformal. Past the cut, the inliers that are expected there stand in for the rows."""
+        is_kept = self._scores < self.cut
+        above = self._count_above(is_kept, scores)
+        if not is_kept.all():
+            above = above + len(is_kept) * self._share_above(np.maximum(scores, self.cut))
+        return np.minimum((1 + above) / (1 + is_kept.sum()), 1)
+
+    def select(self, scores: Array, fdr: float) -> Array:
+        return self.rule.discoveries(self._share_above(scores), fdr)
+
+    def probabilities(self, scores: Array) -> Array:
+        """Return how likely each row is to be faulty, by the decoys or by the tail."""
+        totals = self._to_total(scores)
+        shares = self._share_by_tail(totals)
+        is_clear = self.rule.discoveries(shares, self.rule.sure_fdr)
+        doubts = np.where(is_clear, false_discovery_control(shares), 1)
+        return 1 - np.minimum(self.curve(totals), doubts)
+
+    @property
+    def keeps_the_rate(self) -> bool:
+        return self.curve.share <= self.rule.misfit_share
+
+    def _share_above(self, scores: Array) -> Array:
+        """Return the share of inliers that score as high, by the decoys or by the tail."""
+        totals = self._to_total(scores)
+        counted = np.maximum(self._count_above(self._weights, scores), self.curve(totals))
+        shares = np.minimum(counted / max(self._weights.sum(), 1), self._share_by_tail(totals))
+        return np.minimum(shares, 1)
+
+    def _share_by_tail(self, totals: Array) -> Array:
+        return np.where(totals >= self.curve.plausible, self.tail.share_above(totals), 1)
+
+    def _count_above(self, weights: Array, scores: Array) -> Array:
+        """Add up the weights of the training rows that score at least as high."""
+        above = np.append(np.cumsum(weights[::-1])[::-1], 0)
+        slack = 1e-9 * (1 + np.abs(scores))  # a batch can change the last digits of a score
+        return above[np.searchsorted(self._scores, scores - slack)]
 
 
 def conformal(ordered: Array, values: Array) -> Array:
     """Return conformal p-values against sorted scores. Ties count against the value."""
-    slack = 1e-9 * (1 + np.abs(values))  # a batch can change the last digits of a score
-    return (1 + len(ordered) * survival(ordered, values - slack)) / (1 + len(ordered))
-
-
-class Decisions:
-    """What the training scores say about the inliers.
-
-    ``straighten`` is a rising map of scores, after which the inliers' tail is about exponential.
-    """
-
-    def __init__(
-        self, scores: Array, tail: Tail, straighten: Callable[[Array], Array], rule: DecisionRule
-    ) -> None:
-        self._scores, self._straighten, self._rule = np.sort(scores), straighten, rule
-        self.tail, self.outlier_share = tail, tail.outlier_share
-        sure = self._scores[self.select(self._scores, rule.sure_fdr)]
-        # Training rows from this score on are not taken for inliers.
-        self.cut = sure[0] if len(sure) >= rule.min_trimmed * len(scores) else np.inf
-
-    def p_values(self, scores: Array) -> Array:
-        """Conformal, with the extrapolated tail in place of the training rows above ``cut``."""
-        plain = conformal(self._scores, scores)
-        if self.cut == np.inf:
-            return plain
-        values = self._straighten(np.maximum(scores, self.cut))
-        beyond = self.tail.share_above(values, self._rule.caution)
-        return np.minimum(plain, beyond + conformal(self._scores[self._scores < self.cut], scores))
-
-    def select(self, scores: Array, fdr: float) -> Array:
-        """Benjamini and Hochberg's rule, on the lower of the extrapolated and the observed tail."""
-        return self._adjusted(scores) <= fdr
-
-    def probabilities(self, scores: Array) -> Array:
-        """Return 1 minus the lowest rate at which each row is chosen, for want of a better one."""
-        return 1 - self._adjusted(scores)
-
-    def _adjusted(self, scores: Array) -> Array:
-        tails = self.tail.share_above(self._straighten(scores))
-        return false_discovery_control(np.minimum(tails, conformal(self._scores, scores)))
-
-    @property
-    def keeps_the_rate(self) -> bool:
-        """In a table, rows that are rare but right lie beyond any tail that the others suggest."""
-        return self.tail.slowness == self._rule.light_tail
+    slack = 1e-9 * (1 + np.abs(values))
+    return (1 + len(ordered) - np.searchsorted(ordered, values - slack)) / (1 + len(ordered))

@@ -1,56 +1,83 @@
-"""Estimate which reference rows are inliers, so that they alone set the scale of the score.
-
-Hiding a view makes a class outlier look normal. If outliers helped to set the scale, incomplete
-inliers would be flagged in their place; if inliers were left out, they would be flagged too seldom.
-"""
+"""Estimate which reference rows are inliers, from how much each looks like a decoy."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.stats import norm
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit
 
+from .._data.plan import Plan
 from .._data.views import Array
-from .._stats.mixture import share_above
-from .._stats.robust import NORMAL_MAD
+from .._evidence.family import CELL, DISAGREEMENT
+from .._evidence.registry import Evidence
+from .._stats.mixture import fault_share
+from .decisions import Decisions, InlierCurve, SelectionRule
+from .fusion import Calibration, Fusion
+from .model import calibrator
+from .patterns import PatternRule
+from .weighing import weigh_cells
 
-_FENCE = 1.4  # past the inliers' 90th percentile, in units of its distance from their median
+_MOST_FAULTS = 0.035  # a model's own errors pass for faults too, and must not lower the bar further
+_FEWEST_FAULTS = 0.3  # are expected in any table, so that one alone can be found
+# Mild faults flatten the line of log odds, but rows are chosen where it is steep.
+_STEEPNESS, _CELL_STEEPNESS = 1.5, 1.25
+_PLAUSIBLE = 4.0  # a log ratio; rare but right cells stand clear of a tail, but seldom reach it
+_SURE = 30.0  # log odds, past which nothing changes
 
 
-def estimate(terms: Array, shuffled: Array, least_share: float = 0.0) -> Array:
-    """Return a mask of shape (n_rows,).
+def find_inliers(evidence: Evidence, plan: Plan, fusion: Fusion) -> tuple[Array, InlierCurve]:
+    """Return which reference rows set the scale of the score, and the curve that ``select`` reads.
 
-    ``terms``, of shape (n_rows, 2), is each row's oddness and disagreement. ``shuffled`` is the
-    disagreement of some rows whose views were swapped on purpose. ``least_share`` of the rows are
-    known to be class outliers.
+    Hiding a view makes a mismatch look normal. If outliers helped to set the scale, incomplete
+    inliers would be flagged in their place.
     """
-    totals = terms.sum(axis=1)
-    inliers = terms[:, 0] <= _fence(totals)
-    disagreement = terms[inliers, 1]
-    count = _count_class_outliers(disagreement[disagreement > 0], shuffled[shuffled > 0])
-    count = max(count, min(least_share * len(terms) - (~inliers).sum(), 0.3 * inliers.sum()))
-    return inliers & (totals <= np.quantile(totals[inliers], 1 - count / inliers.sum()))
+    rows = evidence.reference.rows
+    # By kind of evidence, the line that makes it a log ratio. Oddness has no decoys, and no line.
+    slopes, intercepts = np.full((2, 3), np.nan)
+    if fusion.members[DISAGREEMENT].any():
+        slopes[1], intercepts[1] = _STEEPNESS, 0
+    if "cell" in fusion.weights:
+        slopes[2], intercepts[2] = _CELL_STEEPNESS * weigh_cells(evidence, plan)
+
+    def decide(is_inlier: Array) -> tuple[Array, Decisions]:
+        calibrations = calibrator(evidence, fusion, PatternRule(), is_inlier)
+        whole = calibrations[np.ones(len(plan.views), bool)]
+        assert whole.scale
+        scores = calibrations.apply(Calibration.contributions, rows).sum(axis=1)
+        ratios = calibrations.apply(Calibration.evidence, rows) * slopes + intercepts
+        centres, spreads = whole.per_kind * slopes
+        curve = _fit_curve(whole.scale.to_total(scores), ratios, centres + intercepts, spreads)
+        if fusion.members[CELL].all():
+            bar = (_PLAUSIBLE - centres[2] - intercepts[2]) / max(spreads[2], 1e-9)
+            curve = replace(curve, plausible=float(np.nan_to_num(bar, nan=-np.inf)))
+        return scores, Decisions(scores, whole.scale.to_total, curve, SelectionRule())
+
+    is_inlier = np.ones(len(rows), bool)
+    for _ in range(2):  # faults stretch the first scale of their own pattern of views
+        scores, decisions = decide(is_inlier)
+        is_inlier = scores <= np.quantile(scores, 1 - decisions.outlier_share)
+    return is_inlier, decide(is_inlier)[1].curve
 
 
-def _count_class_outliers(paired: Array, shuffled: Array) -> float:
-    """Half of them disagree more than the median row whose views were swapped on purpose."""
-    if not len(paired):
-        return 0
-    paired, shuffled = (v + np.log(-np.expm1(-v)) for v in (paired, shuffled))  # undo softplus
-    middle, upper, high = np.quantile(paired, [0.5, 0.75, 0.85])
-    swapped = shuffled[shuffled > high]  # chance pairs some rows with their like
-    if len(swapped) <= 0.3 * len(shuffled):  # unrelated views cannot disagree
-        return 0
-    bar = np.median(swapped)
-    # Where views are loosely related, the inliers' own tail reaches that far.
-    expected = norm.sf(bar, middle, max((upper - middle) / NORMAL_MAD, 1e-9))
-    return min(share_above(paired, swapped, float(bar), expected), 0.3) * len(paired)
+def _fit_curve(totals: Array, ratios: Array, centres: Array, spreads: Array) -> InlierCurve:
+    """Fit the odds of a fault that decoys show, as a rising function of the total.
 
-
-def _fence(totals: Array) -> float:
-    """Find where plain outliers begin, by growing the lowest three quarters along their tail."""
-    roots = np.sqrt(totals)
-    fence = np.quantile(roots, 0.75)
-    for _ in range(12):
-        middle, high = np.quantile(roots[roots <= fence], [0.5, 0.9])
-        fence = high + _FENCE * (high - middle) + 1e-9
-    return float(fence**2)
+    ``ratios``, of shape (n_rows, 3), are log ratios by kind of evidence, with their ``centres`` and
+    ``spreads``. They are NaN for a kind without decoys.
+    """
+    is_known = ~np.isnan(ratios).all(axis=0)
+    if not is_known.any():
+        return InlierCurve()
+    ratios, centres, spreads = ratios[:, is_known], centres[is_known], spreads[is_known]
+    shares = fault_share(ratios, n_rounds=60)
+    priors = logit(np.minimum(np.maximum(shares, _FEWEST_FAULTS / len(totals)), _MOST_FAULTS))
+    log_odds = np.logaddexp.reduce(np.nan_to_num(ratios + priors, nan=-_SURE), axis=1)
+    order = np.argsort(totals)
+    is_faulty = isotonic_regression(expit(log_odds[order].clip(-_SURE, _SURE))).x
+    # Past the training rows, a total counts as if the weaker kind of evidence had given all of it.
+    beyond = totals.max() + np.geomspace(0.01, 100, 32)
+    further = (centres + spreads * beyond[:, None] + priors).min(axis=1)
+    log_odds = np.maximum.accumulate(np.append(logit(is_faulty), further).clip(-_SURE, _SURE))
+    return InlierCurve(np.append(totals[order], beyond), log_odds, float(shares.max()))
