@@ -1,117 +1,61 @@
-"""The stages of fitting a model, put together."""
+"""Fit the score of a model whose networks are trained."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
-import torch
 from tqdm.auto import tqdm
 
-from .._data.decoys import with_other_cells, with_other_views, with_views_of_donors
-from .._data.layout import Layout
-from .._data.task import Task
-from .._data.training_rows import LookupRule
-from .._data.views import Array, Views, by_pattern
-from .._evidence.cells import is_judged
-from .._evidence.family import Encoding, FitContext, Reference, Rows
-from .._evidence.gross_errors import masked_slips
-from .._evidence.registry import Evidence, compares_views, is_log_ratio, part_families
-from .._preprocessing.design import DesignState
-from .._preprocessing.encoding import Encoder
-from .._preprocessing.scaling import Preprocessing, Scaler, fit_scalers, scale
-from .._stats.logistic import calibrate
-from . import inliers
-from .calibration import Calibration, CalibrationRule, Calibrator
-from .defaults import ONSET_OF_EMBEDDINGS, decision_settings
-from .model import Model, Scorer
-from .posterior import Gap, PosteriorRule
+from .._data.views import Array
+from .._evidence.distances import DistancesState
+from .._evidence.family import FitContext, Reference
+from .._evidence.registry import Evidence, compares_views, needs_trust
+from .._stats.robust import known_mean
+from .decisions import InlierCurve
+from .fusion import Calibration, Fusion
+from .inliers import find_inliers
+from .model import Model, Scorer, calibrator
+from .patterns import PatternRule
+from .weighing import equal_fusion, weigh_disagreement
 
-_SCREENING = {"alignment": 1.0, "reconstruction": 1.0, "extremity": 0.5}
-_UNTRUSTED_PER_OUTLIER = 4  # the screen finds too few outliers, and ranks them only roughly
-_MOST_UNTRUSTED = 0.25
-_SHUFFLED_ROWS, _FEW_SHUFFLED = 160, 8
-_DECOY_ROWS = 2048
-_ODDS_CAP = 3.0
-
-
-def fit_reference(
-    sample: Views,
-    layout: Layout,
-    preprocessing: Preprocessing,
-    device: torch.device,
-    *,
-    may_shift: bool,
-    seeks_cells: bool,
-) -> tuple[list[Scaler], Reference]:
-    """Encode and scale the rows that a model will keep."""
-    types = layout.types or []
-    encoder = Encoder.fit(sample, types, layout.embeddings)
-    scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
-    if not (seeks_cells and reference.fields and (slips := masked_slips(reference)).any()):
-        return scalers, reference
-    # So many slips have stretched their column's knots, which are now set without them.
-    blocks = [block.copy() for block in sample.blocks]
-    for field, is_slip in zip(reference.fields, slips.T, strict=True):
-        blocks[field.view][is_slip, field.column] = np.nan
-    encoder = Encoder.fit(replace(sample, blocks=blocks), types, layout.embeddings)
-    scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
-    reference.slips = slips
-    return scalers, reference
-
-
-def _encode(
-    sample: Views,
-    encoder: Encoder,
-    preprocessing: Preprocessing,
-    device: torch.device,
-    may_shift: bool,
-) -> tuple[list[Scaler], Reference]:
-    features, cells, departures = encoder.encode(sample)
-    scalers = fit_scalers(features, preprocessing, may_shift, encoder.embeddings)
-    scaled, extremity = scale(scalers, features, departures)
-    design = DesignState.fit(encoder, scaled, cells) if encoder.fields else None
-    encoding = Encoding(encoder, cells, design)
-    return scalers, Reference(scaled, extremity, LookupRule(), device, encoding)
+_TRUSTED_SHARE = 0.85
+_FAR = 0.2  # in log distance; of several like groups one must lie farthest, and is no fault
+_SCREENING_ROUNDS = 2  # a cluster of faults vouches for itself, until some of it is set aside
 
 
 def fit_model(
-    scalers: list[Scaler],
     reference: Reference,
     reference_rows: Array,
     context: FitContext,
-    weights: Mapping[str, float],
-    fusion: str,
+    method: str,
     other_parts: Collection[str],
 ) -> Scorer:
-    """Finish a model whose networks are trained.
+    """Weigh disagreement against decoys, choose the trusted rows, and set the scale of the score.
 
-    The networks screen the reference rows, and the worst are no longer trusted. Then all are
-    measured, and those that seem to be inliers set the scale of the score. ``other_parts`` are no
-    part of the score, but can be measured later.
+    ``other_parts`` are no part of the score, but can be measured later.
     """
-    weights = dict(weights)
-    evidence = _screen(reference, context) if context.folds else Evidence(reference, {}, {})
-    for name in tqdm(
-        [*weights, *other_parts], "Evidence", unit="part", leave=False, disable=not context.verbose
-    ):
+    plan = context.plan
+    evidence = Evidence(reference, {}, {})
+    apart = {name: weight for name, weight in plan.weights.items() if compares_views(name)}
+    others = {name: weight for name, weight in plan.weights.items() if name not in apart}
+    trustless = {name: weight for name, weight in apart.items() if not needs_trust(name)}
+    evidence.fit(trustless, context)
+    disagreement = weigh_disagreement(evidence, plan, trustless)
+    evidence = _screened(evidence, context, disagreement)
+    names = [*plan.weights, *other_parts]
+    for name in tqdm(names, "Evidence", unit="part", leave=False, disable=not context.verbose):
         evidence.fit([name], context)
-    rule = CalibrationRule(fusion)
-    # Among embeddings, the other parts add next to nothing to the ratio for most rows.
-    is_nearly_ratio = context.task.data == "embeddings" and any(map(is_log_ratio, weights))
-    if is_nearly_ratio:
-        rule = replace(rule, onset=ONSET_OF_EMBEDDINGS)
-    for name in filter(is_log_ratio, weights):
-        prevalence = evidence.family(part_families()[name]).prevalence()
-        weights[name] *= prevalence
-        # Real tables are full of cells that are rare but right. Where the user named the views and
-        # they often disagree, such cells must not crowd out the mismatches.
-        if compares_views(name) and context.task.data == "views" and "cell" in weights:
-            rule = replace(rule, odds_cap=min(rule.odds_cap, _ODDS_CAP / prevalence))
-    is_inlier = _find_inliers(Calibrator(evidence, weights, rule, np.ones(len(reference), bool)))
+    fusion = equal_fusion(method, plan.weights)
+    is_inlier, curve = np.ones(len(reference), bool), InlierCurve()
+    if method == "calibrated":
+        if trustless != apart:
+            disagreement = weigh_disagreement(evidence, plan, apart)
+        fusion = _beside(disagreement, others)
+        is_inlier, curve = find_inliers(evidence, plan, fusion)
     model = Model(
-        scalers=scalers,
+        scalers=context.scalers,
         reference=reference.views,
         reference_rows=reference_rows,
         extremity=reference.rows.extremity,
@@ -120,72 +64,34 @@ def fit_model(
         lookup=reference.lookup,
         families=dict(evidence.states),
         parts=dict(evidence.parts),
-        weights=weights,
-        calibration=rule,
         encoding=reference.encoding,
+        plan=plan,
+        fusion=fusion,
+        patterns=PatternRule(),
+        curve=curve,
     )
-    scorer = Scorer(model, evidence)
-    is_ratio = context.task.is_stated and all(map(is_log_ratio, weights))
-    if fusion == "calibrated" and (is_ratio or is_nearly_ratio):
-        scorer.model = replace(model, posterior=_fit_posterior(scorer, context.task))
-    return scorer
+    return Scorer(model, evidence)
 
 
-def _fit_posterior(scorer: Scorer, task: Task) -> PosteriorRule:
-    """Calibrate the score on decoys that have the fault which the task seeks."""
-    reference, weights = scorer.evidence.reference, scorer.model.weights
-    if "matching" in weights and "pairing" not in weights:
-        # Real look-alikes are nearer than any decoy.
-        return PosteriorRule(is_exact=False)
-    rows = reference.rows[:_DECOY_ROWS]
-    judged = [field for field in reference.fields if is_judged(field, task)]
-    if task.name == "cells" or (task.name == "labels" and len(judged) == 1):
-        spans = [(field.view, slice(field.start, field.stop)) for field in judged]
-        cells, changed = with_other_cells(rows.cells, spans)
-        groups: Iterable[Rows] = [replace(rows, cells=cells)[changed]]
-    else:
-        groups = with_other_views(rows, rows.views.present, len(rows))
-    real = scorer.contributions(reference.rows).sum(axis=1)
-    ratios = scorer.log_ratios(real), scorer.log_ratios(scorer.score_decoys(groups))
-    settings = decision_settings(task, weights)
-    line = calibrate(*ratios, PosteriorRule.knee, settings.bend)
-    return PosteriorRule(
-        line * min(settings.max_slope / line[1], 1),
-        steepness=settings.steepness,
-        max_share=settings.max_share,
-        leeway=settings.leeway,
-        is_exact=settings.is_exact,
-        gap=Gap.fit(*ratios),
-    )
+def _beside(disagreement: Fusion, weights: Mapping[str, float]) -> Fusion:
+    """Add parts of the other kinds to a fusion of disagreement."""
+    joined = equal_fusion(disagreement.method, {**disagreement.weights, **weights})
+    slopes = np.append(disagreement.slopes, np.zeros(len(weights)))
+    return replace(joined, slopes=slopes, intercept=disagreement.intercept)
 
 
-def _screen(reference: Reference, context: FitContext) -> Evidence:
-    """Distrust the rows that the networks find worst: more, the more outliers they see."""
-    evidence = Evidence(reference, {}, {})
-    evidence.fit(_SCREENING, context)
-    calibrator = Calibrator(evidence, _SCREENING, CalibrationRule(), reference.trusted)
-    scores = calibrator.apply(Calibration.contributions, reference.rows).sum(axis=1)
-    scores = scores[reference.first_copies]  # duplicates share one verdict
-    share = min(_UNTRUSTED_PER_OUTLIER * np.mean(~_find_inliers(calibrator)), _MOST_UNTRUSTED)
-    trusted = scores <= np.quantile(scores, 1 - share)
-    return Evidence(reference.trusting(trusted), evidence.states, evidence.parts)
-
-
-def _find_inliers(calibrator: Calibrator) -> Array:
-    """Compare the reference rows with some whose views were swapped on purpose."""
-    evidence, reference = calibrator.evidence, calibrator.evidence.reference
-    cross_view = [name for name in calibrator.weights if compares_views(name)]
-    shuffled = [np.empty(0)]
-    for pattern, members in by_pattern(reference.views.present):
-        count = len(members) * _SHUFFLED_ROWS // len(reference)
-        # Among many views, most patterns have too few rows to be worth a pass of their own.
-        is_pooled = calibrator.rule.is_pooled(len(pattern), int(pattern.sum()))
-        if pattern.sum() > 1 and count > (_FEW_SHUFFLED if is_pooled else 1):
-            parts = evidence.recall_or_measure(reference.rows[members[:count]], calibrator.weights)
-            views = np.flatnonzero(pattern)[1::2]
-            swapped = with_views_of_donors(reference.rows, members[:count], views)
-            parts |= evidence.measure(swapped, cross_view)
-            shuffled.append(calibrator[pattern].terms(parts)[:, 1])
-    terms = calibrator.apply(Calibration.terms, reference.rows)
-    shares = [evidence.family(part_families()[name]).fault_share() for name in cross_view]
-    return inliers.estimate(terms, np.concatenate(shuffled), max(shares, default=0))
+def _screened(evidence: Evidence, context: FitContext, disagreement: Fusion) -> Evidence:
+    """Distrust the rows that a first score finds worst, so that faults cannot vouch for others."""
+    fusion = _beside(disagreement, {"global_distance": 1.0})
+    context = replace(context, n_compared=DistancesState.n_global_rows)
+    reference = evidence.reference
+    for _ in range(_SCREENING_ROUNDS):
+        evidence.fit(["global_distance"], context)
+        calibrations = calibrator(evidence, fusion, PatternRule(), np.ones(len(reference), bool))
+        scores = calibrations.apply(Calibration.contributions, reference.rows).sum(axis=1)
+        distances = known_mean(evidence.parts["global_distance"])
+        is_suspect = distances > np.median(distances) + _FAR
+        is_suspect |= calibrations.apply(Calibration.evidence, reference.rows)[:, 1] > 0
+        is_suspect &= scores > np.quantile(scores, _TRUSTED_SHARE)
+        evidence = evidence.trusting(~is_suspect[reference.first_copies])  # duplicates share it
+    return evidence

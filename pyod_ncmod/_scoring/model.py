@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,29 +10,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._data.decoys import with_other_views
+from .._data.plan import Plan
 from .._data.training_rows import LookupRule
 from .._data.views import Array, Views
-from .._evidence.family import Encoding, Parts, Reference, Rows, take
-from .._evidence.registry import Evidence, is_log_ratio
+from .._evidence.cells import Cells
+from .._evidence.family import DISAGREEMENT, Encoding, FitContext, Parts, Reference, Rows
+from .._evidence.registry import Evidence
 from .._preprocessing.scaling import Scaler, scale
+from .._stats.robust import RobustScale, Standardizer
 from .._store.records import stored
-from .calibration import Calibration, CalibrationRule, Calibrator
-from .decisions import DecisionRule, Decisions, Tail
-from .posterior import Posterior, PosteriorRule
+from .decisions import Decider, Decisions, InlierCurve, SelectionRule
+from .fusion import Calibration, Fusion
+from .patterns import Calibrator, PatternRule
 
 
-@stored(
-    "model",
-    "scalers reference reference_rows extremity trusted families parts weights "
-    "calibration posterior calibrations",
-    typical="is_inlier",
-    matching="lookup",
-    tables="encoding",
-)
-@dataclass(frozen=True)
-class Model:
-    """Every number that the scores depend on. The number of reference rows bounds its size."""
+@dataclass(frozen=True, kw_only=True)
+class BaseModel(ABC):
+    """What models of every format hold. The number of reference rows bounds its size."""
 
     scalers: list[Scaler]
     reference: Views  # scaled, in random order
@@ -43,30 +37,29 @@ class Model:
     lookup: LookupRule
     families: dict[str, Any]  # the state of each family of parts
     parts: Parts  # of the reference rows, each judged as if it were new
-    weights: dict[str, float]
-    calibration: CalibrationRule
     encoding: Encoding | None  # None in a model that takes only complete numbers
-    posterior: PosteriorRule | None = None  # where the score is one likelihood ratio
-    calibrations: dict[str, Calibration] = field(default_factory=dict)  # by pattern, such as "101"
+    calibrations: dict[str, Any] = field(default_factory=dict)  # by pattern, such as "101"
+    plan: Plan
+
+    @abstractmethod
+    def scorer(self, device: torch.device) -> BaseScorer: ...
+
+    def reference_on(self, device: torch.device) -> Reference:
+        reference = Reference(self.reference, self.extremity, self.lookup, device, self.encoding)
+        return reference.trusting(self.trusted)
 
 
-class Scorer:
+class BaseScorer(ABC):
     """Scores rows with a model on a device. It only caches what follows from the model."""
 
-    def __init__(self, model: Model, evidence: Evidence) -> None:
-        self.model, self.evidence = model, evidence
-        self.calibrator = Calibrator(
-            evidence, model.weights, model.calibration, model.is_inlier, model.calibrations
-        )
+    model: BaseModel
+    evidence: Evidence
+    calibrator: Calibrator[Any]
+    term_names: list[str]  # of the terms that add up to the score
+    is_calibrated: bool  # and so the terms are oddness and disagreement
+    robust_scale: RobustScale
 
-    @classmethod
-    def on(cls, device: torch.device, model: Model) -> Scorer:
-        reference = Reference(
-            model.reference, model.extremity, model.lookup, device, model.encoding
-        )
-        return cls(model, Evidence(reference.trusting(model.trusted), model.families, model.parts))
-
-    def complete_model(self) -> Model:
+    def complete_model(self) -> BaseModel:
         """Return the model with what it otherwise learns on first use, so that it can be stored."""
         model, reference = self.model, self.evidence.reference
         if model.encoding and model.encoding.design:
@@ -80,52 +73,113 @@ class Scorer:
         if model.encoding is None:
             return reference.look_up(*scale(model.scalers, views))
         features, cells, departures = model.encoding.encoder.encode(views)
-        return reference.look_up(*scale(model.scalers, features, departures), cells)
+        return reference.look_up(*scale(model.scalers, features, departures), cells, departures)
 
     def contributions(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""
-        score = partial(self.calibrator.apply, Calibration.contributions)
+        score = partial(self.calibrator.apply, lambda each, parts: each.contributions(parts))
         result, present = score(rows), self.model.reference.present
         for pattern, members in self.calibrator.groups(rows.views.present):
-            if len(stand_ins := self.model.calibration.stand_ins(present, pattern)):
+            stand_ins = self.calibrator.rule.stand_ins(present, pattern)
+            if self.is_calibrated and len(stand_ins):
                 result[members] = np.mean([score(rows[members].only(p)) for p in stand_ins], 0)
         return result
 
-    def decisions(
-        self, scores: Array, rule: DecisionRule, tail: Tail | None = None
-    ) -> Decisions | Posterior:
+    def cells(self) -> Cells | None:
+        """Return the judge of cells. A model whose score needs none learns it when it is asked."""
+        if not self.evidence.reference.fields:
+            return None
+        self.evidence.fit(["cell"], FitContext(self.model.plan, self.model.scalers))
+        return self.evidence.family(Cells)
+
+    def to_total(self, scores: Array) -> Array:
+        """Undo the map from the total of a row with all views to its score."""
+        whole = self.calibrator[np.ones(len(self.model.scalers), bool)]
+        return whole.scale.to_total(scores) if self.is_calibrated else scores
+
+    @abstractmethod
+    def decisions(self, scores: Array, tail: Any = None) -> Decider:
         """``scores`` are those of all training rows. ``tail`` is fitted to them unless given."""
-        model = self.model
-        if model.posterior:
-            return Posterior(scores, self.log_ratios, model.posterior)
-        rows = self.evidence.reference.rows
-        decoys = with_other_views(rows, rows.views.present, rule.n_decoys)
-        is_heavy = any(map(is_log_ratio, model.weights))
 
-        def straighten(scores: Array) -> Array:
-            if model.calibration.fusion != "calibrated":
-                return scores
-            return rule.straighten(self._whole.to_total(scores), is_heavy=is_heavy)
+    @abstractmethod
+    def log_ratios(self, rows: Rows) -> dict[str, Array]:
+        """Return how likely each view is to hold a wrong "cell", or a wrong "pairing"."""
 
-        tail = tail or rule.fit_tail(
-            straighten(scores), straighten(self.score_decoys(decoys)), is_heavy=is_heavy
+    @abstractmethod
+    def weight_of(self, part: str) -> float:
+        """Return how much a part counts in the score, which is 0 if it does not run."""
+
+
+@stored(
+    "fitted model",
+    "scalers reference reference_rows extremity trusted is_inlier lookup families parts encoding "
+    "calibrations plan fusion patterns curve selection",
+)
+@dataclass(frozen=True, kw_only=True)
+class Model(BaseModel):
+    fusion: Fusion
+    patterns: PatternRule
+    curve: InlierCurve
+    selection: SelectionRule = field(default_factory=SelectionRule)
+
+    def scorer(self, device: torch.device) -> Scorer:
+        return Scorer(self, Evidence(self.reference_on(device), self.families, self.parts))
+
+
+class Scorer(BaseScorer):
+    model: Model
+
+    def __init__(self, model: Model, evidence: Evidence) -> None:
+        self.model, self.evidence = model, evidence
+        fusion = model.fusion
+        self.calibrator = calibrator(
+            evidence, fusion, model.patterns, model.is_inlier, model.calibrations
         )
-        return Decisions(scores, tail, straighten, rule)
+        self.term_names = fusion.term_names
+        self.is_calibrated = fusion.method == "calibrated"
+        self.robust_scale = fusion.scale
 
-    def score_decoys(self, groups: Iterable[Rows]) -> Array:
-        scores = [np.empty(0)]
-        for rows in filter(len, groups):
-            parts = self.evidence.measure(rows, self.model.weights)
-            for pattern, members in self.calibrator.groups(rows.views.present):
-                terms = self.calibrator[pattern].contributions(take(parts, members))
-                scores.append(terms.sum(axis=1))
-        return np.concatenate(scores)
+    def contributions(self, rows: Rows) -> Array:
+        result = super().contributions(rows)
+        if not self.is_calibrated:
+            return result
+        return self.calibrator.shrink(result, Calibration.contributions, rows)
 
-    def log_ratios(self, scores: Array) -> Array:
-        """Return the ratios that scores stand for, where all their parts are ratios."""
-        odds = self._whole.to_total(scores) / max(self.model.weights.values()) + 1e-30
-        return np.log((odds + np.sqrt(odds) * np.sqrt(odds + 4)) / 2)  # see ``Calibration._odds``
+    def decisions(self, scores: Array, tail: Any = None) -> Decisions:
+        return Decisions(scores, self.to_total, self.model.curve, self.model.selection, tail)
 
-    @property
-    def _whole(self) -> Calibration:
-        return self.calibrator[np.ones(len(self.model.scalers), bool)]
+    def log_ratios(self, rows: Rows) -> dict[str, Array]:
+        result = {}
+        if self.model.fusion.members[DISAGREEMENT].any():
+            result["pairing"] = self.calibrator.apply(_disagreement_by_view, rows)
+        if "cell" in self.model.plan.weights:
+            result |= self.evidence.recall_or_measure(rows, ["cell"])
+        return result
+
+    def weight_of(self, part: str) -> float:
+        fusion = self.model.fusion
+        return float(dict(zip(fusion.weights, fusion.slopes, strict=True)).get(part, 0))
+
+
+def calibrator(
+    evidence: Evidence,
+    fusion: Fusion,
+    rule: PatternRule,
+    is_inlier: Array,
+    known: dict[str, Calibration] | None = None,
+) -> Calibrator[Calibration]:
+    """Return a fusion's calibrations. ``is_inlier`` marks the reference rows that set the scale."""
+
+    def fit(rows: Array, parts: Parts) -> Calibration:
+        return Calibration.fit(fusion, parts, is_inlier[rows])
+
+    return Calibrator(evidence, list(fusion.weights), rule, fit, known)
+
+
+def _disagreement_by_view(calibration: Calibration, parts: Parts) -> Array:
+    """Weigh the parts as the score does, but in each view: (n_rows, n_views)."""
+    fusion = calibration.fusion
+    deviations = Standardizer(*calibration.per_view)(fusion.stack(parts)).swapaxes(1, 2)
+    weighted = Standardizer(*calibration.per_part)(deviations) * fusion.slopes
+    is_known = ~np.isnan(weighted[..., fusion.members[DISAGREEMENT]]).all(axis=2)
+    return np.where(is_known, np.nansum(weighted, axis=2) + fusion.intercept, np.nan)
