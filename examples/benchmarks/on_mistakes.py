@@ -129,8 +129,10 @@ def texts(bench):
             *news(folder, seed),
             *translations(folder, seed),
         ):
+            encoders = {name: "precomputed" for name in vectors if name != "label"}
+            embedded = NCMOD(encoders=encoders, random_state=seed).fit(vectors)
             scores = {
-                "NCMOD, embeddings": NCMOD(random_state=seed).fit(vectors).decision_scores_,
+                "NCMOD, embeddings": embedded.decision_scores_,
                 "cleanlab, or the cosine": rival,
                 "NCMOD, no encoder": NCMOD(random_state=seed).fit(strings).decision_scores_,
             }

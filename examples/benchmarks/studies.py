@@ -9,18 +9,21 @@ from sklearn.metrics import balanced_accuracy_score
 
 from pyod_ncmod import NCMOD, RCPMOD
 from pyod_ncmod._evidence.registry import needs_networks
-from pyod_ncmod._scoring.defaults import NCMOD_PARTS, RCPMOD_PARTS
-from pyod_ncmod.datasets import load_views
-
-ELECTIVE = "neighborhood", "similarity", "matching"  # a default takes these only where they suit
+from pyod_ncmod.datasets import load_views, make_multiview
 
 
 def cases(bench, *arguments, **options):
     return bench.cases(*arguments, seeds=[0], **options)
 
 
+def default_parts():
+    """Return the parts that NCMOD runs on any two views of numbers, with their weights."""
+    views, _ = make_multiview(100, (300, 200), random_state=0)
+    return NCMOD(epoch_num=0, random_state=0).fit(views).plan_.weights
+
+
 def ablation(bench):
-    weights = {k: v for k, v in NCMOD_PARTS["auto"]["vectors"].items() if k not in ELECTIVE}
+    weights = default_parts()
     learnt = {name: weight for name, weight in weights.items() if needs_networks(name)}
     direct = {name: weight for name, weight in weights.items() if name not in learnt}
     specs = {
@@ -60,11 +63,7 @@ def rcpmod(bench):
     off = ["contrastive_weight", "alignment_weight", "spreading_weight", "reconstruction_weight"]
     changes = [f"{name}=0" for name in off] + ["relation_transfer=False"]
     changes += [f"bank_size={size}" for size in (0, 20)] + [f"n_neighbors={k}" for k in (2, 16)]
-    parts = {k: v for k, v in RCPMOD_PARTS["auto"]["vectors"].items() if k not in ELECTIVE}
-    del parts["correlation"]  # nor this one, where views are missing
-    specs = {
-        change or "unchanged": f"RCPMOD(score_parts={parts}, {change})" for change in ["", *changes]
-    }
+    specs = {change or "unchanged": f"RCPMOD({change})" for change in ["", *changes]}
     runs = bench.measure(specs, cases(bench, "partial", PARTIAL, [4], missing_rate=0.3))
     table = pivot(runs.assign(data=runs["data"].str.split().str[0]))
     bench.save("rcpmod", table.assign(mean=table.mean(axis=1)))

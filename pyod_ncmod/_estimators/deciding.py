@@ -11,20 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.views import Array, by_pattern
 from .._parameters import check_number
-from .._scoring.decisions import DecisionRule, Decisions, Tail, conformal
-from .._scoring.posterior import Posterior
+from .._scoring.decisions import Decider, conformal
 from .base import MultiViewDetector
 
 
 class DecidingDetector(MultiViewDetector):
     """For detectors that judge a training row as if it were new. The work is done on first use."""
 
-    _decision_rule: DecisionRule
-    _decisions: Decisions | Posterior
-    _tail: Tail | None = None  # of a stored model
+    _decisions: Decider
+    _tail: Any = None  # of a stored model
 
     @abstractmethod
-    def _make_decisions(self) -> Decisions | Posterior: ...
+    def _make_decisions(self) -> Decider: ...
 
     @abstractmethod
     def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
@@ -91,7 +89,7 @@ class DecidingDetector(MultiViewDetector):
         self._check_new_rows_compare()
         return decisions.select(self.decision_function(X), fdr)
 
-    def _decide(self) -> Decisions | Posterior:
+    def _decide(self) -> Decider:
         check_is_fitted(self)
         if "_decisions" not in vars(self):
             self._decisions = self._make_decisions()
@@ -104,9 +102,4 @@ class DecidingDetector(MultiViewDetector):
         return [scores, *others, *decided]
 
     def _deferred_state(self) -> dict[str, Any]:
-        decisions = self._decide()
-        return {"_tail": decisions.tail if isinstance(decisions, Decisions) else None}
-
-    def _set_threshold(self) -> None:
-        self._decision_rule = DecisionRule()
-        super()._set_threshold()
+        return {"_tail": self._decide().tail}

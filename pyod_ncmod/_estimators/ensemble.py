@@ -15,7 +15,6 @@ from pyod.models.lof import LOF
 from sklearn.base import clone
 from typing_extensions import Self
 
-from .._data.decoys import with_other_views
 from .._data.frames import as_input, declared_types
 from .._data.reading import Wishes
 from .._data.source import Source
@@ -27,7 +26,9 @@ from .._explain.explanation import Explanation
 from .._parameters import check_choice, check_count, check_number, make_rng
 from .._preprocessing.donors import join_completed
 from .._preprocessing.encoding import Encoder
-from .._scoring.decisions import Decisions
+from .._preprocessing.horizons import Horizon
+from .._preprocessing.plain import fit_plain_encoder
+from .._scoring.decisions import Decider, Decisions, InlierCurve, SelectionRule
 from .._store.records import stored
 from .base import MultiViewDetector
 from .deciding import DecidingDetector
@@ -53,7 +54,8 @@ class _ProbeRule:
 
 @stored(
     "ensemble",
-    "method weights n_buckets seed means deviations training_rows donors probes probe_rule encoder",
+    "method weights n_buckets seed means deviations training_rows donors probes probe_rule "
+    "encoder selection",
 )
 @dataclass(frozen=True)
 class _Model:
@@ -68,6 +70,7 @@ class _Model:
     probes: Views  # show what lacking a view does to a score
     probe_rule: _ProbeRule
     encoder: Encoder | None  # for the members that take only complete numbers
+    selection: SelectionRule | None  # None in an older model, which has its own rule
 
     def __post_init__(self) -> None:
         check_choice(self.method, "method", _METHODS)  # a file must not name another function
@@ -131,6 +134,7 @@ class MultiViewEnsemble(DecidingDetector):
 
     _family = "ensemble"
     _model: _Model
+    _former_rule: Any = None  # by which an ensemble of formats 1 to 3 decides
 
     def __init__(
         self,
@@ -230,7 +234,8 @@ class MultiViewEnsemble(DecidingDetector):
         # A probe must not borrow from itself.
         lends = sample_rows(views.present[rows], len(rows) // 2, rng)
         donors, probes = views[rows[lends]], views[np.delete(rows, lends)]
-        encoder = Encoder.fit(views[rows], source.layout.types or [])
+        types = source.layout.types or []
+        encoder = fit_plain_encoder(views[rows], types, Horizon.fit([views], types))
         self.estimators_ = [self._prepared_clone(member, rng) for member in self._members()]
         seed = int(rng.randint(2**31 - 1))
         for member, X in zip(self.estimators_, self._inputs(views, donors, encoder), strict=True):
@@ -255,6 +260,7 @@ class MultiViewEnsemble(DecidingDetector):
             probes=probes,
             probe_rule=_ProbeRule(),
             encoder=encoder,
+            selection=SelectionRule(),
         )
         return self._score(views)
 
@@ -268,11 +274,14 @@ class MultiViewEnsemble(DecidingDetector):
                 scores[rows] = target + (scores[rows] - source) * stretch
         return scores
 
-    def _make_decisions(self) -> Decisions:
-        probes, rule, scores = self._model.probes, self._decision_rule, self.decision_scores_
-        decoys = map(self._score, with_other_views(probes, probes.present, rule.n_decoys))
-        tail = self._tail or rule.fit_tail(scores, np.hstack([[], *decoys]), is_heavy=True)
-        return Decisions(scores, tail, np.asarray, rule)
+    def _make_decisions(self) -> Decider:
+        scores = self.decision_scores_
+        if self._former_rule:
+            return self._former_rule.of_ensemble(
+                scores, self._model.probes, self._score, self._tail
+            )
+        assert self._model.selection
+        return Decisions(scores, np.asarray, InlierCurve(), self._model.selection, self._tail)
 
     def _deferred_state(self) -> dict[str, Any]:
         """Other members may be unable to score decoys, and must still be stored."""

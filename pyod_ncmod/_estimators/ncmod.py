@@ -9,12 +9,11 @@ import numpy as np
 from typing_extensions import Self
 
 from .._data.embeddings import Encoders
+from .._data.plan import TASKS
 from .._data.specs import ViewsSpec
 from .._data.tables import ColumnTypes
-from .._data.task import TASKS
 from .._parameters import check_choice, check_number, check_positive
 from .._preprocessing.scaling import Preprocessing
-from .._scoring.defaults import NCMOD_PARTS
 from .neural import MaxSamples, NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
@@ -45,8 +44,8 @@ class NCMOD(NeuralDetector):
     """Find rows that are odd in themselves, or whose views disagree.
 
     An autoencoder per view learns codes that agree along a consensus neighbour graph. A row's
-    score combines how likely each view and each cell is given the rest of the row, with how far
-    the row lies from the others. Views may be tables of any types, with blanks, or be missing.
+    score combines three kinds of evidence: the row lies far from the others, its views disagree,
+    or a cell does not fit its row. Views may be tables of any types, with blanks, or be missing.
 
     Parameters
     ----------
@@ -54,14 +53,16 @@ class NCMOD(NeuralDetector):
         The share of training rows to label as outliers. It does not affect the scores.
     task : {"auto", "rows", "cells", "labels", "join", "pairs"}, default="auto"
         What to look for: odd rows, wrong cells, wrong labels, views that were joined wrongly, or
-        pairs of records that do not describe the same thing. A stated task looks for nothing
-        else, and so is faster and raises fewer false alarms. "auto" looks for all of them.
+        pairs of records that do not describe the same thing. "auto" and "rows" use all the
+        evidence. Any other task uses only that of its own fault, and so is faster and raises fewer
+        false alarms.
     label : str or int, default=None
         The view or column that holds the labels. It implies ``task="labels"``.
     views : "auto", int, list, dict or callable, default=None
         Where the views lie in a single table: a slice, a list of column indices or names, or a
         selector per view; a dict from view name to one of those; a list of widths; or a number
-        of equal blocks. "auto" finds groups of related columns, and ``None`` takes two halves.
+        of equal blocks. "auto" finds groups of related columns. ``None`` keeps the table as one
+        view, or takes its halves if ``task`` or ``score_parts`` needs two views or the networks.
     column_types : dict, default=None
         How to read some columns, by name or position: "number", "boolean", "date", "time",
         "duration", "category" or "text", or "ignored", "id" or "constant" to leave one out. The
@@ -69,7 +70,8 @@ class NCMOD(NeuralDetector):
     encoders : dict, default=None
         The views that are embeddings, by name or position; in one table without ``views``, the
         columns. Each maps to the name or folder of a sentence-transformers model, an object with
-        ``encode`` or ``transform``, or "precomputed". See :doc:`/texts`.
+        ``encode`` or ``transform``, or "precomputed". Numbers are taken for an embedding only if
+        they are named here. See :doc:`/texts`.
     n_neighbors : int, default=8
         Neighbours per row in the consensus graph (k).
     alpha : float, default=1.0
@@ -110,7 +112,8 @@ class NCMOD(NeuralDetector):
         The model learns from, and stores, this many random rows. "auto" takes 4,096, and doubles
         that up to 32,768 while more rows bring in new groups. ``None`` takes all.
     score_parts : list of str, dict of weights, or None, default=None
-        The evidence that makes up the score; :doc:`/methods` lists the parts and defaults.
+        The evidence that makes up the score; :doc:`/methods` lists the parts. ``None`` takes the
+        default parts that the data can have, which ``plan_`` then lists.
     score_fusion : {"calibrated", "sum", "minmax"}, default="calibrated"
         How the parts are joined. Only "calibrated" treats incomplete rows fairly.
     device : str, torch.device or None, default=None
@@ -128,10 +131,12 @@ class NCMOD(NeuralDetector):
     labels_ : ndarray of shape (n_samples,)
         1 for training rows above the threshold, else 0.
     task_ : str
-        The task that was stated, or else the one that was guessed.
+        ``task``, or "labels" where ``label`` is given.
+    plan_ : Plan
+        What each view was taken for, which score parts run, and why. Print it to read it.
     history_ : dict
-        ``history_["loss"]`` lists the training loss by epoch. It is empty if the task needs no
-        autoencoders.
+        ``history_["loss"]`` lists the training loss by epoch. It is empty if no score part needs
+        the autoencoders, as with a single view.
     n_neighbors_ : int
         ``n_neighbors``, or fewer if there were too few rows.
     n_features_in_ : int
@@ -161,7 +166,7 @@ class NCMOD(NeuralDetector):
     0
     """
 
-    _default_parts = NCMOD_PARTS
+    _network_part = "alignment"
 
     def __init__(
         self,
@@ -248,14 +253,14 @@ class NCMOD(NeuralDetector):
 
     @property
     def task_(self) -> str:
-        """The task that was stated, or else the one that was guessed."""
-        return self._task.name
+        """The task that was stated, which is "labels" where a label was named."""
+        return self.plan_.task
 
     def _check_parameters(self) -> None:
         from .._nn.ncmod_objective import OBJECTIVES
 
         super()._check_parameters()
-        check_choice(self.task, "task", ("auto", *TASKS))
+        check_choice(self.task, "task", TASKS)
         if self.label is not None and self.task not in ("auto", "labels"):
             raise ValueError(f"label= goes with task='labels', and not with task={self.task!r}.")
         check_number(self.alpha, "alpha")

@@ -17,18 +17,15 @@ import numpy as np
 from typing_extensions import Self
 
 from .._data.embeddings import Effort, Encoders, check_encoders
+from .._data.plan import Plan
 from .._data.reading import MIN_ROWS, Wishes
 from .._data.source import Source
-from .._data.spaces import CLOSE
-from .._data.task import Task, resolve
 from .._data.views import Array, Views, sample_rows
 from .._explain.explanation import Explanation
 from .._explain.verdicts import PARTS, DiagnosisRule
 from .._parameters import check_choice, check_count, check_number, check_positive, make_rng
 from .._preprocessing.scaling import Preprocessing, Scaler
-from .._scoring.decisions import Decisions, Tail
-from .._scoring.defaults import DefaultParts, parts_for
-from .._scoring.posterior import Posterior
+from .._scoring.decisions import Decider
 from .deciding import DecidingDetector
 
 if TYPE_CHECKING:
@@ -39,9 +36,9 @@ if TYPE_CHECKING:
     from .._explain.partners import Partners
     from .._nn.folds import Folds
     from .._nn.training import Objective, TrainingState
-    from .._scoring.model import Model, Scorer
+    from .._scoring.model import BaseModel, BaseScorer
 
-_BRIEF_ROWS = 1152
+_BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
 _REHEARSED_ROWS = 64  # of the reference, when a file is opened
 # Beyond this many pairs of a row and a reference row, each row is compared with fewer.
 _COMPARISONS, _FEWEST_COMPARED = 2**26, 512
@@ -57,11 +54,17 @@ def _cpu_as_default() -> AbstractContextManager[Any]:
     return cpu_as_default()
 
 
+def _threads_for(source: Source) -> AbstractContextManager[None]:
+    from .._device import threads_for
+
+    return threads_for(len(source) * source.layout.n_features)
+
+
 class NeuralDetector(DecidingDetector):
-    """A subclass supplies the objective, the default score parts and its length of training."""
+    """A subclass supplies the objective, its networks' score part, and the length of training."""
 
     _family = "neural"
-    _default_parts: ClassVar[DefaultParts]
+    _network_part: ClassVar[str]
 
     task: str = "auto"  # RCPMOD lacks the first two, and a model of release 0.2 all three
     label: Any = None
@@ -88,8 +91,7 @@ class NeuralDetector(DecidingDetector):
     device: str | torch.device | None
     random_state: int | np.random.RandomState | None
     verbose: int
-    _model: Model
-    _task: Task
+    _model: BaseModel
     _diagnosis_rule: DiagnosisRule
 
     @abstractmethod
@@ -101,6 +103,11 @@ class NeuralDetector(DecidingDetector):
 
     def _transfers_relations(self) -> bool:
         return False
+
+    @property
+    def plan_(self) -> Plan:
+        """What each view was taken for, which score parts run, and why. Print it to read it."""
+        return self._model.plan
 
     def explain(self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0) -> Explanation:
         """Say why each row scores as it does: its kind, the view at fault, and the evidence.
@@ -128,7 +135,7 @@ class NeuralDetector(DecidingDetector):
         """Explain without the kind of outlier and the view at fault, which take the most time."""
         from .._explain.explainer import Explainer
 
-        explainer = Explainer(self._scorer, self._diagnosis_rule, self._task, parts=())
+        explainer = Explainer(self._scorer, self._diagnosis_rule, parts=())
         with _cpu_as_default():
             return explainer.explain(self._read(X), self.threshold_, n_neighbors, 0)
 
@@ -139,7 +146,7 @@ class NeuralDetector(DecidingDetector):
     def _check_parameters(self) -> None:
         from .._device import choose
         from .._nn.networks import ACTIVATIONS
-        from .._scoring.calibration import FUSIONS
+        from .._scoring.fusion import METHODS
 
         super()._check_parameters()
         for name in ("n_neighbors", "n_rounds", "n_folds"):
@@ -163,7 +170,7 @@ class NeuralDetector(DecidingDetector):
         for name in ("hidden_activation_name", "output_activation_name"):
             check_choice(getattr(self, name), name, ACTIVATIONS)
         check_choice(self.preprocessing, "preprocessing", (True, False, "minmax"))
-        check_choice(self.score_fusion, "score_fusion", FUSIONS)
+        check_choice(self.score_fusion, "score_fusion", METHODS)
         check_choice(self.verbose, "verbose", (0, 1, 2))
         check_encoders(self.encoders)
         if self.score_parts is not None:
@@ -171,50 +178,24 @@ class NeuralDetector(DecidingDetector):
         choose(self.device)
 
     def _given_weights(self) -> dict[str, float]:
-        from .._evidence.registry import part_families
+        from .._evidence.registry import check_part, part_families
 
         known, parts = tuple(part_families()), self.score_parts
         if not isinstance(parts, Mapping | list | tuple) or not parts:
             raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
         weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
         for name, weight in weights.items():
-            check_choice(name, "each of score_parts", known)
+            check_part(name)
             check_positive(weight, f"score_parts[{name!r}]")
         return {name: float(weight) for name, weight in weights.items()}
 
-    def _choose_parts(
-        self, reference: Reference, scalers: list[Scaler], task: Task
-    ) -> dict[str, float]:
-        from .._evidence.matching import Matching
-        from .._evidence.registry import applicable, compares_views, worthwhile
-        from .._evidence.similarity import retrieval_error
-
-        if self.score_parts is None:
-            count_share = float(np.mean([scaler.kind == "counts" for scaler in scalers]))
-            weights = parts_for(task, self._default_parts, count_share)
-            names = worthwhile(weights, reference)
-            if {"matching", "similarity"} <= set(names):
-                # Product titles are told apart by their spelling, and translations by their sense.
-                spelling_wins = Matching.retrieval_error(reference) <= retrieval_error(reference)
-                names.remove("similarity" if spelling_wins else "matching")
-            if task.is_stated and task.name == "pairs" and "matching" in names:
-                names = ["matching"]  # where both sides spell the same thing, nothing adds to it
-            return {name: weights[name] for name in names}
-        weights = self._given_weights()
-        if len(reference.views.blocks) == 1 and all(map(compares_views, weights)):
-            raise ValueError(f"score_parts={list(weights)} compare views, but X has only one.")
-        if unfit := [name for name in weights if name not in applicable([name], reference)]:
-            raise ValueError(
-                f"score_parts has {unfit}, which X cannot have. They need a table, or two views "
-                "that suit them; the manual's page on methods says which."
-            )
-        return weights
-
     def _wishes(self) -> Wishes:
-        # Whoever asks for certain parts, cells or scaling may rely on single columns.
-        is_default = self.score_parts is None and self.preprocessing is True
-        notices = is_default and self.task not in ("cells", "rows")
-        return Wishes(self.views, self.column_types, self.label, self.encoders, notices)
+        from .._evidence.registry import compares_views, needs_networks
+
+        asked = self.score_parts or ()
+        needs_two_views = self.task in ("join", "pairs")
+        needs_two_views |= any(compares_views(name) or needs_networks(name) for name in asked)
+        return Wishes(self.views, self.column_types, self.label, self.encoders, needs_two_views)
 
     def _effort(self) -> Effort:
         from .._device import choose
@@ -224,85 +205,76 @@ class NeuralDetector(DecidingDetector):
 
     def _sample(
         self, source: Source, rng: np.random.RandomState, device: torch.device
-    ) -> tuple[Array, list[Scaler], Reference]:
+    ) -> tuple[Plan, Array, list[Scaler], Reference]:
         """Draw the reference rows. By default their number doubles while that finds new groups."""
         from .._evidence.neighbors import lacks_groups
-        from .._scoring.fitting import fit_reference
+        from .._preprocessing.horizons import Horizon
+        from .._scoring.planning import make_plan
+        from .._scoring.reference import fit_reference
 
         grows = self.max_samples == "auto"
         limit = _FIRST_ROWS if isinstance(self.max_samples, str) else self.max_samples
         may_shift = self.n_components is not None  # the networks then centre their input anyway
+        given = None if self.score_parts is None else self._given_weights()
+        layout, plan = source.layout, None
+        horizon = Horizon.fit((views for _, views in source.chunks()), layout.types or [])
         while True:
             rows = sample_rows(source.present, limit, rng)
             self._check_memory(source, len(rows), device)
+            sample = source.take(rows)
+            plan = plan or make_plan(
+                sample, layout, self.task, self.label, self._network_part, given
+            )
             scalers, reference = fit_reference(
-                source.take(rows),
-                source.layout,
-                self.preprocessing,
-                device,
-                may_shift=may_shift,
-                seeks_cells=self.task == "cells",
+                sample, layout, plan, self.preprocessing, device, horizon, may_shift=may_shift
             )
             if not (grows and len(rows) < min(len(source), _MOST_ROWS) and lacks_groups(reference)):
-                return rows, scalers, reference
+                return plan, rows, scalers, reference
             limit = min(2 * len(rows), _MOST_ROWS)
 
     def _fit(self, source: Source) -> Array:
-        with _cpu_as_default():
+        with _cpu_as_default(), _threads_for(source):
             self._learn(source)
         return self._score_all(source)
+
+    def _score_all(self, source: Source) -> Array:
+        with _threads_for(source):
+            return super()._score_all(source)
 
     def _learn(self, source: Source) -> None:
         from .._device import choose
         from .._evidence.family import FitContext
-        from .._evidence.registry import applicable, needs_networks
-        from .._evidence.similarity import shared_spaces
+        from .._evidence.registry import needs_networks
         from .._scoring.fitting import fit_model
 
         device, rng = choose(self.device), make_rng(self.random_state)
         with self._progress("Encoding", 1, "stage") as bar:
-            rows, scalers, reference = self._sample(source, rng, device)
+            plan, rows, scalers, reference = self._sample(source, rng, device)
             bar.update()
         seed = int(rng.randint(2**31 - 1))
-        close = {
-            v for pair, value in shared_spaces(reference).items() if value > CLOSE for v in pair
-        }
-        self._task = task = resolve(
-            self.task,
-            self.label,
-            source.layout,
-            has_tables=bool(reference.fields),
-            are_alike=bool(applicable(["matching"], reference)),
-            share_a_space=len(close) == len(scalers),
-        )
-        weights, folds, losses = self._choose_parts(reference, scalers, task), None, list[float]()
-        # An unstated task keeps the networks for ``explain``, unless an encoder has done their job.
-        if any(map(needs_networks, weights)) or not (task.is_stated or task.data == "embeddings"):
-            # Beside the critic, the autoencoders have little to add, and a sample is enough.
-            is_brief = self.epoch_num is None and self.score_parts is None and "cell" in weights
-            sample = reference.views[: _BRIEF_ROWS if is_brief else None]
-            folds, losses = self._train(sample, seed, device)
+        folds, losses = None, list[float]()
+        if any(map(needs_networks, plan.weights)):
+            is_brief = self.epoch_num is None and self.score_parts is None
+            taught = reference.views[:_BRIEF_ROWS] if is_brief else reference.views
+            folds, losses = self._train(taught, seed, device)
         self.history_ = {"loss": losses}
         self.n_neighbors_ = int(min(self.n_neighbors, len(rows) - 1))
         budget = max(_COMPARISONS // len(source), _FEWEST_COMPARED)
         context = FitContext(
+            plan,
+            scalers,
             folds,
             self.n_neighbors_,
             float(self.temperature),
             self._transfers_relations(),
             seed,
-            task,
             verbose=self.verbose == 1,
             uses_all_rows=self.max_samples != "auto",
             n_compared=budget if self.max_samples == "auto" and budget < len(rows) else None,
         )
         self._diagnosis_rule = DiagnosisRule()
         explained = [name for name in PARTS if folds or not needs_networks(name)]
-        if task.data != "vectors" and task.name != "pairs":  # else ``explain`` fits it if asked
-            explained += applicable(["cell"], reference)
-        self._scorer = fit_model(
-            scalers, reference, rows, context, weights, self.score_fusion, explained
-        )
+        self._scorer = fit_model(reference, rows, context, self.score_fusion, explained)
         self._model = self._scorer.model
 
     def _train(
@@ -358,19 +330,18 @@ class NeuralDetector(DecidingDetector):
         )
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def _scorer(self) -> BaseScorer:
         """A stored model is put on its device when it is first used, and not when it is opened."""
         from .._device import choose
-        from .._scoring.model import Scorer
 
         with _cpu_as_default():
-            return Scorer.on(choose(self.device, required=False), self._model)
+            return self._model.scorer(choose(self.device, required=False))
 
     @cached_property
     def _explainer(self) -> Explainer:
         from .._explain.explainer import Explainer
 
-        return Explainer(self._scorer, self._diagnosis_rule, self._task)
+        return Explainer(self._scorer, self._diagnosis_rule)
 
     def _on(self, device: str) -> Self:
         """Return a detector that scores as this fitted one does, but on ``device``."""
@@ -412,18 +383,12 @@ class NeuralDetector(DecidingDetector):
         with _cpu_as_default():
             return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
 
-    def _set_threshold(self) -> None:
-        super()._set_threshold()
-        if "correlation" in (parts := self._model.weights):
-            has_many_parts = "mismatch" in parts  # as NCMOD's default has, and RCPMOD's has not
-            self._decision_rule = self._decision_rule.for_features(has_many_parts=has_many_parts)
-
-    def _make_decisions(self) -> Decisions | Posterior:
+    def _make_decisions(self) -> Decider:
         return self._decisions_for(self.decision_scores_, self._tail)
 
-    def _decisions_for(self, scores: Array, tail: Tail | None = None) -> Decisions | Posterior:
+    def _decisions_for(self, scores: Array, tail: Any = None) -> Decider:
         with _cpu_as_default():
-            return self._scorer.decisions(scores, self._decision_rule, tail)
+            return self._scorer.decisions(scores, tail)
 
     def _deferred_state(self) -> dict[str, Any]:
         with _cpu_as_default():

@@ -13,7 +13,6 @@ from .._data.specs import ViewsSpec
 from .._data.tables import ColumnTypes
 from .._parameters import check_choice, check_count, check_number
 from .._preprocessing.scaling import Preprocessing
-from .._scoring.defaults import RCPMOD_PARTS
 from .neural import MaxSamples, NeuralDetector, ScoreParts
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ class RCPMOD(NeuralDetector):
     """Find outliers in multi-view data with holes, by regularised contrastive learning.
 
     An autoencoder per view learns codes from which a row's views can recognise each other. The
-    score combines the contrastive loss with the reconstruction error, or for tables with the
-    evidence on views and cells that :class:`NCMOD` uses.
+    score is that of :class:`NCMOD`, with the contrastive loss as the networks' evidence that views
+    disagree.
 
     Parameters
     ----------
@@ -36,7 +35,8 @@ class RCPMOD(NeuralDetector):
     views : "auto", int, list, dict or callable, default=None
         Where the views lie in a single table: a slice, a list of column indices or names, or a
         selector per view; a dict from view name to one of those; a list of widths; or a number
-        of equal blocks. "auto" finds groups of related columns, and ``None`` takes two halves.
+        of equal blocks. "auto" finds groups of related columns. ``None`` keeps the table as one
+        view, or takes its halves if ``score_parts`` needs two views or the networks.
     column_types : dict, default=None
         How to read some columns, by name or position: "number", "boolean", "date", "time",
         "duration", "category" or "text", or "ignored", "id" or "constant" to leave one out. The
@@ -44,7 +44,8 @@ class RCPMOD(NeuralDetector):
     encoders : dict, default=None
         The views that are embeddings, by name or position; in one table without ``views``, the
         columns. Each maps to the name or folder of a sentence-transformers model, an object with
-        ``encode`` or ``transform``, or "precomputed". See :doc:`/texts`.
+        ``encode`` or ``transform``, or "precomputed". Numbers are taken for an embedding only if
+        they are named here. See :doc:`/texts`.
     n_neighbors : int, default=6
         Neighbours per row and view (K).
     contrastive_weight, alignment_weight, reconstruction_weight : float, default=1.0, 0.3, 1.0
@@ -88,7 +89,8 @@ class RCPMOD(NeuralDetector):
         The model learns from, and stores, this many random rows. "auto" takes 4,096, and doubles
         that up to 32,768 while more rows bring in new groups. ``None`` takes all.
     score_parts : list of str, dict of weights, or None, default=None
-        The evidence that makes up the score; :doc:`/methods` lists the parts and defaults.
+        The evidence that makes up the score; :doc:`/methods` lists the parts. ``None`` takes the
+        default parts that the data can have, which ``plan_`` then lists.
     score_fusion : {"calibrated", "sum", "minmax"}, default="calibrated"
         How the parts are joined. Only "calibrated" treats incomplete rows fairly.
     device : str, torch.device or None, default=None
@@ -105,8 +107,11 @@ class RCPMOD(NeuralDetector):
         The score above which a row is an outlier.
     labels_ : ndarray of shape (n_samples,)
         1 for training rows above the threshold, else 0.
+    plan_ : Plan
+        What each view was taken for, which score parts run, and why. Print it to read it.
     history_ : dict
-        ``history_["loss"]`` lists the training loss by epoch.
+        ``history_["loss"]`` lists the training loss by epoch. It is empty if no score part needs
+        the autoencoders, as with a single view.
     n_neighbors_ : int
         ``n_neighbors``, or fewer if there were too few rows.
     n_features_in_ : int
@@ -136,7 +141,7 @@ class RCPMOD(NeuralDetector):
     0
     """
 
-    _default_parts = RCPMOD_PARTS
+    _network_part = "contrastive"
 
     def __init__(
         self,

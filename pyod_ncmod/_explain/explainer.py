@@ -10,17 +10,15 @@ import numpy as np
 
 from .._data.layout import Layout
 from .._data.source import Source
-from .._data.task import Task
 from .._data.views import Array, batches, dense
-from .._evidence.cells import Cells
 from .._evidence.codes import Codes
-from .._evidence.family import BATCH_ROWS, FitContext, Rows
+from .._evidence.family import BATCH_ROWS, Parts, Rows
 from .._evidence.matching import Matching
-from .._evidence.registry import applicable, compares_views, is_log_ratio, needs_networks
+from .._evidence.registry import needs_networks
 from .._evidence.similarity import Similarity
 from .._evidence.subsamples import Subsamples
-from .._scoring.calibration import Calibration, Calibrator
-from .._scoring.model import Scorer
+from .._scoring.model import BaseScorer
+from .._scoring.patterns import Calibrator
 from .._stats.robust import Standardizer, known_mean
 from .cell_verdicts import CellVerdicts, JudgedColumn, given_column
 from .explanation import Explanation
@@ -37,28 +35,30 @@ class Explainer:
     """
 
     def __init__(
-        self, scorer: Scorer, rule: DiagnosisRule, task: Task, parts: Collection[str] = PARTS
+        self, scorer: BaseScorer, rule: DiagnosisRule, parts: Collection[str] = PARTS
     ) -> None:
-        self._scorer, self._rule, model = scorer, rule, scorer.model
-        self._task = task
-        has_codes = Codes.name in model.families
-        weights = {name: 1.0 for name in parts if has_codes or not needs_networks(name)}
-        self._calibrator = Calibrator(scorer.evidence, weights, model.calibration, model.is_inlier)
+        self._scorer, self._rule = scorer, rule
+        has_codes = Codes.name in scorer.model.families
+        self._names = [name for name in parts if has_codes or not needs_networks(name)]
+        self._calibrator = Calibrator(
+            scorer.evidence,
+            self._names,
+            scorer.calibrator.rule,
+            lambda _, parts: scorer.robust_scale.fit(self._stack(parts)),
+        )
 
     def explain(
         self, source: Source, threshold: float, n_neighbors: int, n_columns: int
     ) -> Explanation:
         scorer, layout = self._scorer, source.layout
         pieces, terms, cells = [], [], []
-        # A model whose score needs no cells has not learnt them. They follow from what it stores.
-        context = FitContext(None, 0, 0.0, False, 0, self._task)
-        scorer.evidence.fit(applicable(["cell"], scorer.evidence.reference), context)
+        judge = scorer.cells()
         for span, views in source.chunks():
             chunk = scorer.prepare(views)
             terms.append(scorer.contributions(chunk))
-            ratios, shares = self._log_ratios(chunk), self._disagreement_shares(terms[-1])
-            if Cells.name in scorer.evidence.states:
-                cells.append(judge_cells(scorer.evidence.family(Cells), chunk))
+            ratios, shares = scorer.log_ratios(chunk), self._disagreement_shares(terms[-1])
+            if judge:
+                cells.append(judge_cells(judge, chunk))
             for batch in batches(len(chunk), BATCH_ROWS):
                 rows = chunk[batch]
                 signs, nearest = self.signs(rows, n_neighbors)
@@ -78,7 +78,7 @@ class Explainer:
             score=score,
             label=(score > threshold).astype(int),
             threshold=threshold,
-            parts=dict(zip(scorer.calibrator.term_names, contributions.T, strict=True)),
+            parts=dict(zip(scorer.term_names, contributions.T, strict=True)),
             index=source.index,
             _cells=self._cell_verdicts(source, cells) if cells else None,
             _partners=self.partners(source),
@@ -86,10 +86,11 @@ class Explainer:
         )
 
     def _verdicts(self, signs: dict[str, Array], rows: Rows, shares: Array) -> dict[str, Array]:
-        present, label = rows.views.present, self._task.label_view
+        present, label = rows.views.present, self._scorer.model.plan.label
         verdicts = self._rule.verdicts(signs, present, shares)
         if label is not None:  # of two views that disagree, it is the one that was doubted
-            verdicts["suspect_view"][(verdicts["suspect_view"] < 0) & present[:, label]] = label
+            is_tie = (verdicts["suspect_view"] < 0) & present[:, label[0]]
+            verdicts["suspect_view"][is_tie] = label[0]
         if embeddings := self._scorer.evidence.reference.embeddings:
             verdicts["_texts"] = texts = np.full(present.shape, None)
             for view in set(embeddings) & set(rows.cells.words):
@@ -99,11 +100,11 @@ class Explainer:
 
     def partners(self, source: Source) -> Partners | None:
         states = self._scorer.model.families
-        for name in Matching.name, Similarity.name:
-            if name in states:
-                first, second = states[name].pairs[0].tolist()
-                return Partners(source, (first, second), by_spelling=name == Matching.name)
-        return None
+        if not (names := [name for name in (Matching.name, Similarity.name) if name in states]):
+            return None
+        name = max(names, key=self._scorer.weight_of)
+        first, second = states[name].pairs[0].tolist()
+        return Partners(source, (first, second), by_spelling=name == Matching.name)
 
     def _positions(self, nearest: Array, rows: Rows, own: Array) -> Array:
         """Turn reference indices into training positions. ``own`` has the rows' own positions."""
@@ -115,18 +116,12 @@ class Explainer:
         return np.where(is_itself, positions[left_out], shown)
 
     def _disagreement_shares(self, terms: Array) -> Array:
-        if self._scorer.model.calibration.fusion != "calibrated":
+        if not self._scorer.is_calibrated:
             return np.full(len(terms), np.nan)
         return terms[:, 1] / np.maximum(terms.sum(axis=1), 1e-300)
 
-    def _log_ratios(self, rows: Rows) -> dict[str, Array]:
-        """Return the strongest ratio of the score for odd cells, and for disagreeing views."""
-        names = list(filter(is_log_ratio, self._scorer.model.weights))
-        result: dict[str, Array] = {}
-        for name, values in self._scorer.evidence.recall_or_measure(rows, names).items():
-            key = "pairing" if compares_views(name) else "cell"
-            result[key] = np.fmax(values, result.get(key, np.nan))
-        return result
+    def _stack(self, parts: Parts) -> Array:
+        return np.stack([parts[name] for name in self._names], axis=1)
 
     def _cell_verdicts(
         self, source: Source, chunks: list[tuple[Array, Array, Array]]
@@ -147,8 +142,8 @@ class Explainer:
         """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
         evidence, k = self._scorer.evidence, self._rule.n_neighbors
         signs = dict.fromkeys(PARTS, np.full(rows.views.present.shape, np.nan))
-        if parts := self._calibrator.weights:
-            deviations = self._calibrator.apply(Calibration.deviations, rows)
+        if parts := self._names:
+            deviations = self._calibrator.apply(lambda scale, p: scale(self._stack(p)), rows)
             signs |= zip(parts, deviations.swapaxes(0, 1), strict=True)
         neighbors = ViewNeighbors(evidence, rows)
         nearest = neighbors.nearest(max(k, n_neighbors))
@@ -165,7 +160,7 @@ class Explainer:
         evidence = self._scorer.evidence
         sample = evidence.reference.rows[: self._rule.n_calibration_rows]
         ranks = ViewNeighbors(evidence, sample).rank_disagreement(self._rule.n_neighbors)
-        scale = self._scorer.model.calibration.scale
+        scale = self._scorer.robust_scale
         centre, spreads = scale.fit(ranks)
         spread = known_mean(np.where(np.isnan(ranks).all(axis=0), np.nan, spreads).ravel())
         return Standardizer(centre, np.maximum(spread, scale.floor))

@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from .._data.source import Source
-from .._data.spaces import unit
-from .._data.views import Array, Matrix, dense
+from .._data.views import Array, Matrix, dense, unit
 from .._preprocessing.text import terms, trigrams
 from .._stats.neighbors import most_similar
 

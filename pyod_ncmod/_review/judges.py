@@ -18,8 +18,7 @@ import pandas as pd
 from .._columns.words import digest
 from .._data.views import Array
 from .._estimators.ncmod import NCMOD
-from .._scoring.decisions import Decisions
-from .._scoring.posterior import Posterior
+from .._scoring.decisions import Decider
 from .._store.records import stored
 
 _MIN_RECORDS = 40  # fewer are more like categories, which only their own rows can describe
@@ -74,7 +73,7 @@ class Scored(NamedTuple):
     judge: Judge
     members: Array  # the positions of the rows that it scored
     scores: Array
-    decisions: Decisions | Posterior
+    decisions: Decider
 
 
 class Scores(NamedTuple):
@@ -171,7 +170,7 @@ class Judges:
         if not self.by_fold:
             return Scores(by(self.main, members), [], by(self.of_cells, members))
         keys = pd.Series(table.keys[members])
-        # To the main detector a new record is strange merely for being new.
+        # To the detectors of all rows, a new record is strange merely for being new.
         is_new = keys.notna().to_numpy() & ~np.isin(_digests(keys.to_numpy()), self.known_keys)
         joined = members[is_new | (keys.notna() & keys.duplicated(keep=False)).to_numpy()]
         folds = _folds(table.keys[joined])
@@ -181,12 +180,18 @@ class Judges:
             for fold, judge in enumerate(self.by_fold)
             if len(rows := joined[folds == fold])
         ]
-        return Scores(by(self.main, members[~is_new]), of_records, by(self.of_cells, members))
+        known = members[~is_new]
+        return Scores(by(self.main, known), of_records, by(self.of_cells, known))
 
 
 def _fit_judge(table: CheckedTable, rows: Array, params: dict[str, Any]) -> Judge:
-    # A check sets its own bar. At so low a share, ties at the detector's raise no warning.
-    detector = NCMOD(1e-9, random_state=0, **params).fit(table.take(rows))
+    detector = NCMOD(1e-9, random_state=0, **params).fit(table.take(rows))  # it has its own bar
+    # A check sees a whole table and moves its dates back. One that still lies ahead has slipped.
+    model, encoding = detector._model, detector._model.encoding
+    if encoding and encoding.encoder.horizon:
+        encoding = replace(encoding, encoder=replace(encoding.encoder, horizon=None))
+        detector._model = replace(model, encoding=encoding)
+        detector._drop_caches()
     kept = detector._model.reference_rows
     shown = dict(zip(kept.tolist(), table.show(rows[kept]), strict=True))
     return Judge(detector.set_params(verbose=0), shown)
