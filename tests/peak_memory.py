@@ -33,7 +33,7 @@ if __name__ == "__main__":
     np.save(path, np.hstack(make_multiview(800_000, random_state=0)[0]))
     X = np.load(path, mmap_mode="r")
     X.sum()  # the pages of the file are then resident, and no part of the rise
-    detector = NCMOD(epoch_num=1, score_parts=["extremity"], random_state=0).fit(X[:50])
+    detector = NCMOD(epoch_num=1, score_parts=["global_distance"], random_state=0).fit(X[:50])
     rise(detector.predict, X[:20_000])  # what a chunk needs is then at hand
     peaks = {"mapped": rise(detector.decision_function, X)}
     wide = [sparse.random_array((2000, 50_000), density=1e-3, rng=rng) for _ in range(2)]

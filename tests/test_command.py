@@ -171,7 +171,9 @@ def test_a_file_past_the_limit_is_not_read(table, capsys, monkeypatch):
 
 def test_the_demo_finds_its_four_faults_and_mends_the_typo(capsys):
     demo.check_shop()
-    assert "4 findings" in (text := capsys.readouterr().out)
+    text = capsys.readouterr().out
+    assert all(f"  row {row} (" in text for row in (0, 12, 134, 500))
+    assert text.count("\n  row ") <= 5
     assert '"corier" is now "courier"' in text
     assert Path(demo.PAGE).exists()
 

@@ -16,7 +16,7 @@ from scipy import sparse
 from pyod_ncmod import NCMOD, RCPMOD, audit, distributed
 from pyod_ncmod._data import embeddings
 from pyod_ncmod._device import choose
-from pyod_ncmod._evidence.registry import applicable, part_families
+from pyod_ncmod._evidence.registry import obstacle, part_families
 from pyod_ncmod.datasets import make_multiview, remove_views
 
 STORED = Path(__file__).with_name("stored")
@@ -44,7 +44,7 @@ FITS = {
     "missing views": (RCPMOD, {}, remove_views(VIEWS, 0.2, random_state=0)),
     "sparse": (NCMOD, {"consensus_loss": "ratio"}, COUNTS),
     "table": (NCMOD, {}, PLAIN.mask(np.eye(N_ROWS, 3, dtype=bool))),
-    "numbers": (NCMOD, {}, VIEWS[0]),
+    "numbers": (NCMOD, {}, np.c_[VIEWS[0], np.ones(N_ROWS)]),
     "two tables": (NCMOD, {}, [TABLE[["weight", "note"]], TABLE[["fee", "note"]]]),
     "label": (
         NCMOD,
@@ -95,7 +95,7 @@ def test_every_part_of_the_score_runs_on_a_gpu():
         for name in "two tables", "one space", "label", "sparse", "numbers":
             _, params, X = FITS[name]
             detector = NCMOD(epoch_num=0, device="mps", random_state=0, **params).fit(X)
-            parts = applicable(sorted(left), detector._scorer.evidence.reference)
+            parts = [part for part in sorted(left) if not obstacle(part, detector.plan_)]
             if parts:
                 assert np.isfinite(detector.set_params(score_parts=parts).fit(X).threshold_)
             left -= set(parts)

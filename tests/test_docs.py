@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, datasets
+from pyod_ncmod._evidence.registry import kind_of, part_families
 from pyod_ncmod.audit._command import main as ncmod
 from pyod_ncmod.benchmark._command import main
 
@@ -32,6 +33,13 @@ PAGES = [
 
 def test_the_snippets_are_found():
     assert {"README.md", "views.rst", "performance.rst"} <= {page.name for page in PAGES}
+
+
+def test_the_manual_lists_every_score_part_and_no_other():
+    page = (ROOT / "docs" / "methods.rst").read_text("utf-8")
+    lines = re.findall(r"\* - ([a-z_, ]+)\n +- (oddness|disagreement|cell)\n", page)
+    listed = {name: kind for names, kind in lines for name in names.split(", ")}
+    assert listed == {name: kind_of(name) for name in part_families()}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -68,7 +68,7 @@ def aligner(sentences):
 
 
 def test_views_with_one_encoder_are_compared(aligner, sentences):
-    assert (aligner.task_, worst(aligner.decision_scores_)) == ("pairs", set(range(6)))
+    assert (aligner.task_, worst(aligner.decision_scores_)) == ("auto", set(range(6)))
     assert aligner.column_types_ == {0: "text", 1: "text"}
     stated = NCMOD(task="pairs", encoders=both(WordMeans()), random_state=0).fit(sentences)
     assert np.flatnonzero(stated.select()).tolist() == list(range(6))
@@ -106,21 +106,23 @@ def test_each_distinct_text_is_encoded_once_and_a_blank_is_a_missing_view(senten
 
 
 @pytest.mark.parametrize("encoders", [None, {0: "precomputed", 1: "precomputed"}])
-def test_a_shared_space_is_noticed_in_plain_arrays(sentences, encoders, neural, tmp_path):
+def test_plain_arrays_that_share_a_space_are_compared(sentences, encoders, neural, tmp_path):
     X = [WordMeans().encode(texts) for texts in sentences.values()]
     X[0][6], X[1][6] = 30 * X[0][6], 30 * X[1][6]  # they agree, but are odd
     X[1][7] = np.nan
     detector = neural(encoders=encoders).fit(X)
     assert worst(detector.decision_scores_, 7) == set(range(7))
-    assert set(detector.explain(X).cells()["column"]) <= {"view 0", "view 1"}
+    assert detector.plan_.shared == [(0, 1)]
+    suspects = {"view 0", "view 1"} if encoders else set(range(64))
+    assert set(detector.explain(X).cells()["column"]) <= suspects
     save(detector, tmp_path / "a.model")
     assert_allclose(load(tmp_path / "a.model").decision_function(X), detector.decision_scores_)
 
 
-def test_unrelated_spaces_of_equal_width_are_no_embeddings(sentences):
+def test_unrelated_spaces_of_equal_width_are_not_compared(sentences):
     left, right = (WordMeans().encode(texts) for texts in sentences.values())
     detector = NCMOD(random_state=0).fit([left, right[:, ::-1]])
-    assert detector.task_ == "rows"
+    assert detector.plan_.shared == []
     assert len(worst(detector.decision_scores_) & set(range(6))) >= 4
 
 
@@ -132,7 +134,7 @@ def test_the_spelling_counts_where_it_tells_more_than_the_encoder(sentences):
     titles = list(sentences["source"])
     others = [f"{title.split()[0]} {titles[-1 - row]}" for row, title in enumerate(titles[:6])]
     X = {"source": titles, "target": others + titles[6:]}
-    detector = NCMOD(encoders=both(Coarse()), random_state=0).fit(X)
+    detector = NCMOD(task="pairs", encoders=both(Coarse()), random_state=0).fit(X)
     assert worst(detector.decision_scores_) == set(range(6))
 
 
@@ -154,7 +156,7 @@ class Pixels:
 def test_a_wrong_label_is_named_and_the_right_one_suggested(digits, form):
     images, labels, truth = digits
     given = {"array": images, "list": list(images), "embedded": Pixels().transform(images)}[form]
-    encoders = None if form == "embedded" else {"image": Pixels()}
+    encoders = {"image": "precomputed" if form == "embedded" else Pixels()}
     X = {"image": given, "digit": pd.Series(labels, name="digit")}
     detector = NCMOD(label="digit", encoders=encoders, random_state=0).fit(X)
     assert average_precision_score(labels != truth, detector.decision_scores_) > 0.95
@@ -235,7 +237,7 @@ def test_a_real_model_is_stored_by_name_and_missed_once_it_changes(notes, real_m
     assert cells["expected"].to_dict() == {5: "food", 40: "sport"}
 
     save(detector, tmp_path / "a.model")
-    assert (tmp_path / "a.model").stat().st_size < 2e6
+    assert (tmp_path / "a.model").stat().st_size < 3e6  # the encoder has 90 MB
     new = pd.DataFrame({"note": ["A storm is coming.", "Pizza for lunch."], "topic": "weather"})
     assert_array_equal(*(d.decision_function(new) for d in (load(tmp_path / "a.model"), detector)))
     assert np.diff(detector.decision_function(new)) > 0

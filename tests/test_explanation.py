@@ -71,7 +71,7 @@ def test_neighbours_are_training_positions_on_both_sides_of_a_swap(neural):
 def test_the_unexpected_column_is_named(neural):
     table = pd.DataFrame(np.hstack(make_multiview(200, (3, 3), random_state=0)[0]))
     table.columns = list("abcdef")
-    detector = neural(epoch_num=2).fit(table)
+    detector = neural(views=2, epoch_num=2).fit(table)
     result = detector.explain(table[:9].assign(e=table.e[:9] - 8), n_columns=9)
     assert (result.columns[:, 1, 0] == "e").all()
     assert (result.departures[:, 1, 0] < 0).all()

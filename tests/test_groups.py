@@ -43,8 +43,9 @@ def test_a_rare_group_ranks_below_a_mismatch_and_a_burst_is_caught():
     views = tight(groups, others)
     for view in views:
         view[20:40] = 4 + 0.05 * view[20:40]
-    scores = NCMOD(random_state=0).fit(views).decision_scores_
+    scores = NCMOD(task="join", random_state=0).fit(views).decision_scores_
     assert np.median(scores[:20]) > scores[-10:].max()
+    scores = NCMOD(random_state=0).fit(views).decision_scores_
     assert scores[20:40].min() > np.quantile(scores[40:], 0.99)
 
 
@@ -88,7 +89,7 @@ def test_one_wrong_view_among_many_with_others_missing():
         views[row % 12][row] = -views[row % 12][np.abs(views[row % 12]).sum(axis=1).argmax()] / 2
     for view in views:
         view[24:][rng.random(576) < 0.1] = np.nan
-    detector = NCMOD(random_state=0).fit(views)
+    detector = NCMOD(task="join", random_state=0).fit(views)
     assert average_precision_score(np.arange(600) < 24, detector.decision_scores_) > 0.85
     new = related(600, [2] * 12)
     assert detector.predict([None, None, *(view[24:] + 0.03 for view in new[2:])]).mean() < 0.2

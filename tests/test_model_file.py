@@ -97,7 +97,8 @@ def test_an_array_keeps_its_layout_on_which_rounding_depends(width, tmp_path):
 
 def test_sparse_views_stay_sparse(tmp_path):
     X = [sparse.random(50, 3000, 0.01, "csr", random_state=seed) for seed in (0, 1)]
-    detector = NCMOD(**SMALL).fit([view[:40] for view in X])
+    parts = ["local_distance", "global_whitened", "alignment"]  # the regressions have dense bases
+    detector = NCMOD(score_parts=parts, **SMALL).fit([view[:40] for view in X])
     assert_array_equal(
         reopened(detector, tmp_path).decision_function(X), detector.decision_function(X)
     )

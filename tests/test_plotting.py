@@ -43,7 +43,8 @@ def test_scores(detector):
 
 def test_kinds_shows_every_row(detector, data):
     ax = plotting.plot_kinds(detector.explain(data))
-    assert sum(np.isfinite(dots.get_offsets()).all(axis=1).sum() for dots in ax.collections) == 200
+    points = np.vstack([np.ma.filled(dots.get_offsets(), np.nan) for dots in ax.collections])
+    assert np.isfinite(points).all(axis=1).sum() == 200
     render(ax)
 
 

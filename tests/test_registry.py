@@ -1,14 +1,17 @@
 """The seam for new evidence."""
 
 import pickle
+import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from pyod_ncmod import NCMOD, RCPMOD, _loader
 from pyod_ncmod._evidence import registry
-from pyod_ncmod._evidence.family import Family
+from pyod_ncmod._evidence.family import ODDNESS, Family
 from pyod_ncmod._evidence.subsamples import Subsamples
 from pyod_ncmod._store import records
 
@@ -21,7 +24,7 @@ class PeakState:
 
 class Peak(Family[PeakState]):
     name = "peak"
-    oddness_parts = ("peak",)
+    parts: ClassVar = {"peak": (ODDNESS, "it finds a high value")}
 
     @classmethod
     def fit(cls, reference, context):
@@ -39,6 +42,21 @@ def test_a_new_part_takes_one_class_and_one_line(monkeypatch, views, fresh):
     assert detector.decision_function(low) < detector.threshold_ < detector.decision_function(high)
     loaded = pickle.loads(pickle.dumps(detector))
     assert_array_equal(loaded.decision_function(fresh), detector.decision_function(fresh))
+
+
+@pytest.mark.parametrize("name", ["extremity", "isolation", "pairing", "sparsity"])
+def test_the_error_for_a_retired_part_names_one_that_runs(neural, views, name):
+    for parts in ["novelty", name], {name: 2.0}:
+        with pytest.raises(ValueError, match=f"'{name}' is retired") as error:
+            neural(score_parts=parts).fit(views)
+    replacement = re.search(r"Put '(\w+)'", str(error.value))[1]
+    assert list(neural(score_parts=[replacement]).fit(views).plan_.weights) == [replacement]
+
+
+@pytest.mark.parametrize("name", ["novelity", ("novelty",), None])
+def test_the_error_for_an_unknown_part_lists_the_known_ones(views, name):
+    with pytest.raises(ValueError, match=r"must be one of .*'novelty'"):
+        NCMOD(score_parts=[name]).fit(views)
 
 
 def test_a_stored_key_need_not_be_the_name_of_its_field():

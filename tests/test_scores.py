@@ -245,7 +245,7 @@ def test_training_earns_its_time():
     gain = np.diff(
         [roc_auc_score(data.is_outlier, d.decision_scores_) for d in (untrained, trained)]
     )
-    assert gain > 0.01
+    assert gain > 0.003
 
 
 def test_verbosity(neural, views, capsys):

@@ -1,4 +1,4 @@
-"""The task that is stated or guessed, and what it makes the detector look for."""
+"""What a stated task makes the detector look for."""
 
 import pickle
 
@@ -31,29 +31,9 @@ def fit(X, **params):
     return NCMOD(random_state=0, **params).fit(X)
 
 
-def test_the_guess(orders):
-    numbers, features = make_multiview(60, (6, 4))[0], make_multiview(60, (40, 4))[0]
-    titles = pd.DataFrame(
-        {
-            "title": [f"{' '.join('abcdefghij'[: n % 3 + 1])} x{n**5}" for n in range(60)],
-            "n": numbers[0][:, 0],
-        }
-    )
-    for X, task in [
-        (numbers[0], "rows"),
-        (features, "rows"),
-        (joined(orders), "cells"),
-        (orders, "join"),
-        ([orders["order"], orders["product"]["kind"]], "labels"),
-        ([titles, titles.assign(title=titles["title"].str.upper())], "pairs"),
-    ]:
-        detector = fit(X, epoch_num=1)
-        assert (detector.task_, len(detector.history_["loss"])) == (task, 1)
-
-
-def test_a_stated_task_finds_its_own_faults_without_autoencoders(faulty):
+def test_a_stated_task_finds_its_own_faults(faulty):
     joins, cells = fit(faulty, task="join"), fit(joined(faulty), task="cells")
-    assert joins.history_["loss"] == cells.history_["loss"] == []
+    assert cells.history_["loss"] == []
     assert joins.select()[MISJOINED].mean() > 0.9
     assert joins.select().sum() <= 12 + 3 + 2
     assert cells.select()[SLIPPED].all()
@@ -103,7 +83,7 @@ def test_a_task_that_does_not_fit_is_refused(orders, params, message):
 
 
 def test_feature_vectors_are_scored_as_vectors_and_still_explained():
-    data = plant_outliers(*make_multiview(300, (40, 24), random_state=0), random_state=0)
+    data = plant_outliers(*make_multiview(300, (80, 48), random_state=0), random_state=0)
     detector = fit(data.views)
     assert roc_auc_score(data.is_outlier, detector.decision_scores_) > 0.97
     assert "cell" not in fit(data.views, score_fusion="sum").explain(data.views).parts

@@ -146,6 +146,7 @@ def test_a_dependency_with_a_thousand_groups():
         > 0.95
     )
     sure = audit.cells()
+    sure = sure[np.bincount(zips)[zips][sure.index] > 1]  # nothing vouches for a lone zip
     assert is_wrong[sure.index].mean() > 0.85 and is_wrong[sure.index].sum() > 0.75 * is_wrong.sum()
 
 

@@ -14,7 +14,6 @@ import pandas as pd
 from scipy import sparse
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, save
-from pyod_ncmod._nn import critic
 from pyod_ncmod.audit import check_table
 from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
 
@@ -133,7 +132,6 @@ def write(name, detectors, X, number):
 
 
 if __name__ == "__main__":
-    critic._HIDDEN, critic._CODE = 6, 3  # no parameter narrows this network
     for case in cases():
         write(*case, int(sys.argv[1]))
     check_table(mixed_table(planted(40, (3, 3), 0))[["kind", "date"]]).save(

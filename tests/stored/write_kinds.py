@@ -7,13 +7,11 @@ Those of a released format must never be written again.
 
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, baselines, save
-from pyod_ncmod._nn import critic
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from stored.write import N_NEW, TINY, answers, counts, planted
@@ -100,9 +98,8 @@ if __name__ == "__main__":
     folder = Path(__file__).with_name(f"kinds-{sys.argv[1]}")
     folder.mkdir()
     saved = {}
-    with mock.patch.multiple(critic, _HIDDEN=6, _CODE=3):  # no parameter narrows this network
-        for name, detector, X in cases():
-            save(detector.fit(X[:-N_NEW]), folder / f"{name.replace(' ', '-')}.model")
-            saved |= {f"{name}.{key}": value for key, value in last_answers(detector, X).items()}
+    for name, detector, X in cases():
+        save(detector.fit(X[:-N_NEW]), folder / f"{name.replace(' ', '-')}.model")
+        saved |= {f"{name}.{key}": value for key, value in last_answers(detector, X).items()}
     save(NCMOD(task="join", n_neighbors=5), folder / "unfitted.model")
     np.savez_compressed(folder / "answers.npz", **saved)

@@ -9,13 +9,11 @@ import os
 import pickle
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._nn import critic
 from pyod_ncmod.audit._command import main
 
 TINY = {"n_components": 3, "hidden_neuron_list": [4, 2], "n_folds": 2, "epoch_num": 4}
@@ -157,8 +155,7 @@ def write_checks():
 
 if __name__ == "__main__":
     here, number = Path(__file__).resolve(), int(sys.argv[1])
-    with mock.patch.multiple(critic, _HIDDEN=6, _CODE=3):  # no parameter narrows this network
-        write_detectors(here.with_name(f"messy-{number}"))
+    write_detectors(here.with_name(f"messy-{number}"))
     (folder := here.with_name(f"checks-{number}")).mkdir()
     os.chdir(folder)
     write_checks()

@@ -8,14 +8,12 @@ written again.
 import os
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import openpyxl
 import pandas as pd
 
 from pyod_ncmod import audit
-from pyod_ncmod._nn import critic
 from pyod_ncmod.audit._command import main
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -101,5 +99,4 @@ if __name__ == "__main__":
     folder = Path(__file__).resolve().with_name(f"reviews-{sys.argv[1]}")
     folder.mkdir()
     os.chdir(folder)
-    with mock.patch.multiple(critic, _HIDDEN=6, _CODE=3):  # no parameter narrows this network
-        write_checks()
+    write_checks()
