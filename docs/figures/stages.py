@@ -3,12 +3,8 @@ import matplotlib.pyplot as plt
 STAGES = [
     ("Input", "tables, arrays or files", "orders.csv and products.csv"),
     ("Views", "typed columns, grouped by source", "order: paid, carrier | product: kind, price"),
-    (
-        "Score parts",
-        "the row against the reference rows",
-        "its views disagree; one cell is unlikely",
-    ),
-    ("Score", "the parts on one scale, summed", "decision_scores_"),
+    ("Evidence", "the row against the reference rows", "odd row, views that disagree, wrong cell"),
+    ("Score", "the evidence on one scale, joined", "decision_scores_"),
     ("Decision", "how many rows to review", "select(fdr=0.1)"),
     ("Finding", "the row, the cell, the right value", "paid is 4,120; rows like it have 41"),
 ]
