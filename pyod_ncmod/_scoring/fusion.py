@@ -87,7 +87,7 @@ class Calibration:
         evidence = result.evidence(parts)
         per_kind, prevalence = _fit_kinds(fusion, evidence)
         result = replace(result, per_kind=np.array(per_kind), prevalence=prevalence)
-        totals = result.terms(parts).sum(axis=1)
+        totals = result._terms_of(evidence).sum(axis=1)
         usual = totals[is_inlier] if is_inlier.any() else totals
         return replace(result, scale=fusion.score_scale.fit(usual))
 
@@ -119,7 +119,10 @@ class Calibration:
         The total is a soft maximum of 0 and the kinds of evidence, each in robust deviations. So a
         row that is normal in one respect is no less suspect in another.
         """
-        evidence, balance = self.evidence(parts), self.fusion.balance
+        return self._terms_of(self.evidence(parts))
+
+    def _terms_of(self, evidence: Array) -> Array:
+        balance = self.fusion.balance
         deviations = Standardizer(*self.per_kind)(evidence)
         reach = np.nan_to_num(deviations[:, 1] / np.maximum(deviations[:, 0], 1)).clip(0, 1)
         if self.fusion.members[ODDNESS].any():

@@ -19,10 +19,8 @@ from .._evidence.similarity import shared_spaces
 from .._preprocessing.encoding import is_table
 from .._preprocessing.scaling import SPARSE_BELOW
 
-_OF_QUARTER = (
-    "global_distance",
-    "k_distance",
-)  # two readings of one distance, which share a weight
+# Two readings of one distance, which share a weight.
+_OF_QUARTER = ("global_distance", "k_distance")
 _ODDNESS = ("local_distance", *_OF_QUARTER, "global_whitened", "largest_residual")
 _DISAGREEMENT = ("correlation", "neighborhood", "matching", "similarity", "classification")
 _CELLS = ("cell", "constant")
