@@ -15,15 +15,15 @@ import pandas as pd
 import psutil
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.containers import shared_index
-from ._data.partitions import Partitioned
-from ._data.views import Array
-from ._estimators.base import MultiViewDetector
-from ._parameters import check_count, check_number, make_rng
+from ._base.parameters import check_count, check_number, make_rng
+from ._detectors.base import MultiViewDetector
+from ._math.arrays import Array
+from ._views.reading.containers import shared_index
+from ._views.reading.partitions import Partitioned
 from .audit._blocks import Review, even_sample, merged
 
 if TYPE_CHECKING:
-    from ._device import Device
+    from ._math.device import Device
     from .audit import Checker
 
 __all__ = ["CheckResult", "check", "decision_function", "fit", "predict"]
@@ -214,7 +214,7 @@ class _Run:
     def review(
         self, sides: list[Any], rows: range, hidden: list[str] | None, fdr: float, device: Device
     ) -> Review:
-        from ._device import asked_for
+        from ._math.device import asked_for
 
         checker = self.checker._on(asked_for(device))
         block = checker._block(*self._tables(sides, rows), self.ignore, self.blank, hidden)

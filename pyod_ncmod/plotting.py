@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.containers import column_of
-from ._data.frames import as_input
-from ._data.reading import read
-from ._data.views import Array, dense
-from ._explain.explanation import KINDS, Explanation
-from ._parameters import check_count
+from ._base.parameters import check_count
+from ._math.arrays import Array, dense
+from ._scores.explaining.explanation import KINDS, Explanation
+from ._views.reading.containers import column_of
+from ._views.reading.frames import as_input
+from ._views.reading.reader import read
 
 __all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot_view_scores"]
 

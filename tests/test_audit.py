@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from pyod_ncmod._columns.numbers import Number
-from pyod_ncmod._columns.words import Category
-from pyod_ncmod._explain.changes import Profile
+from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod._tables.words import Category
 from pyod_ncmod.audit import check_join, check_labels, check_table, load
+from pyod_ncmod.audit._changes import Profile
 from pyod_ncmod.audit._keys import match
 from pyod_ncmod.audit._reasons import Cell
 from pyod_ncmod.datasets import make_shop

@@ -5,9 +5,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from pyod_ncmod._scoring.balance import Balance
-from pyod_ncmod._scoring.decisions import Decisions, InlierCurve, SelectionRule
-from pyod_ncmod._stats.whitening import Whitened
+from pyod_ncmod._math.whitening import Whitened
+from pyod_ncmod._scores.combining.balance import Balance
+from pyod_ncmod._scores.selecting.decisions import Decisions, InlierCurve, SelectionRule
 
 
 def prevalence(deviations):

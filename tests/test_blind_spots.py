@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._scoring.thresholds import choose_threshold
+from pyod_ncmod._scores.selecting.thresholds import choose_threshold
 
 DAY = pd.Timedelta(days=1)
 SIDES = {"left": ["w", "x"], "right": ["y", "z", "extra"]}

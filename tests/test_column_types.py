@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from pyod_ncmod._columns.column import Ambiguous, Spelling, Unreadable
-from pyod_ncmod._columns.inference import Request, infer_table
-from pyod_ncmod._columns.later import follow
+from pyod_ncmod._tables.column import Ambiguous, Spelling, Unreadable
+from pyod_ncmod._tables.inference import Request, infer_table
+from pyod_ncmod._tables.later import follow
 
 DAY, HOUR, BLANK, STRAY = 86_400, 3600, np.nan, np.inf
 SEMICOLONS = {"may_be_decimal_comma": True, "flag": "--"}

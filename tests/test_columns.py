@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._data.reading import Wishes, read, read_training
+from pyod_ncmod._views.reading.reader import Wishes, read, read_training
 
 TYPES = {
     "ordered": "date",

@@ -13,7 +13,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from pyod_ncmod import __version__, demo
-from pyod_ncmod._columns.inference import TYPES
+from pyod_ncmod._tables.inference import TYPES
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.audit._names import MEGABYTES
 from pyod_ncmod.audit._options import parse

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from stored.read import load
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._scoring.decisions import Decisions, InlierCurve, SelectionRule, conformal
+from pyod_ncmod._scores.selecting.decisions import Decisions, InlierCurve, SelectionRule, conformal
 from pyod_ncmod.datasets import make_multiview, plant_outliers
 
 N_TRAINING = 1000

@@ -14,9 +14,9 @@ from pretend_gpu import pretend_gpu
 from scipy import sparse
 
 from pyod_ncmod import NCMOD, RCPMOD, audit, distributed
-from pyod_ncmod._data import embeddings
-from pyod_ncmod._device import choose
-from pyod_ncmod._evidence.registry import obstacle, part_families
+from pyod_ncmod._math.device import choose
+from pyod_ncmod._scores.registry import obstacle, part_families
+from pyod_ncmod._views.reading import embeddings
 from pyod_ncmod.datasets import make_multiview, remove_views
 
 STORED = Path(__file__).with_name("stored")

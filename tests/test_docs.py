@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, datasets
-from pyod_ncmod._evidence.registry import kind_of, part_families
+from pyod_ncmod._scores.registry import kind_of, part_families
 from pyod_ncmod.audit._command import main as ncmod
 from pyod_ncmod.benchmark._command import main
 

@@ -12,7 +12,7 @@ import pytest
 from test_model_file import forged, members_of
 
 from pyod_ncmod import NCMOD, MultiViewEnsemble, audit, load, save
-from pyod_ncmod._data import embeddings
+from pyod_ncmod._views.reading import embeddings
 
 QUICK = {"n_components": 2, "hidden_neuron_list": (3, 2), "epoch_num": 1, "random_state": 0}
 OTHER_VALUES = [

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._estimators import neural as engine
+from pyod_ncmod._detectors import neural as engine
 
 
 def mismatched(groups, share=0.02):

@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._stats.cell_models import CategoryCell
-from pyod_ncmod._stats.conditionals import LevelModel
+from pyod_ncmod._scores.cells.cell_models import CategoryCell
+from pyod_ncmod._scores.cells.conditionals import LevelModel
 from pyod_ncmod.datasets import make_multiview, plant_outliers
 
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod._scoring.patterns import PatternRule
+from pyod_ncmod._scores.combining.patterns import PatternRule
 from pyod_ncmod.datasets import make_multiview, plant_outliers, remove_views
 
 

@@ -21,7 +21,7 @@ from pyod.models.lof import LOF
 from scipy import sparse
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, audit, baselines, load, save
-from pyod_ncmod._store import model_file
+from pyod_ncmod._storage import model_file
 
 STORED = Path(__file__).with_name("stored")
 SMALL = {"n_components": 2, "hidden_neuron_list": (3, 2), "epoch_num": 1, "random_state": 0}
@@ -235,7 +235,7 @@ def test_a_damaged_file_is_refused_or_else_unharmed(small, tmp_path):
 
 def test_forged_content_and_damaged_pickles_raise_only_value_errors(small, tmp_path, monkeypatch):
     # The trial of what was read takes most of the time, and test_edited_models.py fuzzes it.
-    monkeypatch.setattr("pyod_ncmod._loader._tried", lambda model: model)
+    monkeypatch.setattr("pyod_ncmod._storage.saving._tried", lambda model: model)
     rng, members, n_refused = np.random.default_rng(0), members_of(small), 0
     lines = members["model.json"].splitlines()
     values = [index for index, line in enumerate(lines) if line.endswith(b",") and b": " in line]

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._nn import losses
-from pyod_ncmod._nn.ncmod_objective import AffinityObjective, RatioObjective
-from pyod_ncmod._nn.networks import Autoencoders, initial_layers, mirror
-from pyod_ncmod._nn.training import TrainingState
-from pyod_ncmod._stats.neighbors import consensus_graph
+from pyod_ncmod._math.neighbors import consensus_graph
+from pyod_ncmod._networks import losses
+from pyod_ncmod._networks.ncmod_objective import AffinityObjective, RatioObjective
+from pyod_ncmod._networks.networks import Autoencoders, initial_layers, mirror
+from pyod_ncmod._networks.training import TrainingState
 from pyod_ncmod.datasets import make_multiview
 
 # Four rows in two one-column views. Their summed squared distances are

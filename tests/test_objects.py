@@ -20,7 +20,7 @@ from pythresh.thresholds.iqr import IQR
 from sklearn.compose import make_column_selector
 
 from pyod_ncmod import NCMOD, Explanation, MultiViewEnsemble, baselines, plotting
-from pyod_ncmod._device import choose
+from pyod_ncmod._math.device import choose
 
 
 class Preset(NCMOD):

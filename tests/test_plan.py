@@ -11,7 +11,7 @@ from stored.read import load
 
 import pyod_ncmod
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod._evidence.registry import kind_of
+from pyod_ncmod._scores.registry import kind_of
 from pyod_ncmod.datasets import make_multiview
 
 NUMBERS = make_multiview(60, (6, 4), random_state=0)[0]

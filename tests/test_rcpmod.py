@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from pyod_ncmod import RCPMOD
-from pyod_ncmod._nn import losses
-from pyod_ncmod._nn.rcpmod_objective import MemoryBank
-from pyod_ncmod._stats.neighbors import transfer_relations
+from pyod_ncmod._math.neighbors import transfer_relations
+from pyod_ncmod._networks import losses
+from pyod_ncmod._networks.rcpmod_objective import MemoryBank
 from pyod_ncmod.datasets import remove_views
 
 AGREE = torch.tensor([[[2.0, 0], [0, 1]], [[1, 0], [0, 3]]])  # views x rows x code

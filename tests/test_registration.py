@@ -8,7 +8,7 @@ import pyod.models
 import pytest
 
 import pyod_ncmod
-from pyod_ncmod._pyod.registration import register
+from pyod_ncmod._detectors.pyod.registration import register
 
 each_name = pytest.mark.parametrize("name", ["NCMOD", "RCPMOD"])
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyod_ncmod import NCMOD, RCPMOD, _loader
-from pyod_ncmod._evidence import registry
-from pyod_ncmod._evidence.family import ODDNESS, Family
-from pyod_ncmod._evidence.subsamples import Subsamples
-from pyod_ncmod._store import records
+from pyod_ncmod import NCMOD, RCPMOD
+from pyod_ncmod._base import records
+from pyod_ncmod._scores import registry
+from pyod_ncmod._scores.disagreement.subsamples import Subsamples
+from pyod_ncmod._scores.family import ODDNESS, Family
 
 
 @records.stored("test peak", "", height="ceiling")
@@ -62,7 +62,7 @@ def test_the_error_for_an_unknown_part_lists_the_known_ones(views, name):
 def test_a_stored_key_need_not_be_the_name_of_its_field():
     state = records.pack({}, {"state": PeakState(2.0)})
     assert state["fitted"]["state"] == {"__record__": "test peak", "height": 2.0}
-    assert _loader.unpack(state, "baseline")[1]["state"] == PeakState(2.0)
+    assert records.unpack(state, "baseline")[1]["state"] == PeakState(2.0)
 
 
 def test_a_family_that_the_score_does_not_use_is_not_built(monkeypatch, views):

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from workbooks import SHEET, edit_parts, save_rows
 
-from pyod_ncmod._cells.typos import is_typo
 from pyod_ncmod.audit import check_join, check_table, load
+from pyod_ncmod.audit._cells.typos import is_typo
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.datasets import make_shop
 
 APPLIED = "applied by --corrected"
 pytestmark = pytest.mark.filterwarnings(
-    "error:The sheet is not applied", "ignore::pyod_ncmod._files.KeptFileWarning"
+    "error:The sheet is not applied", "ignore::pyod_ncmod._base.files.KeptFileWarning"
 )
 
 

@@ -12,13 +12,13 @@ import pytest
 
 import pyod_ncmod
 from pyod_ncmod import audit
-from pyod_ncmod._access import gates_of, guarded_by
-from pyod_ncmod._files import KeptFileWarning, replacing
+from pyod_ncmod._base.access import gates_of, guarded_by
+from pyod_ncmod._base.files import KeptFileWarning, replacing
 from pyod_ncmod.audit._command import main
 from pyod_ncmod.audit._names import log_path
 from pyod_ncmod.datasets import make_shop
 
-pytestmark = pytest.mark.filterwarnings("error::pyod_ncmod._files.KeptFileWarning")
+pytestmark = pytest.mark.filterwarnings("error::pyod_ncmod._base.files.KeptFileWarning")
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs modes and signals")
 OUTPUTS = "--output r.xlsx --output r.html --output r.json --corrected c.csv --save m.model"
 

@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from pyod_ncmod._data.views import Views
-from pyod_ncmod._preprocessing.scaling import fit_scalers, scale
-from pyod_ncmod._scoring.fusion import Calibration
-from pyod_ncmod._scoring.score_scale import ScoreScale
-from pyod_ncmod._scoring.weighing import equal_fusion
-from pyod_ncmod._stats.robust import RobustScale, soft_maximum
+from pyod_ncmod._math.robust import RobustScale, soft_maximum
+from pyod_ncmod._scores.combining.fusion import Calibration
+from pyod_ncmod._scores.combining.score_scale import ScoreScale
+from pyod_ncmod._scores.combining.weighing import equal_fusion
+from pyod_ncmod._views.encoding.scaling import fit_scalers, scale
+from pyod_ncmod._views.views import Views
 
 
 def scaled(train, rows, preprocessing=True):

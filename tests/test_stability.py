@@ -14,8 +14,8 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import average_precision_score
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._preprocessing.cleaning import Cleaner
-from pyod_ncmod._scoring.thresholds import choose_threshold
+from pyod_ncmod._scores.selecting.thresholds import choose_threshold
+from pyod_ncmod._views.encoding.cleaning import Cleaner
 
 
 def fit(X, **params):

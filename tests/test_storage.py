@@ -13,7 +13,7 @@ from stored.write import answers, as_given
 
 import pyod_ncmod
 from pyod_ncmod import audit
-from pyod_ncmod._store import records
+from pyod_ncmod._base import records
 from pyod_ncmod.datasets import make_multiview
 
 RESCORE = """

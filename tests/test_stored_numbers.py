@@ -122,7 +122,7 @@ def test_nor_does_the_default_of_any_setting(stored):
 def test_nothing_is_fitted_again(stored):
     with ExitStack() as patches:
         # The trial at a load lacks a view, whose calibration is by design made on first use.
-        patches.enter_context(mock.patch("pyod_ncmod._loader._tried", lambda model: model))
+        patches.enter_context(mock.patch("pyod_ncmod._storage.saving._tried", lambda model: model))
         for cls in records():
             for name in {"fit", "fit_tail"} & set(vars(cls)):
                 patches.enter_context(mock.patch.object(cls, name, side_effect=AssertionError(cls)))

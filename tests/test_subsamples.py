@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
-from pyod_ncmod._data.training_rows import LookupRule
-from pyod_ncmod._data.views import Views
-from pyod_ncmod._evidence.family import Reference
-from pyod_ncmod._evidence.subsamples import Subsamples, SubsamplesState
-from pyod_ncmod._stats.ridge import times_upper
+from pyod_ncmod._math.ridge import times_upper
+from pyod_ncmod._scores.disagreement.subsamples import Subsamples, SubsamplesState
+from pyod_ncmod._scores.family import Reference
+from pyod_ncmod._views.training_rows import LookupRule
+from pyod_ncmod._views.views import Views
 
 CPU = torch.device("cpu")
 

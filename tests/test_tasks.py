@@ -13,8 +13,8 @@ from pyod.models.iforest import IForest
 from sklearn.metrics import roc_auc_score
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._stats.columnwise_ridge import ColumnwiseRidge
-from pyod_ncmod._stats.mixture import most_probable
+from pyod_ncmod._math.mixture import most_probable
+from pyod_ncmod._scores.cells.columnwise_ridge import ColumnwiseRidge
 from pyod_ncmod.datasets import make_multiview, plant_outliers
 
 MISJOINED, SLIPPED = list(range(12)), [50, 60, 70]

@@ -15,8 +15,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._explain.explanation import KINDS
-from pyod_ncmod._explain.verdicts import DiagnosisRule
+from pyod_ncmod._scores.explaining.diagnosis import DiagnosisRule
+from pyod_ncmod._scores.explaining.explanation import KINDS
 from pyod_ncmod.benchmark import make_cases
 
 SEED = 100

@@ -8,7 +8,7 @@ from bench import NATURAL, PAPER, PARTIAL, pivot
 from sklearn.metrics import balanced_accuracy_score
 
 from pyod_ncmod import NCMOD, RCPMOD
-from pyod_ncmod._evidence.registry import needs_networks
+from pyod_ncmod._scores.registry import needs_networks
 from pyod_ncmod.datasets import load_views, make_multiview
 
 

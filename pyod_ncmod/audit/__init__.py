@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._lazy import import_on_first_use as _import_on_first_use
+from pyod_ncmod._base.lazy import import_on_first_use as _import_on_first_use
 
 if TYPE_CHECKING:
     from ._audit import Audit

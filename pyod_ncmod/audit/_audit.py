@@ -13,10 +13,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._access import Gate, gates_of, guarded_by
-from .._columns.unused import why_unused
-from .._files import FilePath, check_outputs, replacing
-from .._parameters import check_number
+from pyod_ncmod._base.access import Gate, gates_of, guarded_by
+from pyod_ncmod._base.files import FilePath, check_outputs, replacing
+from pyod_ncmod._base.parameters import check_number
+from pyod_ncmod._tables.unused import why_unused
+
 from ._alerts import Alert
 from ._cell_list import COLUMNS as CELL_COLUMNS
 from ._copies import apply_to_frame

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._cells import shapes
-from .._cells.check import CellTable, Coded
-from .._cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
-from .._columns.cells import Array
-from .._columns.column import Column
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import Column
+
+from ._cells import shapes
+from ._cells.check import CellTable, Coded
+from ._cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
 from ._parsed import Parsed
 from ._words import show
 

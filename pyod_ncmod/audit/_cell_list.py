@@ -7,11 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
-from .._columns.column import STRAY
-from .._review.suspects import likeliest_cells
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import STRAY
+
 from ._parsed import Parsed
 from ._reasons import Verdict
+from ._review.suspects import likeliest_cells
 from ._words import quoted, show
 
 COLUMNS = ["column", "value", "expected", "kind", "probability", "reason"]

@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from .. import _loader
-from .._access import OF_MODELS, gates_of, guarded_by
-from .._cells.check import Coded
-from .._columns.column import Column
-from .._columns.unused import Ignored
-from .._device import Device, asked_for
-from .._explain.changes import Profile
-from .._files import FilePath
-from .._parameters import check_count
-from .._review.judges import Judge, Judges, Scores
-from .._store.records import stored
+from pyod_ncmod._base.access import OF_MODELS, gates_of, guarded_by
+from pyod_ncmod._base.files import FilePath
+from pyod_ncmod._base.parameters import check_count
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.device import Device, asked_for
+from pyod_ncmod._storage import saving
+from pyod_ncmod._tables.column import Column
+from pyod_ncmod._tables.unused import Ignored
+
 from ._alerts import Alert
 from ._audit import Audit
 from ._blocks import blocks, even_sample
 from ._cell_checks import CellResult, check_cells
+from ._cells.check import Coded
+from ._changes import Profile
 from ._conforming import Conformed, conform, few_rows
 from ._duplicates import Duplicates, find_duplicates
 from ._findings import Checked, Judged
@@ -34,6 +34,7 @@ from ._joined_rows import by_joined_row, for_judges, joined_rows
 from ._made_up import made_up_table
 from ._parsed import Parsed
 from ._reading.grid import Format
+from ._review.judges import Judge, Judges, Scores
 from ._tallies import Tally, as_usual, tally, weigh
 from ._withheld import judge_without, memory_without, profiles_without
 from ._words import examples
@@ -141,7 +142,7 @@ class Checker:
                 "and ignore them there."
             )
         with guarded_by(OF_MODELS.get(self, ())):
-            _loader.save_check(self._without(ignored), path)
+            saving.save_check(self._without(ignored), path)
 
     def _without(self, ignored: Collection[str]) -> Checker:
         """Return it with no cell of an id or of an ignored column, from which it must not have
@@ -372,6 +373,6 @@ class Checker:
 
 def load(path: FilePath) -> Checker:
     """Open what :meth:`Audit.save` stored."""
-    checker = _loader.load_check(path)._on("cpu")._without([])
+    checker = saving.load_check(path)._on("cpu")._without([])
     OF_MODELS[checker] = gates_of([path])
     return checker

@@ -6,11 +6,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
 
-from .._columns.inference import TYPES
-from .._columns.unused import why_unused
-from .._data.reading import MIN_ROWS
-from .._device import Device, asked_for
-from .._files import FilePath
+from pyod_ncmod._base.files import FilePath
+from pyod_ncmod._math.device import Device, asked_for
+from pyod_ncmod._tables.inference import TYPES
+from pyod_ncmod._tables.unused import why_unused
+from pyod_ncmod._views.reading.reader import MIN_ROWS
+
 from ._audit import Audit
 from ._checker import Checker, Join
 from ._conforming import profile

@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._columns.cells import Array, as_code, distinct
-from .._columns.column import Column
-from .._columns.dates import Date
-from .._columns.later import follow
-from .._columns.numbers import Number
-from .._columns.words import Category
-from .._data.tables import Complaints
-from .._explain.changes import Profile, has_multiplied, missing_rows, names_the_delivery
-from .._review.passing_time import counts_time, date_shifts
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import as_code, distinct
+from pyod_ncmod._tables.column import Column
+from pyod_ncmod._tables.dates import Date
+from pyod_ncmod._tables.later import follow
+from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod._tables.words import Category
+from pyod_ncmod._views.reading.tables import Complaints
+
 from ._alerts import Alert
+from ._changes import Profile, has_multiplied, missing_rows, names_the_delivery
 from ._parsed import Parsed
 from ._reading.files import Written
+from ._review.passing_time import counts_time, date_shifts
 from ._words import examples, quoted, show
 
 _FEW_DEPARTURES = 0.05  # from a constant; more are a change, and no slips

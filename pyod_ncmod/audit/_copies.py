@@ -11,7 +11,8 @@ from types import ModuleType
 import numpy as np
 import pandas as pd
 
-from .._columns.column import Column
+from pyod_ncmod._tables.column import Column
+
 from ._reading.files import Origin, Written
 from ._rewriting.edits import Edit, Obstacle, column_edits, unranked
 

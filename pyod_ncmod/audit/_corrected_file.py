@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._columns.column import Column
-from .._files import replacing_together
+from pyod_ncmod._base.files import replacing_together
+from pyod_ncmod._tables.column import Column
+
 from ._copies import write_copy
 from ._corrections import LOG
 from ._names import log_path

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._cells.typos import is_typo
+from ._cells.typos import is_typo
 from ._copies import obstacles
 from ._findings import Checked
 from ._places import is_ours

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._cells.duplicates import first_copies
-from .._columns.cells import Array, distinct
-from .._columns.column import Column
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import distinct
+from pyod_ncmod._tables.column import Column
+
+from ._cells.duplicates import first_copies
 
 
 class Duplicates(NamedTuple):

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._columns.column import STRAY
-from .._data.views import Array
-from .._review.judges import CheckedTable, Scores
-from .._review.suspects import Suspect, likelier_partners, suspects
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import STRAY
+
 from ._blocks import Review, merged
 from ._cell_list import list_cells
 from ._duplicates import Duplicates
@@ -21,6 +20,8 @@ from ._identities import contents, identities, spelled
 from ._keys import Match
 from ._parsed import Parsed
 from ._reasons import Cell, Verdict, blame
+from ._review.judges import CheckedTable, Scores
+from ._review.suspects import Suspect, likelier_partners, suspects
 from ._words import show
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]

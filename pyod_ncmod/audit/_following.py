@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array, distinct
-from .._compat.sheets import former_contents, former_spelling
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._storage.legacy.sheets import former_contents, former_spelling
+from pyod_ncmod._tables.cells import distinct
+
 from ._findings import Checked
 from ._identities import contents, identities, spelled
 from ._returned import Line, asks_for_a_change, title_of

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array, as_code
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import as_code
+
 from ._parsed import Parsed
 from ._words import show
 

@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from .._columns.cells import NULLS, Array, as_code, distinct
-from .._data.containers import shared_index, to_pandas
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import NULLS, as_code, distinct
+from pyod_ncmod._views.reading.containers import shared_index, to_pandas
+
 from ._keys import Match, match
 from ._reading.files import Written, require
 from ._reading.limits import check_cell_lengths, check_width

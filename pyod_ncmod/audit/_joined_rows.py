@@ -8,11 +8,11 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from .._review.judges import CheckedTable
 from ._duplicates import Duplicates
 from ._findings import Judged
 from ._keys import Match
 from ._parsed import Parsed
+from ._review.judges import CheckedTable
 from ._words import show
 
 

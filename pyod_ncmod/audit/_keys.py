@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import plain
-from .._data.views import Array
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import plain
+
 from ._words import count
 
 On: TypeAlias = str | Sequence[str] | Mapping[str, str]

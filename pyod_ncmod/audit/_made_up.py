@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from .._data.made_up import N_ROWS
-from .._explain.changes import Profile
+from pyod_ncmod._views.reading.made_up import N_ROWS
+
+from ._changes import Profile
 
 
 def made_up_table(profiles: Mapping[str, Profile], keys: Iterable[str]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._files import FilePath
+from pyod_ncmod._base.files import FilePath
 
 OUTPUTS = (".xlsx", ".csv", ".html", ".json")
 MEGABYTES = {".csv": 2000, ".tsv": 2000, ".txt": 2000, ".gz": 500, ".parquet": 500, ".xlsx": 100}

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from .._files import check_outputs
+from pyod_ncmod import __version__
+from pyod_ncmod._base.files import check_outputs
+
 from ._flags import add_format_flags
 from ._kinds import KINDS, accepted_kinds
 from ._names import OUTPUTS, log_path, output_kind, require_same_kind, require_table

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import NULLS, Array, distinct
-from .._columns.column import Column, Spelling, Unreadable
-from .._columns.inference import Request, infer_table
-from .._columns.unused import Ignored
-from .._data.tables import Complaints
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import NULLS, distinct
+from pyod_ncmod._tables.column import Column, Spelling, Unreadable
+from pyod_ncmod._tables.inference import Request, infer_table
+from pyod_ncmod._tables.unused import Ignored
+from pyod_ncmod._views.reading.tables import Complaints
+
 from ._reading.files import Written
 from ._words import count, examples, show
 

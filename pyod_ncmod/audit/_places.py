@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
+from pyod_ncmod._math.arrays import Array
+
 from ._findings import Checked
 from ._following import loosely
 from ._returned import Line, title_of

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
-from .._columns.column import DAY, STRAY, Column
-from .._review.suspects import Suspect
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import DAY, STRAY, Column
+
+from ._review.suspects import Suspect
 from ._words import quoted, show
 
 _SURE = 2.0  # the log ratio at which even a value within its range is blamed

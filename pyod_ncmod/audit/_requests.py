@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._columns.column import Column
+from pyod_ncmod._tables.column import Column
+
 from ._following import loosely
 from ._returned import Line, verdict_of
 from ._words import show

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import __version__
+from pyod_ncmod import __version__
+
 from ._alerts import Alert
 from ._cell_list import COLUMNS as CELL_COLUMNS
 from ._findings import COLUMNS

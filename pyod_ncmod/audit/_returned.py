@@ -11,7 +11,8 @@ from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
 
-from .._files import FilePath, from_csv_text
+from pyod_ncmod._base.files import FilePath, from_csv_text
+
 from ._reading.delimited import read_delimited, unpacked
 from ._reading.files import naming_the_cause
 from ._reading.grid import Format

@@ -13,9 +13,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import audit as checks
-from .._access import gates_of, guarded_by
-from .._files import KeptFileWarning
+from pyod_ncmod import audit as checks
+from pyod_ncmod._base.access import gates_of, guarded_by
+from pyod_ncmod._base.files import KeptFileWarning
+
 from ._flags import given_format
 from ._names import log_path
 from ._reading.files import Written, read_table, require

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array, distinct
-from .._explain.changes import has_multiplied, is_sent_repeatedly, repeats_by_chance
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import distinct
+
 from ._alerts import Alert
+from ._changes import has_multiplied, is_sent_repeatedly, repeats_by_chance
 from ._duplicates import Duplicates
 from ._inputs import Inputs
 from ._parsed import Parsed

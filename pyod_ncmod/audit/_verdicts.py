@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._columns.cells import Array
-from .._compat.sheets import with_correction_as_data
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._storage.legacy.sheets import with_correction_as_data
+
 from ._alerts import Alert
 from ._findings import Checked
 from ._following import Follower, loosely

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._cells.check import Coded
-from .._columns.unused import Ignored
-from .._explain.changes import Profile
-from .._review.judges import Judge
+from pyod_ncmod._tables.unused import Ignored
+
 from ._cell_checks import shapes_of
+from ._cells.check import Coded
+from ._changes import Profile
+from ._review.judges import Judge
 
 _REASON = "left out at the first check"
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
-from .._data.views import Array
+from pyod_ncmod._math.arrays import Array
 
 
 def gaussian_similarity(view: Array) -> Array:

@@ -9,9 +9,10 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.cluster import affinity_propagation
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
-from .._parameters import make_rng
+from pyod_ncmod._base.parameters import make_rng
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import gaussian_similarity
 from ._base import Transductive
 

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._data.reading import read_numbers
-from .._data.source import Source
-from .._data.training_rows import table_digest
-from .._data.views import Array, Views, dense, spread
-from .._estimators.base import MultiViewDetector
-from .._parameters import check_choice, check_count, check_positive
-from .._preprocessing.scaling import fit_scalers, scale
+from pyod_ncmod._base.parameters import check_choice, check_count, check_positive
+from pyod_ncmod._detectors.base import MultiViewDetector
+from pyod_ncmod._math.arrays import Array, dense, spread
+from pyod_ncmod._views.encoding.scaling import fit_scalers, scale
+from pyod_ncmod._views.reading.reader import read_numbers
+from pyod_ncmod._views.reading.source import Source
+from pyod_ncmod._views.training_rows import table_digest
+from pyod_ncmod._views.views import Views
 
 _MAX_CELLS = 2 * 10**8
 

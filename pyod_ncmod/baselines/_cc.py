@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
-from .._parameters import make_rng
+from pyod_ncmod._base.parameters import make_rng
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import in_row_span, mean_pairwise_disagreement
 from ._base import Transductive
 

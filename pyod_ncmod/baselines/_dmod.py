@@ -11,9 +11,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
-from .._parameters import make_rng
+from pyod_ncmod._base.parameters import make_rng
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import in_row_span, shrink_rows
 from ._base import Transductive
 

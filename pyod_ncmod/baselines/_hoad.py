@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import gaussian_similarity, mean_pairwise_disagreement, top_mask
 from ._base import Transductive
 

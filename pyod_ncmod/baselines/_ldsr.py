@@ -8,8 +8,9 @@ import numpy as np
 from scipy import linalg
 from sklearn.preprocessing import normalize
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import in_row_span, shrink_rows
 from ._base import Transductive
 

@@ -11,9 +11,11 @@ from scipy.stats import truncnorm
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array, Views
-from .._parameters import make_rng
+from pyod_ncmod._base.parameters import make_rng
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+from pyod_ncmod._views.views import Views
+
 from ._base import Baseline
 
 

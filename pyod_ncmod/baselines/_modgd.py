@@ -10,9 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import minmax_scale
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
-from .._parameters import check_number
+from pyod_ncmod._base.parameters import check_number
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._algebra import gaussian_similarity, top_mask
 from ._base import Transductive
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array, Views, batches
-from .._parameters import check_count, make_rng
+from pyod_ncmod._base.parameters import check_count, make_rng
+from pyod_ncmod._math.arrays import Array, batches
+from pyod_ncmod._views.reading.specs import ViewsSpec
+from pyod_ncmod._views.views import Views
+
 from ._base import Baseline
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from .._data.specs import ViewsSpec
-from .._data.views import Array
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._views.reading.specs import ViewsSpec
+
 from ._base import Transductive
 
 

@@ -13,11 +13,12 @@ from typing import Any
 import pyod.models
 from pyod.models.base import BaseDetector
 
-from .. import baselines
-from ..audit._flags import add_format_flags, given_format
-from ..audit._parsed import parse_first
-from ..audit._reading.files import read_table
-from ..audit._reading.grid import Format
+from pyod_ncmod import baselines
+from pyod_ncmod.audit._flags import add_format_flags, given_format
+from pyod_ncmod.audit._parsed import parse_first
+from pyod_ncmod.audit._reading.files import read_table
+from pyod_ncmod.audit._reading.grid import Format
+
 from ._protocols import MIXES, PROTOCOLS, Case, make_cases, make_table_cases
 from ._report import summarize
 from ._runner import run

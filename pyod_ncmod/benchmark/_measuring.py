@@ -14,13 +14,15 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from sklearn.utils import _safe_indexing
 
-from .._data.containers import is_frame
-from .._data.reading import Wishes, read_numbers, read_training
-from .._data.views import Array, Views, dense, spread, with_holes
-from .._estimators.base import MultiViewDetector
-from .._estimators.deciding import DecidingDetector
-from .._explain.explanation import KINDS
-from .._preprocessing.plain import fit_plain_encoder
+from pyod_ncmod._detectors.base import MultiViewDetector
+from pyod_ncmod._detectors.deciding import DecidingDetector
+from pyod_ncmod._math.arrays import Array, dense, spread
+from pyod_ncmod._scores.explaining.explanation import KINDS
+from pyod_ncmod._views.encoding.plain import fit_plain_encoder
+from pyod_ncmod._views.reading.containers import is_frame
+from pyod_ncmod._views.reading.reader import Wishes, read_numbers, read_training
+from pyod_ncmod._views.views import Views, with_holes
+
 from ._protocols import Case
 
 

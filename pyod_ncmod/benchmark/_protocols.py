@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._data.views import Array, Matrix, dense
-from .._parameters import check_choice, check_count, check_number
-from ..datasets import (
+from pyod_ncmod._base.parameters import check_choice, check_count, check_number
+from pyod_ncmod._math.arrays import Array, Matrix, dense
+from pyod_ncmod.datasets import (
     PlantedTable,
     load_views,
     make_multiview,

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from .._files import as_csv_text, replacing
+from pyod_ncmod._base.files import as_csv_text, replacing
 
 _TEXT = ["detector", "data", "setting", "error", "run"]
 _MEASURES = ["auc", "f1", "auc_attribute", "auc_class", "auc_class_attribute", "seconds"]

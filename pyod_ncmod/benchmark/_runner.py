@@ -18,9 +18,10 @@ from joblib import hash as fingerprint
 from pyod.models.base import BaseDetector
 from tqdm.auto import tqdm
 
-from .._data.containers import is_frame
-from .._explain.explanation import KINDS
-from .._parameters import check_number
+from pyod_ncmod._base.parameters import check_number
+from pyod_ncmod._scores.explaining.explanation import KINDS
+from pyod_ncmod._views.reading.containers import is_frame
+
 from ._measuring import measure, take
 from ._protocols import Case
 from ._results import COLUMNS, Results

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.reading import read, read_numbers
-from .._data.specs import ViewsSpec
-from .._data.views import Array, Matrix, dense, with_holes
-from .._parameters import check_count, check_number, make_rng
+from pyod_ncmod._base.parameters import check_count, check_number, make_rng
+from pyod_ncmod._math.arrays import Array, Matrix, dense
+from pyod_ncmod._views.reading.reader import read, read_numbers
+from pyod_ncmod._views.reading.specs import ViewsSpec
+from pyod_ncmod._views.views import with_holes
+
 from ._faults import PlantedTable, plant_wrong_cells, plant_wrong_joins, plant_wrong_labels
 from ._public import load_views
 from ._shop import make_shop

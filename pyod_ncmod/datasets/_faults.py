@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
-from .._columns.numbers import Number
-from .._data.containers import is_frame, to_pandas
-from .._data.reading import Wishes, read_training
-from .._data.views import Array
-from .._parameters import check_number, make_rng
+from pyod_ncmod._base.parameters import check_number, make_rng
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod._views.reading.containers import is_frame, to_pandas
+from pyod_ncmod._views.reading.reader import Wishes, read_training
 
 _RandomState = int | np.random.RandomState | None
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
-from .._data.views import Array, Matrix
+from pyod_ncmod._math.arrays import Array, Matrix
 
 _SHIPPED = {
     "digits": (datasets.load_digits, 2),

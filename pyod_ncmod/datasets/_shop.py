@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .._parameters import check_count, make_rng
+from pyod_ncmod._base.parameters import check_count, make_rng
 
 _KINDS = pd.DataFrame(
     {

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from .._words import in_rows
+from pyod_ncmod.audit._words import in_rows
+
 from .dialect import HEAD_LINES, Cutter, long_cells, split, split_lines
 from .grid import Format, Grid
 from .limits import MAX_BYTES, check_size, check_width

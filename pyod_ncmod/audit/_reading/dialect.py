@@ -13,8 +13,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ..._columns.column import NEARLY_ALL
-from ..._columns.inference import shape_of
+from pyod_ncmod._tables.column import NEARLY_ALL
+from pyod_ncmod._tables.inference import shape_of
 
 HEAD_LINES = 200
 _MIN_SWALLOWED = 4  # so many numbers or dates in their columns' places, within a cell, are rows

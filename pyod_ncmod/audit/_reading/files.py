@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..._columns.column import Spelling
-from .._names import require_table
-from .._words import examples, in_rows
+from pyod_ncmod._tables.column import Spelling
+from pyod_ncmod.audit._names import require_table
+from pyod_ncmod.audit._words import examples, in_rows
+
 from .footer import find_footer
 from .grid import Area, Format, Formulas, Grid
 from .limits import check_cell_lengths

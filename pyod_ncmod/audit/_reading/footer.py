@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..._columns.cells import Sample
-from ..._columns.column import Ambiguous, Spelling
-from ..._columns.inference import shape_of
-from ..._columns.numbers import Number
-from .._words import show
+from pyod_ncmod._tables.cells import Sample
+from pyod_ncmod._tables.column import Ambiguous, Spelling
+from pyod_ncmod._tables.inference import shape_of
+from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod.audit._words import show
+
 from .grid import is_filled
 
 _TAIL_ROWS, _MIN_RECORDS = 200, 4

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._columns.cells import Array
-from ..._store.records import stored
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array
 
 
 @stored(

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._columns.cells import NULLS, PLACEHOLDERS, plain
-from ..._columns.inference import shape_of
+from pyod_ncmod._tables.cells import NULLS, PLACEHOLDERS, plain
+from pyod_ncmod._tables.inference import shape_of
+
 from .grid import is_filled
 
 HEAD_ROWS = 200

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._words import quoted
+from pyod_ncmod.audit._words import quoted
 
 MAX_BYTES = 2_000_000_000  # of a file once it is unpacked
 MAX_COLUMNS = 5_000  # PostgreSQL holds 1,600, SQLite 2,000, and MySQL and Oracle 4,096

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from ..._data.containers import to_pandas
+from pyod_ncmod._views.reading.containers import to_pandas
+
 from .grid import Format, Grid
 from .limits import check_width
 

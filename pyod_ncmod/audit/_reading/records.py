@@ -8,8 +8,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ..._columns.cells import Array
-from .._words import count, examples, in_rows, show
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod.audit._words import count, examples, in_rows, show
+
 from .grid import Grid, is_filled
 from .header import Header, column_names, find_header
 

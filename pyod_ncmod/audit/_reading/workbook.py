@@ -21,9 +21,10 @@ import pandas as pd
 from openpyxl.styles.numbers import is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 
-from ..._columns.days import DAY_NUMBERS
-from ..._columns.times import seconds_of
-from .._words import examples
+from pyod_ncmod._tables.days import DAY_NUMBERS
+from pyod_ncmod._tables.times import seconds_of
+from pyod_ncmod.audit._words import examples
+
 from .grid import Area, Format, Formulas, Grid
 from .limits import check_extent, check_size
 from .xlsx import LOCAL_DATE, Cell, Package, area, unescape

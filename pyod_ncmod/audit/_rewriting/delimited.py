@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
-from .._reading.delimited import as_lines, unpacked
-from .._reading.dialect import Cutter, Record, long_cells, split_lines
-from .._reading.files import Origin
-from .._reading.grid import Format
+from pyod_ncmod.audit._reading.delimited import as_lines, unpacked
+from pyod_ncmod.audit._reading.dialect import Cutter, Record, long_cells, split_lines
+from pyod_ncmod.audit._reading.files import Origin
+from pyod_ncmod.audit._reading.grid import Format
+
 from .edits import Edit, Obstacle
 
 

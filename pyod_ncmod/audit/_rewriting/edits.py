@@ -15,10 +15,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..._columns.cells import is_number
-from ..._columns.column import Column, Spelling
-from ..._columns.inference import Request, infer
-from .._words import quoted, show
+from pyod_ncmod._tables.cells import is_number
+from pyod_ncmod._tables.column import Column, Spelling
+from pyod_ncmod._tables.inference import Request, infer
+from pyod_ncmod.audit._words import quoted, show
 
 _SAMPLE_CELLS = 1000
 _SPREADSHEET_PRECISION = 1e-14  # it keeps 15 digits

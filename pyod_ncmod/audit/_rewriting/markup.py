@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
-from .._reading.xlsx import Cell
+from pyod_ncmod.audit._reading.xlsx import Cell
 
 _PREFIX = r"(?P<prefix>(?:\w+:)?)"
 _UNNUMBERED = "its cells are not numbered. Save it from a spreadsheet program first"

@@ -14,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._reading.files import Origin
-from .._reading.grid import Format
+from pyod_ncmod.audit._reading.files import Origin
+from pyod_ncmod.audit._reading.grid import Format
+
 from .edits import Edit, Obstacle, unranked
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # that the writer knows by another name

@@ -14,12 +14,13 @@ from zipfile import ZipFile
 
 from openpyxl.utils.datetime import to_excel
 
-from ..._columns.numbers import Number
-from .._reading.files import Origin
-from .._reading.grid import Area, Format
-from .._reading.workbook import cell_value, format_kind
-from .._reading.xlsx import Cell, Package, escape
-from .._spreadsheets import as_xml_text, is_workbook_date
+from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod.audit._reading.files import Origin
+from pyod_ncmod.audit._reading.grid import Area, Format
+from pyod_ncmod.audit._reading.workbook import cell_value, format_kind
+from pyod_ncmod.audit._reading.xlsx import Cell, Package, escape
+from pyod_ncmod.audit._spreadsheets import as_xml_text, is_workbook_date
+
 from . import markup
 from .edits import Edit, Obstacle
 

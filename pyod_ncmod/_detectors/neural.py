@@ -1,0 +1,440 @@
+"""What NCMOD and RCPMOD share.
+
+Modules that need torch are imported on first use, so that registering with PyOD stays light.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from typing_extensions import Self
+
+from pyod_ncmod._base.parameters import (
+    check_choice,
+    check_count,
+    check_number,
+    check_positive,
+    make_rng,
+)
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._scores.explaining.diagnosis import PARTS, DiagnosisRule
+from pyod_ncmod._scores.explaining.explanation import Explanation
+from pyod_ncmod._scores.selecting.decisions import Decider
+from pyod_ncmod._views.encoding.scaling import Preprocessing, Scaler
+from pyod_ncmod._views.plan import Plan
+from pyod_ncmod._views.reading.embeddings import Effort, Encoders, check_encoders
+from pyod_ncmod._views.reading.reader import MIN_ROWS, Wishes
+from pyod_ncmod._views.reading.source import Source
+from pyod_ncmod._views.views import Views, sample_rows
+
+from .deciding import DecidingDetector
+
+if TYPE_CHECKING:
+    import torch
+
+    from pyod_ncmod._networks.folds import Folds
+    from pyod_ncmod._networks.training import Objective, TrainingState
+    from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
+    from pyod_ncmod._scores.explaining.explainer import Explainer
+    from pyod_ncmod._scores.explaining.partners import Partners
+    from pyod_ncmod._scores.family import Reference
+
+_BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
+_REHEARSED_ROWS = 64  # of the reference, when a file is opened
+# Beyond this many pairs of a row and a reference row, each row is compared with fewer.
+_COMPARISONS, _FEWEST_COMPARED = 2**26, 512
+_FIRST_ROWS, _MOST_ROWS = 4096, 32_768
+
+ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
+MaxSamples: TypeAlias = int | Literal["auto"] | None
+
+
+def _cpu_as_default() -> AbstractContextManager[Any]:
+    from pyod_ncmod._math.device import cpu_as_default
+
+    return cpu_as_default()
+
+
+def _threads_for(source: Source) -> AbstractContextManager[None]:
+    from pyod_ncmod._math.device import threads_for
+
+    return threads_for(len(source) * source.layout.n_features)
+
+
+class NeuralDetector(DecidingDetector):
+    """A subclass supplies the objective, its networks' score part, and the length of training."""
+
+    _family = "neural"
+    _network_part: ClassVar[str]
+
+    task: str = "auto"  # RCPMOD lacks the first two, and a model of release 0.2 all three
+    label: Any = None
+    encoders: Encoders = None
+    n_neighbors: int
+    preprocessing: Preprocessing
+    n_components: int | None
+    hidden_neuron_list: Sequence[int]
+    hidden_activation_name: str
+    output_activation_name: str
+    dropout_rate: float
+    reconstruction_weight: float
+    temperature: float
+    lr: float
+    weight_decay: float
+    epoch_num: int | None
+    n_rounds: int
+    batch_size: int
+    trim: float
+    n_folds: int
+    max_samples: MaxSamples
+    score_parts: ScoreParts
+    score_fusion: str
+    device: str | torch.device | None
+    random_state: int | np.random.RandomState | None
+    verbose: int
+    _model: BaseModel
+    _diagnosis_rule: DiagnosisRule
+
+    @abstractmethod
+    def _objective(self, state: TrainingState) -> Objective: ...
+
+    @abstractmethod
+    def _default_length(self) -> tuple[int, int]:
+        """Return the least number of epochs, and of steps, for ``epoch_num=None``."""
+
+    def _transfers_relations(self) -> bool:
+        return False
+
+    @property
+    def plan_(self) -> Plan:
+        """What each view was taken for, which score parts run, and why. Print it to read it."""
+        return self._model.plan
+
+    def explain(self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0) -> Explanation:
+        """Say why each row scores as it does: its kind, the view at fault, and the evidence.
+
+        Parameters
+        ----------
+        X : list, tuple or dict of views, or one matrix
+            Training rows or new ones, as for :meth:`decision_function`.
+        n_neighbors : int, default=5
+            How many similar training rows to name.
+        n_columns : int, default=0
+            How many of each view's most unexpected columns to name.
+
+        Returns
+        -------
+        Explanation
+        """
+        check_count(n_neighbors, "n_neighbors")
+        check_count(n_columns, "n_columns", 0)
+        source = self._read(X)
+        with _cpu_as_default():
+            return self._explainer.explain(source, self.threshold_, n_neighbors, n_columns)
+
+    def _explain_cells(self, X: Any, n_neighbors: int) -> Explanation:
+        """Explain without the kind of outlier and the view at fault, which take the most time."""
+        from pyod_ncmod._scores.explaining.explainer import Explainer
+
+        explainer = Explainer(self._scorer, self._diagnosis_rule, parts=())
+        with _cpu_as_default():
+            return explainer.explain(self._read(X), self.threshold_, n_neighbors, 0)
+
+    def _partners(self, X: Any) -> Partners | None:
+        """Search all rows for partners, without explaining any."""
+        return self._explainer.partners(self._read(X))
+
+    def _check_parameters(self) -> None:
+        from pyod_ncmod._math.device import choose
+        from pyod_ncmod._networks.networks import ACTIVATIONS
+        from pyod_ncmod._scores.combining.fusion import METHODS
+
+        super()._check_parameters()
+        for name in ("n_neighbors", "n_rounds", "n_folds"):
+            check_count(getattr(self, name), name)
+        check_count(self.batch_size, "batch_size", 2)
+        for name, least in (("n_components", 1), ("epoch_num", 0)):
+            if getattr(self, name) is not None:
+                check_count(getattr(self, name), name, least)
+        if self.max_samples not in (None, "auto"):
+            check_count(self.max_samples, "max_samples", MIN_ROWS)
+        if np.ndim(self.hidden_neuron_list) != 1 or len(self.hidden_neuron_list) == 0:
+            raise ValueError("hidden_neuron_list must list the encoder's widths, as in [128, 32].")
+        for width in self.hidden_neuron_list:
+            check_count(width, "each width in hidden_neuron_list")
+        for name in ("lr", "temperature"):
+            check_positive(getattr(self, name), name)
+        for name in ("weight_decay", "reconstruction_weight"):
+            check_number(getattr(self, name), name)
+        for name in ("dropout_rate", "trim"):
+            check_number(getattr(self, name), name, 0, 1)
+        for name in ("hidden_activation_name", "output_activation_name"):
+            check_choice(getattr(self, name), name, ACTIVATIONS)
+        check_choice(self.preprocessing, "preprocessing", (True, False, "minmax"))
+        check_choice(self.score_fusion, "score_fusion", METHODS)
+        check_choice(self.verbose, "verbose", (0, 1, 2))
+        check_encoders(self.encoders)
+        if self.score_parts is not None:
+            self._given_weights()
+        choose(self.device)
+
+    def _given_weights(self) -> dict[str, float]:
+        from pyod_ncmod._scores.registry import check_part, part_families
+
+        known, parts = tuple(part_families()), self.score_parts
+        if not isinstance(parts, Mapping | list | tuple) or not parts:
+            raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
+        weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
+        for name, weight in weights.items():
+            check_part(name)
+            check_positive(weight, f"score_parts[{name!r}]")
+        return {name: float(weight) for name, weight in weights.items()}
+
+    def _wishes(self) -> Wishes:
+        from pyod_ncmod._scores.registry import compares_views, needs_networks
+
+        asked = self.score_parts or ()
+        needs_two_views = self.task in ("join", "pairs")
+        needs_two_views |= any(compares_views(name) or needs_networks(name) for name in asked)
+        return Wishes(self.views, self.column_types, self.label, self.encoders, needs_two_views)
+
+    def _effort(self) -> Effort:
+        from pyod_ncmod._math.device import choose
+
+        device = str(choose(self.device, required=False)) if self.encoders else None
+        return Effort(device, self.verbose == 1)
+
+    def _sample(
+        self, source: Source, rng: np.random.RandomState, device: torch.device
+    ) -> tuple[Plan, Array, list[Scaler], Reference]:
+        """Draw the reference rows. By default their number doubles while that finds new groups."""
+        from pyod_ncmod._scores.combining.planning import make_plan
+        from pyod_ncmod._scores.combining.reference import fit_reference
+        from pyod_ncmod._scores.disagreement.neighbors import lacks_groups
+        from pyod_ncmod._views.encoding.horizons import Horizon
+
+        grows = self.max_samples == "auto"
+        limit = _FIRST_ROWS if isinstance(self.max_samples, str) else self.max_samples
+        may_shift = self.n_components is not None  # the networks then centre their input anyway
+        given = None if self.score_parts is None else self._given_weights()
+        layout, plan = source.layout, None
+        horizon = Horizon.fit((views for _, views in source.chunks()), layout.types or [])
+        while True:
+            rows = sample_rows(source.present, limit, rng)
+            self._check_memory(source, len(rows), device)
+            sample = source.take(rows)
+            plan = plan or make_plan(
+                sample, layout, self.task, self.label, self._network_part, given
+            )
+            scalers, reference = fit_reference(
+                sample, layout, plan, self.preprocessing, device, horizon, may_shift=may_shift
+            )
+            if not (grows and len(rows) < min(len(source), _MOST_ROWS) and lacks_groups(reference)):
+                return plan, rows, scalers, reference
+            limit = min(2 * len(rows), _MOST_ROWS)
+
+    def _fit(self, source: Source) -> Array:
+        with _cpu_as_default(), _threads_for(source):
+            self._learn(source)
+        return self._score_all(source)
+
+    def _score_all(self, source: Source) -> Array:
+        with _threads_for(source):
+            return super()._score_all(source)
+
+    def _learn(self, source: Source) -> None:
+        from pyod_ncmod._math.device import choose
+        from pyod_ncmod._scores.combining.fitting import fit_model
+        from pyod_ncmod._scores.family import FitContext
+        from pyod_ncmod._scores.registry import needs_networks
+
+        device, rng = choose(self.device), make_rng(self.random_state)
+        with self._progress("Encoding", 1, "stage") as bar:
+            plan, rows, scalers, reference = self._sample(source, rng, device)
+            bar.update()
+        seed = int(rng.randint(2**31 - 1))
+        folds, losses = None, list[float]()
+        if any(map(needs_networks, plan.weights)):
+            is_brief = self.epoch_num is None and self.score_parts is None
+            taught = reference.views[:_BRIEF_ROWS] if is_brief else reference.views
+            folds, losses = self._train(taught, seed, device)
+        self.history_ = {"loss": losses}
+        self.n_neighbors_ = int(min(self.n_neighbors, len(rows) - 1))
+        budget = max(_COMPARISONS // len(source), _FEWEST_COMPARED)
+        context = FitContext(
+            plan,
+            scalers,
+            folds,
+            self.n_neighbors_,
+            float(self.temperature),
+            self._transfers_relations(),
+            seed,
+            verbose=self.verbose == 1,
+            uses_all_rows=self.max_samples != "auto",
+            n_compared=budget if self.max_samples == "auto" and budget < len(rows) else None,
+        )
+        self._diagnosis_rule = DiagnosisRule()
+        explained = [name for name in PARTS if folds or not needs_networks(name)]
+        self._scorer = fit_model(reference, rows, context, self.score_fusion, explained)
+        self._model = self._scorer.model
+
+    def _train(
+        self, reference: Views, seed: int, device: torch.device
+    ) -> tuple[Folds, list[float]]:
+        """Return the trained networks, and the loss of each epoch."""
+        import torch
+
+        from pyod_ncmod._networks.folds import Folds, prepare
+        from pyod_ncmod._networks.training import Schedule, train
+
+        epochs, steps = self._default_length() if self.epoch_num is None else (self.epoch_num, 0)
+        schedule = Schedule(
+            epochs,
+            self.n_rounds,
+            self.batch_size,
+            self.lr,
+            self.weight_decay,
+            self.trim,
+            self.verbose,
+            steps,
+        )
+        with torch.inference_mode(False), torch.enable_grad():
+            projections, state = prepare(
+                reference,
+                n_folds=self.n_folds,
+                n_components=self.n_components,
+                hidden=[int(width) for width in self.hidden_neuron_list],
+                activations=(self.hidden_activation_name, self.output_activation_name),
+                dropout_rate=float(self.dropout_rate),
+                seed=seed,
+                device=device,
+            )
+            losses = train(state, self._objective(state), schedule)
+        return Folds.freeze(projections, state.networks), losses
+
+    def _check_memory(self, source: Source, n_rows: int, device: torch.device) -> None:
+        from pyod_ncmod._math.device import check_memory
+        from pyod_ncmod._scores.disagreement.subsamples import SubsamplesState
+
+        widths = [source.layout.encoded_width(view) for view in range(len(source.layout.widths))]
+        width = min(max(widths), self.n_components or max(widths))
+        layers = np.array([width, *self.hidden_neuron_list], float)
+        subsample = min(n_rows, SubsamplesState.max_rows)
+        networks = 32 * layers[:-1] @ layers[1:] + 12 * n_rows * layers.sum()
+        check_memory(
+            self.n_folds
+            * (len(widths) * networks + 8 * width * sum(widths) * (width < max(widths)))
+            + 8 * n_rows * sum(subsample + 4 * min(subsample, columns) for columns in widths)
+            + 40 * source.cells_per_row * n_rows,
+            device,
+            "Lower max_samples, n_components or hidden_neuron_list, or use fewer views.",
+        )
+
+    @cached_property
+    def _scorer(self) -> BaseScorer:
+        """A stored model is put on its device when it is first used, and not when it is opened."""
+        from pyod_ncmod._math.device import choose
+
+        with _cpu_as_default():
+            return self._model.scorer(choose(self.device, required=False))
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        from pyod_ncmod._scores.explaining.explainer import Explainer
+
+        return Explainer(self._scorer, self._diagnosis_rule)
+
+    def _on(self, device: str) -> Self:
+        """Return a detector that scores as this fitted one does, but on ``device``."""
+        if self.device == device:
+            return self
+        moved = copy.copy(self)
+        moved.device = device
+        if "_scorer" in vars(self) and str(self._scorer.evidence.reference.device) != device:
+            moved._drop_caches()
+        return moved
+
+    def _shown_encoders(self) -> set[str]:
+        given = self.encoders.values() if isinstance(self.encoders, Mapping) else []
+        return {os.fspath(name) for name in given if isinstance(name, str | os.PathLike)}
+
+    def _for_rehearsal(self) -> Self:
+        import torch
+
+        if self.device == "cpu" or (self.device is None and not torch.cuda.is_available()):
+            self._explainer  # noqa: B018 - the two share what it caches, which is so made only once
+        twin = super()._for_rehearsal()._on("cpu")
+        twin.verbose = 0
+        return twin
+
+    def _answers(self, X: Any) -> list[Any]:
+        answers = super()._answers(X)
+        if self._is_small:
+            explanation = self.explain(X, n_columns=1)
+            answers.append(explanation.score)
+            if explanation._cells:
+                explanation.cells()
+        known = self._scorer.evidence.reference.rows[:_REHEARSED_ROWS]
+        with _cpu_as_default():
+            of_known = self._scorer.contributions(known)
+        positions = self.labels_[self._model.reference_rows]
+        return [*answers, of_known, positions]
+
+    def _score(self, views: Views) -> Array:
+        with _cpu_as_default():
+            return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
+
+    def _make_decisions(self) -> Decider:
+        return self._decisions_for(self.decision_scores_, self._tail)
+
+    def _decisions_for(self, scores: Array, tail: Any = None) -> Decider:
+        with _cpu_as_default():
+            return self._scorer.decisions(scores, tail)
+
+    def _deferred_state(self) -> dict[str, Any]:
+        with _cpu_as_default():
+            return super()._deferred_state() | {"_model": self._scorer.complete_model()}
+
+    def _patterns(self, present: Array) -> Iterator[tuple[Array, Array]]:
+        return self._scorer.calibrator.groups(present)
+
+    def _scores_with_only(self, pattern: Array) -> tuple[Array, Array]:
+        calibrator = self._scorer.calibrator
+        rows, parts = calibrator.hide_views(pattern)
+        whole = self.decision_scores_[self._model.reference_rows[rows]]
+        return whole, calibrator[pattern].contributions(parts).sum(axis=1)
+
+    def _check_new_rows_compare(self) -> None:
+        if (codes := self._model.families.get("codes")) and len(codes.folds) == 1:
+            raise ValueError(
+                "With n_folds=1 the networks have seen the training rows, which then score lower "
+                "than new ones. Fit with n_folds=3 to get p-values, or to select among new rows."
+            )
+
+    def _was_fitted_on(self, source: Source) -> bool:
+        """Whether the reference rows lie in ``source`` where they lay at ``fit``."""
+        if len(source) != len(self.decision_scores_):
+            return False
+        reference = self._scorer.evidence.reference
+        found = self._scorer.prepare(source.take(self._model.reference_rows))
+        return np.array_equal(found.self_index, reference.first_copies)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self.device is not None:
+            state["params"]["device"] = str(self.device)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from pyod_ncmod._scores.combining import (
+            model as model,  # which registers the records of the score
+        )
+
+        super().__setstate__(state)

@@ -1,1 +1,0 @@
-"""One module per family of score parts, and their registry."""

@@ -1,0 +1,1 @@
+"""Linear algebra, neighbours and regressions on plain arrays."""

@@ -1,0 +1,65 @@
+"""The array types, and the operations that dense and sparse matrices share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
+
+
+def batches(n_rows: int, size: int) -> list[slice]:
+    """scikit-learn's ``gen_batches`` spends longer on its arguments than one row takes to score."""
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def dense(block: Matrix) -> Array:
+    return block.toarray() if sparse.issparse(block) else block
+
+
+def compressed(block: Matrix) -> Matrix:
+    """Return a block as CSR. NumPy finds entries ten times faster in a mask than in floats."""
+    if sparse.issparse(block):
+        return sparse.csr_array(block)
+    rows, columns = np.divmod(np.flatnonzero(block != 0), block.shape[1])
+    starts = np.searchsorted(rows, np.arange(len(block) + 1))
+    return sparse.csr_array((block[rows, columns], columns, starts), block.shape)
+
+
+def cells(block: Matrix) -> Array:
+    """Return the values that a block stores."""
+    return block.data if sparse.issparse(block) else block
+
+
+def map_cells(block: Matrix, function: Callable[[Array], Array]) -> Matrix:
+    """Apply a function that leaves zero at zero."""
+    if sparse.issparse(block):
+        return sparse.csr_array((function(block.data), block.indices, block.indptr), block.shape)
+    return function(block)
+
+
+def scale_rows(block: Matrix, factors: Array) -> Matrix:
+    if sparse.issparse(block):
+        return map_cells(block, lambda data: data * np.repeat(factors, np.diff(block.indptr)))
+    return block * factors[:, None]
+
+
+def squared_lengths(block: Matrix) -> Array:
+    return row_norms(block.astype(np.float64, copy=False), squared=True)
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+
+
+def spread(block: Matrix) -> float:
+    """Return the root of a view's total variance, or 1 for a constant view."""
+    block = block.astype(np.float64)
+    power = squared_lengths(block).mean()
+    variance = power - np.square(block.mean(axis=0)).sum()
+    return float(np.sqrt(variance)) if variance > 1e-12 * power else 1.0

@@ -1,0 +1,89 @@
+"""Exact distances from any row to a set of rows, in at most as many columns as the set has rows."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from .arrays import Matrix, dense, squared_lengths
+from .device import precise
+from .ridge import times_upper, triangular_inverse
+
+
+class Located(NamedTuple):
+    """Rows, as a ``RowSpace`` sees them."""
+
+    coordinates: Tensor  # (n_rows, n_dimensions)
+    outside: Tensor  # (n_rows,): the squared length that the coordinates do not hold
+    distances: Tensor  # (n_rows, n_reference), squared
+
+
+class Distances:
+    """One view of some reference rows, divided by the view's spread. It stays sparse if it was."""
+
+    def __init__(self, rows: Matrix, spread: float, device: torch.device) -> None:
+        self._spread, self._device = spread, device
+        rows = self._scaled(rows)
+        self._transposed = rows.T.tocsr() if sparse.issparse(rows) else precise(rows, device).T
+        self._squares = precise(squared_lengths(rows), device)
+
+    def squared(self, block: Matrix) -> Tensor:
+        """Return squared distances of shape (n_rows, n_reference)."""
+        block = self._scaled(block)
+        squares = precise(squared_lengths(block), self._device)
+        return self._distances(self._inner_products(block), squares)
+
+    def _scaled(self, block: Matrix) -> Matrix:
+        return block.astype(np.float64) / self._spread
+
+    def _distances(self, inner: Tensor, squares: Tensor) -> Tensor:
+        return torch.add(self._squares, inner, alpha=-2, out=inner).add_(squares[:, None]).relu_()
+
+    def _inner_products(self, block: Matrix) -> Tensor:
+        if sparse.issparse(self._transposed):
+            return precise(dense(block @ self._transposed), self._device)
+        return precise(dense(block), self._device) @ self._transposed
+
+
+class RowSpace(Distances):
+    """The same with coordinates.
+
+    A view with more columns than rows is expressed in the span of those rows. That loses
+    nothing that a distance to them needs.
+    """
+
+    def __init__(self, rows: Matrix, spread: float, device: torch.device) -> None:
+        self._is_wide = rows.shape[1] > rows.shape[0]
+        super().__init__(rows if self._is_wide else dense(rows), spread, device)
+        if not self._is_wide:
+            self.rows = self._transposed.T
+        else:
+            self._gram = gram = self._inner_products(self._scaled(rows))
+            jitter = torch.finfo(gram.dtype).eps ** 0.5 * (1 + gram.diagonal().max())
+            gram.diagonal().add_(jitter)  # duplicate rows make it singular
+            self.rows = torch.linalg.cholesky(gram)
+            self._squares = self.rows.square().sum(1)
+
+    def pairwise_distances(self) -> Tensor:
+        """Return the squared distances among the rows, of shape (n_reference, n_reference)."""
+        inner = self._gram.clone() if self._is_wide else self.rows @ self.rows.T
+        return self._distances(inner, self._squares)
+
+    @cached_property
+    def _whitener(self) -> Tensor:
+        return triangular_inverse(self.rows.T)
+
+    def locate(self, block: Matrix) -> Located:
+        block = self._scaled(block)
+        squares, inner = precise(squared_lengths(block), self._device), self._inner_products(block)
+        if self._is_wide:
+            coordinates = times_upper(inner, self._whitener)
+            outside = (squares - coordinates.square().sum(1)).clamp_(min=0)
+        else:
+            coordinates, outside = precise(dense(block), self._device), torch.zeros_like(squares)
+        return Located(coordinates, outside, self._distances(inner, squares))

@@ -1,0 +1,1 @@
+"""Score parts that find a cell which does not fit its row."""

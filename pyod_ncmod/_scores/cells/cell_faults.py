@@ -1,0 +1,201 @@
+"""How much likelier each cell is as a fault than given the rest of its row."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._math.mixture import fault_share, temper
+from pyod_ncmod._math.robust import soft_maximum
+from pyod_ncmod._scores.family import CELL, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._views.encoding.column_encoders import CategoryEncoder, ColumnEncoder
+from pyod_ncmod._views.encoding.encoder_stack import Readout
+from pyod_ncmod._views.plan import Plan
+
+from .cell_models import CategoryCell, NumberCell
+from .columnwise_ridge import ColumnwiseRidge
+from .conditionals import LevelModel
+from .gross_errors import robust_weights
+from .likelihoods import Likelihoods, Predictions, fit_number
+from .votes import VoteRule, Votes, tally
+
+_SLOPE_ALONE = 0.2  # see ``temper``; it is for a stated task
+_BATCH_CELLS = 2**15  # keeps the many temporary arrays in the processor's cache
+_MIN_FAULT_SHARE = 0.02  # of the rows
+
+
+@stored(
+    "cells",
+    "weights models stray_ratios shares view_offsets ridge wild_share slope is_exact "
+    "min_likelihood regressions votes",
+)
+@dataclass(frozen=True)
+class CellsState:
+    weights: Array  # (n_reference,): low for rows with a gross error
+    models: list[CategoryCell | NumberCell | None]  # by field; None where too little is known
+    stray_ratios: Array  # (n_fields,): the log ratio of a cell that is no number or date
+    shares: Array  # (n_fields,): of the cells that seem to be wrong
+    view_offsets: Array  # (n_views,): the log of each view's prior weight
+    ridge: float = 3.0
+    wild_share: float = 0.1  # of the faults; the others are values of other rows
+    slope: float = 0.35  # see ``temper``
+    is_exact: bool = True  # a reference row that was changed is left out as it was fitted
+    min_likelihood: float = 1e-100
+    regressions: ColumnwiseRidge | None = None  # format 2 left them to be solved on first use
+    votes: VoteRule | None = None  # where there are embeddings
+
+
+class Cells(Family[CellsState]):
+    name = "cells"
+    parts: ClassVar = {"cell": (CELL, "it finds a cell that does not fit the rest of its row")}
+
+    @classmethod
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if any(plan.n_cells) else "no view is a table"
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> CellsState:
+        fields, n_views = reference.fields, len(reference.views.blocks)
+        plan = context.plan
+        strays = np.isinf(reference.cell_values(reference.rows)).mean(axis=0)
+        # Every cell is as suspect as any other, however many its view has.
+        sizes = np.bincount([field.view for field in fields], minlength=n_views).clip(min=1)
+        state = CellsState(
+            weights=robust_weights(reference),
+            models=[],
+            stray_ratios=-3 * np.log(np.maximum(strays, 1e-3)),
+            shares=np.zeros(len(fields)),
+            view_offsets=np.log(sizes / sizes.mean()),
+            votes=VoteRule() if reference.embeddings else None,
+        )
+        family, rows = cls(state, reference), reference.rows
+        given, has = (
+            family._predict(reference.training_rows),
+            np.isfinite(reference.cell_values(rows)),
+        )
+        models = [
+            _fit_model(field.encoder, given, index, has[:, index] & ~reference.slips[:, index])
+            if plan.judges(field.view, field.column)
+            else None
+            for index, field in enumerate(fields)
+        ]
+        state = replace(state, models=models, regressions=family._ridge)
+        ratios = cls(state, reference)._log_ratios(given, rows)
+        if plan.task != "auto":
+            state = replace(state, slope=_SLOPE_ALONE)
+        if plan.task == "cells":
+            for index, (model, known) in enumerate(zip(models, has.T, strict=True)):
+                if isinstance(model, CategoryCell):
+                    levels = given.values[known, index].astype(int)
+                    models[index] = model.with_exceptions(levels, ratios[known, index])
+            ratios = cls(state, reference)._log_ratios(given, rows)
+        reference.remember(cls.name, ratios, cls(state, reference).log_ratios)
+        # One or two faults do not yet make a column unreliable.
+        shares = np.maximum(fault_share(ratios) - 2 / len(reference), 0)
+        shares += _MIN_FAULT_SHARE / len(fields)
+        return replace(state, shares=shares)
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        ratios, owners = self._tempered(rows, self.log_ratios(rows)), self.reference.encoder.owners
+        part = np.full(rows.views.present.shape, np.nan)
+        for view in set(owners.tolist()):
+            part[:, view] = soft_maximum(ratios[:, owners == view])
+        return {"cell": part + self.state.view_offsets}
+
+    def log_ratios(self, rows: Rows) -> Array:
+        """Return an array of shape (n_rows, n_fields), with NaN for a blank."""
+        if self.name not in rows.cache:
+            width = self.reference.design_matrix(rows).shape[1]
+            each = rows.batches(max(_BATCH_CELLS // width, 128))
+            rows.cache[self.name] = np.vstack([self._log_ratios(self._predict(b), b) for b in each])
+        return rows.cache[self.name]
+
+    def _tempered(self, rows: Rows, ratios: Array) -> Array:
+        state, is_stray = self.state, np.isinf(self.reference.cell_values(rows))
+        return np.where(is_stray, state.stray_ratios, temper(ratios, state.shares, state.slope))
+
+    def judge(self, rows: Rows) -> tuple[Array, Array]:
+        """Return each cell's log ratio, and its expected value with a 90% range.
+
+        The shapes are (n_rows, n_fields) and (n_rows, n_fields, 3).
+        """
+        given, is_filled = self._predict(rows), ~np.isnan(self.reference.cell_values(rows))
+        scores = self._tempered(rows, self._log_ratios(given, rows))
+        estimates = np.full((*scores.shape, 3), np.nan)
+        for index, (model, has) in enumerate(zip(self.state.models, is_filled.T, strict=True)):
+            if model:
+                column = given.column(index, has, is_category=isinstance(model, CategoryCell))
+                estimates[has, index] = model.estimate(column).T
+        return scores, estimates
+
+    def _log_ratios(self, given: Predictions, rows: Rows) -> Array:
+        state, has = self.state, np.isfinite(self.reference.cell_values(rows))
+        conditional, marginal, wild = self._likelihoods(given)
+        as_fault = (1 - state.wild_share) * marginal + state.wild_share * wild
+        return np.where(has, np.log(as_fault / (conditional + state.min_likelihood)), np.nan)
+
+    @cached_property
+    def _likelihoods(self) -> Likelihoods:
+        return Likelihoods(self.state.models, self._readout.edges)
+
+    def _predict(self, rows: Rows) -> Predictions:
+        reference, design = self.reference, self.reference.design
+        matrix, originals, is_fitted = reference.design_matrix(rows), None, rows.self_index >= 0
+        if self.state.is_exact and is_fitted.any():
+            originals = np.where(is_fitted[:, None], design.training[rows.self_index], matrix)
+            originals = None if np.array_equal(originals, matrix) else originals
+        predicted, leverage = self._ridge.predict(matrix, rows.self_index, originals)
+        basis, edges = self._readout(predicted + design.mean), self._readout.edges
+        votes = self._tally(rows) if self.state.votes else None
+        return Predictions(self._values(rows), basis, leverage, is_fitted[:, None], votes, edges)
+
+    def _values(self, rows: Rows) -> Array:
+        """Return standardised numbers and levels, with some finite value for a blank."""
+        stack, cells = self.reference.encoder.stack, self.reference.cell_values(rows)
+        values = np.where(np.isfinite(cells), cells, 0)
+        values[:, stack.categories] = stack.levels(cells)
+        return values
+
+    def _tally(self, rows: Rows) -> Array:
+        reference, edges = self.reference, self._readout.edges
+        (weights, indices), votes = self._votes.weights(rows), np.zeros((len(rows), edges[-1]))
+        levels, cells = self._values(reference.rows), reference.cell_values(reference.rows)
+        for index in reference.encoder.stack.categories:
+            start, stop = edges[index : index + 2]
+            known = weights * np.isfinite(cells[:, index])[indices]
+            votes[:, start:stop] = tally(known, levels[:, index].astype(int)[indices], stop - start)
+        return votes
+
+    @cached_property
+    def _readout(self) -> Readout:
+        design = self.reference.design
+        return Readout([field.encoder for field in design.fields], design.starts.tolist())
+
+    @cached_property
+    def _votes(self) -> Votes:
+        assert self.state.votes
+        return Votes(self.state.votes, self.reference)
+
+    @cached_property
+    def _ridge(self) -> ColumnwiseRidge:
+        design = self.reference.design
+        return self.state.regressions or ColumnwiseRidge.fit(
+            design.training, self.state.weights, design.columns, self.state.ridge
+        )
+
+
+def _fit_model(
+    encoder: ColumnEncoder, predictions: Predictions, index: int, rows: Array
+) -> CategoryCell | NumberCell | None:
+    given = predictions.column(index, rows, is_category=isinstance(encoder, CategoryEncoder))
+    if len(given.values) < 2:
+        return None
+    if isinstance(encoder, CategoryEncoder):
+        return CategoryCell(LevelModel.fit(given.basis, given.values, given.votes))
+    return fit_number(given, encoder.grid, has_levels=len(encoder.knots) > 1)

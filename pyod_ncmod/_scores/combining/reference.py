@@ -1,0 +1,59 @@
+"""Encode and scale the rows that a model will keep."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from pyod_ncmod._scores.cells.gross_errors import masked_slips
+from pyod_ncmod._scores.family import Encoding, Reference
+from pyod_ncmod._views.encoding.design import DesignState
+from pyod_ncmod._views.encoding.encoding import Encoder
+from pyod_ncmod._views.encoding.horizons import Horizon
+from pyod_ncmod._views.encoding.scaling import Preprocessing, Scaler, fit_scalers, scale
+from pyod_ncmod._views.plan import Plan
+from pyod_ncmod._views.reading.layout import Layout
+from pyod_ncmod._views.training_rows import LookupRule
+from pyod_ncmod._views.views import Views
+
+
+def fit_reference(
+    sample: Views,
+    layout: Layout,
+    plan: Plan,
+    preprocessing: Preprocessing,
+    device: torch.device,
+    horizon: Horizon | None = None,
+    *,
+    may_shift: bool,
+) -> tuple[list[Scaler], Reference]:
+    types, kinds = layout.types or [], [kind for _, kind in plan.views]
+    encoder = Encoder.fit(sample, types, kinds, horizon)
+    scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
+    if not (plan.task == "cells" and (slips := masked_slips(reference)).any()):
+        return scalers, reference
+    # So many slips have stretched their column's knots, which are now set without them.
+    blocks = [block.copy() for block in sample.blocks]
+    for field, is_slip in zip(reference.fields, slips.T, strict=True):
+        blocks[field.view][is_slip, field.column] = np.nan
+    encoder = Encoder.fit(replace(sample, blocks=blocks), types, kinds, horizon)
+    scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
+    reference.slips = slips
+    return scalers, reference
+
+
+def _encode(
+    sample: Views,
+    encoder: Encoder,
+    preprocessing: Preprocessing,
+    device: torch.device,
+    may_shift: bool,
+) -> tuple[list[Scaler], Reference]:
+    features, cells, departures = encoder.encode(sample)
+    scalers = fit_scalers(features, preprocessing, may_shift, encoder.embeddings)
+    scaled, extremity = scale(scalers, features, departures)
+    design = DesignState.fit(encoder, scaled, cells) if encoder.fields else None
+    encoding = Encoding(encoder, cells, design)
+    return scalers, Reference(scaled, extremity, LookupRule(), device, encoding)

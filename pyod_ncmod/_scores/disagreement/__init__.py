@@ -1,0 +1,1 @@
+"""Score parts that find a row whose views disagree."""

@@ -1,0 +1,133 @@
+"""Whether one reference row lies near all of a row's views, as near as any lies to each.
+
+Nothing is learnt, so a group needs only two rows to count as normal. A row of a group that the
+reference lacks is far from everything in every view, which is no disagreement.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array, batches
+from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out
+from pyod_ncmod._math.row_space import Distances
+from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._views.plan import Plan
+from pyod_ncmod._views.views import Views
+
+_TRIAL_ROWS = 384
+_BLOCK_CELLS = 2**18
+_MAX_VIEWS = 8
+_MIN_GAIN, _NO_GAIN = 0.03, 0.005  # in coverage
+_GROUP_GAP = 0.5  # a squared distance, in views of total variance 1
+
+
+@stored("neighbors", "floors n_rows")
+@dataclass(frozen=True)
+class NeighborsState:
+    floors: Array  # (n_views,): added to both distances, so that duplicates do not decide
+    n_rows: int | None = None  # only so many of the first reference rows are searched
+
+
+class Neighbors(Family[NeighborsState]):
+    name = "neighbors"
+    parts: ClassVar = {
+        "neighborhood": (DISAGREEMENT, "views that agree lie near one and the same other row")
+    }
+
+    @classmethod
+    def obstacle(cls, plan: Plan) -> str | None:
+        return None if 1 < len(plan.views) <= _MAX_VIEWS else f"it takes 2 to {_MAX_VIEWS} views"
+
+    @classmethod
+    def fit(cls, reference: Reference, context: FitContext) -> NeighborsState:
+        family, n_rows = cls(NeighborsState(np.empty(0)), reference), context.n_compared
+        if n_rows and family.gain_in_coverage(n_rows) < _NO_GAIN:
+            family = cls(NeighborsState(np.empty(0), n_rows), reference)
+        apart = family._search(reference.rows[: _TRIAL_ROWS // 3])[1]
+        usual = np.ma.median(np.ma.masked_invalid(apart), axis=0).filled(0)
+        return NeighborsState(0.3 * usual + 1e-3, family.state.n_rows)
+
+    def measure(self, rows: Rows, names: Collection[str]) -> Parts:
+        together, apart = self._search(rows) + self.state.floors
+        return {"neighborhood": np.log(together / apart)}
+
+    def gain_in_coverage(self, n_first: int) -> float:
+        """Return the share of rows whose group the reference holds, but not in its first rows."""
+        rows, gaps = self.reference.rows[:_TRIAL_ROWS], []
+        for batch in batches(len(rows), self._batch_rows):
+            squared = self._distances(rows[batch])
+            gaps.append(torch.stack([d[:, :n_first].amin(1) - d.amin(1) for d in squared], 1))
+        is_new = torch.cat(gaps).cpu().numpy() > _GROUP_GAP
+        return float((is_new | ~rows.views.present).all(axis=1).mean())
+
+    def _search(self, rows: Rows) -> Array:
+        """Return the squared distance to the nearest row in a view and the rest together, and the
+        sum of those to the nearest in each. The shape is (2, n_rows, n_views).
+        """
+        result = np.empty((2, *rows.views.present.shape))
+        for batch in batches(len(rows), self._batch_rows):
+            squared = self._distances(rows[batch])
+            has = torch.as_tensor(rows.views.present[batch].T, device=self.reference.device)
+            is_complete = bool(has.all() and self._has.all())
+            for view, own in enumerate(squared):
+                if view == 1 and len(squared) == 2:  # of two views, each is the other's rest
+                    result[:, batch, 1] = result[:, batch, 0]
+                    break
+                others = [index for index in range(len(squared)) if index != view]
+                rest = squared[others[0]]
+                if len(others) > 1 and is_complete:
+                    rest = sum((squared[index] for index in others[1:]), rest) / len(others)
+                elif len(others) > 1:
+                    known = [
+                        torch.where(squared[index] < FAR, squared[index], 0) for index in others
+                    ]
+                    rest = joint_distances(known, has[others], self._has[others])
+                    rest = torch.where(own < FAR, rest, FAR)
+                together = (own + rest).amin(1)
+                both = torch.stack([together, own.amin(1) + rest.amin(1)])
+                result[:, batch, view] = torch.where(together < FAR, both, torch.nan).cpu().numpy()
+        return result
+
+    def _distances(self, rows: Rows) -> list[Tensor]:
+        """Return squared distances by view: ``FAR`` to the row itself, or if a view is missing."""
+        result = []
+        for space, block, has, others_have in zip(
+            self._spaces, rows.views.blocks, rows.views.present.T, self._has, strict=True
+        ):
+            squared = leave_out(leave_out(space.squared(block), rows.self_index), rows.lender)
+            squared[np.flatnonzero(~has)] = FAR
+            result.append(squared if others_have.all() else squared.masked_fill_(~others_have, FAR))
+        return result
+
+    @property
+    def _batch_rows(self) -> int:
+        return max(_BLOCK_CELLS // self._has.shape[1], 32)
+
+    @cached_property
+    def _pool(self) -> Views:
+        views = self.reference.views
+        return views if self.state.n_rows is None else views[: self.state.n_rows]
+
+    @cached_property
+    def _has(self) -> Tensor:
+        return torch.as_tensor(self._pool.present.T, device=self.reference.device)
+
+    @cached_property
+    def _spaces(self) -> list[Distances]:
+        pairs = zip(self._pool.blocks, self.reference.spreads, strict=True)
+        return [Distances(block, spread, self.reference.device) for block, spread in pairs]
+
+
+def lacks_groups(reference: Reference) -> bool:
+    """Whether more reference rows would likely bring in groups that these lack."""
+    family = Neighbors(NeighborsState(np.empty(0)), reference)
+    return family.gain_in_coverage(len(reference) // 2) > _MIN_GAIN

@@ -1,0 +1,1 @@
+"""Score parts that find a row which is odd in itself."""

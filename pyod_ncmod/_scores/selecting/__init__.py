@@ -1,0 +1,1 @@
+"""From scores to decisions: which rows count as outliers."""

@@ -1,1 +1,0 @@
-"""Neighbours, ridge regression and robust scales, on plain arrays."""

@@ -1,0 +1,1 @@
+"""The model file, and the opening of any stored format."""

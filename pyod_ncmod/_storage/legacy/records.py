@@ -1,0 +1,4 @@
+"""Importing this module registers every record that no new fit makes."""
+
+from . import columns as columns
+from .scores import model as model

@@ -1,1 +1,0 @@
-"""Fitted state as plain records, and the file that holds them."""

@@ -1,0 +1,1 @@
+"""From any ``X`` to numeric views: first ``reading``, then ``encoding``."""

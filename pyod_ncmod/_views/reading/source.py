@@ -1,0 +1,100 @@
+"""Checked input, from which any rows can be taken as ``Views``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pyod_ncmod._math.arrays import Array, Matrix, cells, dense
+from pyod_ncmod._views.views import Views
+
+from .containers import as_floats, count_by_row
+from .layout import Layout
+from .tables import UNREAD, ParsedView
+
+_CHUNK_ROWS = 4096
+_CHUNK_CELLS = 2**23
+
+
+class Source:
+    """Matrices are converted a chunk at a time, so memory maps stay on disk.
+
+    ``contents`` has a matrix, a ``ParsedView``, an ``Embedded`` or ``None`` per view. ``given`` has
+    the views before their cells were read, and ``index`` the labels of their rows.
+    """
+
+    def __init__(self, layout: Layout, contents: list[Any], given: list[Any], index: Any) -> None:
+        self.layout, self.given, self.index, self._contents = layout, given, index, contents
+        self._n_rows = next(content.shape[0] for content in contents if content is not None)
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    def take(self, rows: Array | slice = slice(None)) -> Views:
+        layout = self.layout
+        numbers = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        blocks, present, words = [], np.zeros((len(numbers), len(layout.columns)), bool), {}
+        for view, (content, title) in enumerate(zip(self._contents, layout.titles, strict=True)):
+            types = layout.types[view] if layout.types else []
+            is_text = view in layout.embeddings and layout.embeddings[view].is_text
+            if count := is_text + sum(column.holds_words for column in types):
+                words[view] = (
+                    content.words[rows] if content else np.full((len(numbers), count), None)
+                )
+            if content is None:
+                block = sparse.csr_array((len(numbers), layout.encoded_width(view)))  # may be wide
+            elif isinstance(content, ParsedView):
+                block = content.values[rows].copy()
+            else:
+                block = as_floats(content[rows], title, numbers)
+            blocks.append(dense(block) if types or view in layout.embeddings else block)
+            if ids := [index for index, column in enumerate(types) if column.type in UNREAD]:
+                blocks[-1][:, ids] = 0
+            if content is not None:
+                present[:, view] = self._clear_missing(blocks[-1], view, numbers)
+        if not present.any(axis=1).all():
+            raise ValueError(
+                f"Row {numbers[present.any(axis=1).argmin()]} has no view: all of its cells are "
+                "missing (NaN). Drop such rows."
+            )
+        return Views(blocks, present, words)
+
+    def _clear_missing(self, block: Matrix, view: int, numbers: Array) -> Array:
+        """Return which rows have the view, and set the others to zero."""
+        layout = self.layout
+        if not np.isnan(cells(block)).any():
+            return np.ones(len(numbers), bool)
+        types = layout.types[view] if layout.types else []
+        used = block[:, [column.is_used for column in types]] if types else block
+        blanks = count_by_row(used, np.isnan)
+        missing = blanks == used.shape[1]
+        stray = np.flatnonzero(blanks * (layout.automatic | ~missing))
+        if layout.types is None and len(stray):
+            raise ValueError(
+                f"{layout.titles[view]} contains NaN in row {numbers[stray[0]]}. Impute single "
+                "cells first, or fit a new NCMOD, which takes them. A view counts as missing only "
+                "if all of its cells are NaN and you have said what the views are."
+            )
+        is_sparse = sparse.issparse(block)
+        cells(block)[np.repeat(missing, np.diff(block.indptr)) if is_sparse else missing] = 0
+        return ~missing
+
+    def chunks(self) -> Iterator[tuple[slice, Views]]:
+        step = int(np.clip(_CHUNK_CELLS // self.cells_per_row, 1, _CHUNK_ROWS))
+        for start in range(0, len(self), step):
+            rows = slice(start, start + step)
+            yield rows, self.take(rows)
+
+    @property
+    def cells_per_row(self) -> float:
+        n_cells = sum(content.size for content in self._contents if content is not None)
+        return max(n_cells / len(self), 1)
+
+    @cached_property
+    def present(self) -> Array:
+        """Check every cell, and return which views each row has."""
+        return np.concatenate([views.present for _, views in self.chunks()])

@@ -1,0 +1,72 @@
+"""Tell a typo from a real word, a name or a code that only lies near a commoner one."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from functools import cache
+from itertools import chain
+
+import numpy as np
+
+from pyod_ncmod._math.arrays import Array
+
+_SCRIPTS = {"LATIN": "Latn", "CYRILLIC": "Cyrl", "GREEK": "Grek"}  # alphabets with spaced words
+_MIN_LETTERS = 4  # a shorter word is as likely an abbreviation, a code or a Roman number
+_PUNCTUATION = ',;:!?()"'  # which may stand beside a word; a full stop marks an abbreviation
+
+
+def is_typo(text: str, repair: str) -> bool:
+    """Return whether a repair only turns letters that are no word in any language into a word.
+
+    That the lists lack a string means something only where they know its repair. They know neither
+    of two product codes, nor of two words of a language that they do not cover.
+    """
+    ours = Counter(_tokens(text))
+    theirs = Counter(_tokens(repair))
+    slips = list(ours - theirs)
+    words = list(theirs - ours)
+    if not slips or not words or not all(token.isalpha() for token in slips + words):
+        return False
+    if len("".join(words)) < _MIN_LETTERS:
+        return False
+    # Another last letter makes an inflection or a variant, as in Kowalska or ModelS.
+    if any(slip[:-1] in (word, word[:-1]) for slip in slips for word in words):
+        return False
+    # So does an affix, which the lists may lack: uninvoiced, XSmall. Words run together are a slip.
+    if slips != ["".join(words)] and any(word in slip for slip in slips for word in words):
+        return False
+    return all(map(_is_word, words)) and not any(map(_is_word, slips))
+
+
+def _tokens(text: str) -> list[str]:
+    """Split at spaces and hyphens only, so that an address or a path stays one token."""
+    text = unicodedata.normalize("NFC", text.casefold())
+    for mark in _PUNCTUATION + "-":
+        text = text.replace(mark, f" {mark} ")
+    return text.split()
+
+
+def _is_word(token: str) -> bool:
+    script = _SCRIPTS.get(unicodedata.name(token[0], "").partition(" ")[0])
+    if script is None:
+        return False
+    known = _hashes(script)
+    return bool(known[np.searchsorted(known, hash(token)) % len(known)] == hash(token))
+
+
+@cache
+def _hashes(script: str) -> Array:
+    """Return the sorted hashes of all words and names in the languages of one script.
+
+    The words themselves would fill a gigabyte, and wordfreq's own look-up would keep them all.
+    """
+    import wordfreq
+    from wordfreq.language_info import get_language_info
+
+    hashes = [
+        np.fromiter(map(hash, chain.from_iterable(wordfreq.read_cBpack(file))), np.int64)
+        for language, file in wordfreq.available_languages().items()
+        if get_language_info(language)["script"] == script
+    ]
+    return np.sort(np.concatenate(hashes))
