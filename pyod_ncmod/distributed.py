@@ -20,7 +20,7 @@ from ._detectors.base import MultiViewDetector
 from ._math.arrays import Array
 from ._views.reading.containers import shared_index
 from ._views.reading.partitions import Partitioned
-from .audit._blocks import Review, even_sample, merged
+from .audit._checks.blocks import Review, even_sample, merged
 
 if TYPE_CHECKING:
     from ._math.device import Device
@@ -158,8 +158,8 @@ def check(
     -------
     CheckResult
     """
-    from .audit._cell_list import COLUMNS as CELL_COLUMNS
-    from .audit._findings import public
+    from .audit._checks.cell_list import COLUMNS as CELL_COLUMNS
+    from .audit._checks.findings import public
 
     check_number(fdr, "fdr", 0, 1, "neither")
     is_apart = checker.sides == []

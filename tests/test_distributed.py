@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from pyod_ncmod import NCMOD, audit, distributed
-from pyod_ncmod.audit import _blocks
+from pyod_ncmod.audit._checks import blocks as _blocks
 from pyod_ncmod.datasets import make_shop
 
 

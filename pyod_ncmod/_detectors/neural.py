@@ -433,8 +433,6 @@ class NeuralDetector(DecidingDetector):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from pyod_ncmod._scores.combining import (
-            model as model,  # which registers the records of the score
-        )
+        from pyod_ncmod._scores.combining import model as model
 
         super().__setstate__(state)

@@ -7,7 +7,7 @@ from pyod_ncmod._base.lazy import import_on_first_use as _import_on_first_use
 if TYPE_CHECKING:
     from ._audit import Audit
     from ._checker import Checker, load
-    from ._checks import check_join, check_labels, check_pairs, check_table
+    from ._functions import check_join, check_labels, check_pairs, check_table
 
 __all__ = ["Audit", "Checker", "check_join", "check_labels", "check_pairs", "check_table", "load"]
 
@@ -16,6 +16,6 @@ _import_on_first_use(
     {
         "._audit": ["Audit"],
         "._checker": ["Checker", "load"],
-        "._checks": ["check_join", "check_labels", "check_pairs", "check_table"],
+        "._functions": ["check_join", "check_labels", "check_pairs", "check_table"],
     },
 )

@@ -18,28 +18,35 @@ from pyod_ncmod._base.files import FilePath, check_outputs, replacing
 from pyod_ncmod._base.parameters import check_number
 from pyod_ncmod._tables.unused import why_unused
 
-from ._alerts import Alert
-from ._cell_list import COLUMNS as CELL_COLUMNS
-from ._copies import apply_to_frame
-from ._corrections import LOG, Corrections
-from ._findings import Checked, public
-from ._keys import faulty_keys
+from ._checks.cell_list import COLUMNS as CELL_COLUMNS
+from ._checks.findings import Checked, public
+from ._gate.alerts import Alert
 from ._kinds import accepted_kinds
 from ._names import output_kind
-from ._places import Place
-from ._reading.files import Written
-from ._report import Report
-from ._returned import Reviewed, Sheet, read_replaced, read_reviewed, reviewed_paths, with_replaced
+from ._read.files import Written
+from ._read.keys import faulty_keys
+from ._review.copies import apply_to_frame
+from ._review.corrections import LOG, Corrections
+from ._review.places import Place
+from ._review.report import Report
+from ._review.returned import (
+    Reviewed,
+    Sheet,
+    read_replaced,
+    read_reviewed,
+    reviewed_paths,
+    with_replaced,
+)
+from ._review.verdicts import Verdicts
 from ._terminal import printable
-from ._verdicts import Verdicts
 from ._words import count, in_rows, show
 
 # They are imported when they are used, since openpyxl and Matplotlib take long to load.
 _WRITERS = {
-    ".xlsx": "_sheet_workbook:write_xlsx",
-    ".csv": "_sheet:write_csv",
-    ".html": "_page:write_html",
-    ".json": "_result:write_json",
+    ".xlsx": "_review.sheet_workbook:write_xlsx",
+    ".csv": "_review.sheet:write_csv",
+    ".html": "_review.page:write_html",
+    ".json": "_review.result:write_json",
 }
 _SHOWN = 10
 
@@ -268,7 +275,7 @@ class Audit:
         self, path: Path, fdr: float, reviewed: Reviewed, accept: Kinds
     ) -> tuple[int, list[str]]:
         """Write a copy of the checked file. Return the number of changes, and the refusals."""
-        from ._corrected_file import write_corrected
+        from ._review.corrected_file import write_corrected
 
         corrections = self._report(fdr, reviewed, accept=accept).corrections()
         changes = corrections.log

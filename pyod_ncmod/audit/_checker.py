@@ -20,22 +20,22 @@ from pyod_ncmod._storage import saving
 from pyod_ncmod._tables.column import Column
 from pyod_ncmod._tables.unused import Ignored
 
-from ._alerts import Alert
 from ._audit import Audit
-from ._blocks import blocks, even_sample
-from ._cell_checks import CellResult, check_cells
-from ._cells.check import Coded
-from ._changes import Profile
-from ._conforming import Conformed, conform, few_rows
-from ._duplicates import Duplicates, find_duplicates
-from ._findings import Checked, Judged
-from ._inputs import Inputs, Names, some_rows
-from ._joined_rows import by_joined_row, for_judges, joined_rows
+from ._checks.blocks import blocks, even_sample
+from ._checks.cell_checks import CellResult, check_cells
+from ._checks.cells.check import Coded
+from ._checks.duplicates import Duplicates, find_duplicates
+from ._checks.findings import Checked, Judged
+from ._checks.joined_rows import by_joined_row, for_judges, joined_rows
+from ._checks.judges import Judge, Judges, Scores
+from ._gate.alerts import Alert
+from ._gate.changes import Profile
+from ._gate.conforming import Conformed, conform, few_rows
+from ._gate.tallies import Tally, as_usual, tally, weigh
 from ._made_up import made_up_table
-from ._parsed import Parsed
-from ._reading.grid import Format
-from ._review.judges import Judge, Judges, Scores
-from ._tallies import Tally, as_usual, tally, weigh
+from ._read.grid import Format
+from ._read.inputs import Inputs, Names, some_rows
+from ._read.parsed import Parsed
 from ._withheld import judge_without, memory_without, profiles_without
 from ._words import examples
 

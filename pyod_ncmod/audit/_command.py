@@ -6,7 +6,7 @@ import atexit
 import gc
 from collections.abc import Sequence
 
-from ._options import parse
+from ._cli.options import parse
 from ._terminal import complain
 
 
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         options = parse(arguments)
-        from ._run import run
+        from ._cli.run import run
 
         return run(options)
     except (ValueError, TypeError, OSError, ImportError) as error:

@@ -9,10 +9,10 @@ import numpy as np
 
 from pyod_ncmod._tables.unused import Ignored
 
-from ._cell_checks import shapes_of
-from ._cells.check import Coded
-from ._changes import Profile
-from ._review.judges import Judge
+from ._checks.cell_checks import shapes_of
+from ._checks.cells.check import Coded
+from ._checks.judges import Judge
+from ._gate.changes import Profile
 
 _REASON = "left out at the first check"
 

@@ -14,10 +14,10 @@ import pyod.models
 from pyod.models.base import BaseDetector
 
 from pyod_ncmod import baselines
-from pyod_ncmod.audit._flags import add_format_flags, given_format
-from pyod_ncmod.audit._parsed import parse_first
-from pyod_ncmod.audit._reading.files import read_table
-from pyod_ncmod.audit._reading.grid import Format
+from pyod_ncmod.audit._cli.flags import add_format_flags, given_format
+from pyod_ncmod.audit._read.files import read_table
+from pyod_ncmod.audit._read.grid import Format
+from pyod_ncmod.audit._read.parsed import parse_first
 
 from ._protocols import MIXES, PROTOCOLS, Case, make_cases, make_table_cases
 from ._report import summarize

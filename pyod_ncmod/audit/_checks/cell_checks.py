@@ -1,0 +1,128 @@
+"""Run the checks of cells on a table, beside what a stored check remembers of the first one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import Column
+from pyod_ncmod.audit._read.parsed import Parsed
+from pyod_ncmod.audit._words import show
+
+from .cells import shapes
+from .cells.check import CellTable, Coded
+from .cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
+
+_REMEMBERED_ROWS = 50_000
+_MANY_VALUES = 5000  # a column of more numbers is a measure, whose values say nothing as such
+
+
+class CellResult(NamedTuple):
+    lines: pd.DataFrame  # the fields of ``Evidence``; ``rows`` are positions in the table
+    mended: Parsed  # its inputs are without misspellings
+    memory: dict[str, Coded]  # of this table, mended
+
+
+def check_cells(
+    table: Parsed,
+    names: Collection[str],
+    rows: Array,
+    first: Mapping[str, Column],
+    memory: Mapping[str, Coded],
+    verbose: int,
+) -> CellResult:
+    """Check these columns in these rows. ``first`` says how the first table spelled them."""
+    cells = {name: _coded(table, name, rows, first[name]) for name in names}
+    n_earlier = max((len(earlier.codes) for earlier in memory.values()), default=0)
+    blank = Coded(np.full(n_earlier, -1), [])
+    ids = {}
+    if n_earlier:
+        ids = {name: cells.pop(name) for name in names if first[name].type == "id"}
+        cells = {name: memory.get(name, blank).followed_by(own) for name, own in cells.items()}
+    lines, mended = run(CellTable({name: first[name] for name in cells}, cells), verbose)
+    lines = _later(lines, n_earlier)
+    if ids:
+        earlier = {name: memory.get(name, blank) for name in ids}
+        of_ids = _check_ids(CellTable({name: first[name] for name in ids}, ids), earlier, n_earlier)
+        lines = pd.concat([lines, of_ids], ignore_index=True)
+    lines["rows"] = rows[lines["rows"].to_numpy()]
+    for name, own in lines[lines["expected"].notna()].groupby("column"):
+        if table.columns[name] != first[name] and not first[name].is_spelled:
+            lines.loc[own.index, "expected"] = table.columns[name].write(
+                first[name].parse(own["expected"])
+            )
+    kept = slice(None, None, 1 + len(rows) // _REMEMBERED_ROWS)
+    remembered = {
+        name: replace(c, codes=c.codes[kept]).folded() for name, c in mended.cells.items()
+    }
+    return CellResult(lines, _mended(table, lines), remembered)
+
+
+def shapes_of(ids: Coded) -> Coded:
+    """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
+    found = [text.translate(shapes.TO_SHAPE) for text in ids.texts]
+    kept = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
+    codes, distinct = pd.factorize(np.array(kept, object))
+    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), distinct.tolist())
+
+
+def _check_ids(table: CellTable, earlier: Mapping[str, Coded], n_earlier: int) -> pd.DataFrame:
+    """Of the first table's ids only the shapes are known, so the other checks go without them."""
+    # Folding would merge shapes that differ in case.
+    both = {
+        name: Coded(
+            np.append(earlier[name].codes, own.codes + len(earlier[name].texts) * (own.codes >= 0)),
+            earlier[name].texts + own.texts,
+        )
+        for name, own in table.cells.items()
+    }
+    by_shape = _later(one_per_cell(shapes.check(replace(table, cells=both))), n_earlier)
+    alone = run(table)[0]
+    return strongest(pd.concat([by_shape, alone[alone["kind"] != "shape"]], ignore_index=True))
+
+
+def _later(lines: pd.DataFrame, n_earlier: int) -> pd.DataFrame:
+    """Return the lines about the rows that follow the remembered ones, counting those from 0."""
+    lines = lines[lines["rows"] >= n_earlier].reset_index(drop=True)
+    return lines.assign(rows=lines["rows"] - n_earlier)
+
+
+def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
+    """Words stay as they were written. Numbers are spelled by their values, so 20 is 20.0."""
+    cells = table.written[name].iloc[rows]
+    if name not in table.values:
+        return Coded.of(cells, cells.isna().to_numpy(), show)
+    values = table.values[name].to_numpy()[rows]
+    if first.holds_words:
+        return Coded.of(cells, np.isnan(values), show)
+    is_read = np.isfinite(values)
+    found, codes = np.unique(values[is_read], return_inverse=True)
+    is_sorted = is_read.sum() > 1 and abs(np.sign(np.diff(values[is_read])).mean()) > 0.2
+    if len(found) > _MANY_VALUES * (4 if is_sorted else 1):
+        texts, codes = [*first.write(found[:1])], np.zeros(len(codes), int)
+    elif first.type == "date" and first == table.columns[name]:
+        return Coded.of(cells, np.isnan(values), show)
+    else:
+        texts = first.write(found)
+    strays = Coded.of(cells, ~np.isinf(values), show)
+    strays.codes[is_read] = len(strays.texts) + codes
+    return Coded(strays.codes, strays.texts + texts).folded()
+
+
+def _mended(table: Parsed, lines: pd.DataFrame) -> Parsed:
+    """The detectors would take each misspelling for a category of its own."""
+    lines = lines[lines["kind"].isin(SPELLING_KINDS) & (lines["probability"] >= MENDED_FROM)]
+    changed = {}
+    for name, own in lines.groupby("column"):
+        if name in table.inputs and table.columns[name].holds_words:
+            changed[name] = cells = table.inputs[name].astype(object).copy()
+            cells.iloc[own["rows"].to_numpy()] = (
+                own["expected"].where(own["sureness"] >= 0.5, None).to_numpy()
+            )
+    return replace(table, inputs=table.inputs.assign(**changed))

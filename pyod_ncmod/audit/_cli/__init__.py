@@ -1,0 +1,1 @@
+"""The flags of the ``ncmod`` command, and what it does for them."""

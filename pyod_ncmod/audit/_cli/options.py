@@ -1,0 +1,190 @@
+"""The command's flags, and all that can be refused without reading a file."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pyod_ncmod import __version__
+from pyod_ncmod._base.files import check_outputs
+from pyod_ncmod.audit._kinds import KINDS, accepted_kinds
+from pyod_ncmod.audit._names import OUTPUTS, log_path, output_kind, require_same_kind, require_table
+
+from .flags import add_format_flags
+
+_TYPES = "number, boolean, date, time, duration, category, text, id, constant, ignored"
+
+
+class _Once(argparse.Action):
+    """argparse would keep the last of several values, and drop the others in silence."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) not in (None, value):
+            raise ValueError(f"{flag} is given twice, but takes one value.")
+        setattr(options, self.dest, value)
+
+
+class _Key(argparse.Action):
+    """Keep each ``--on`` with the number of ``--join`` flags before it."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        options.on = [*options.on, (len(options.join), value)]
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """Beside the flags, ``keys`` and ``of_joins`` have each join's key and reading flags."""
+    options = _parser().parse_args(arguments)
+    options.fdr = 0.1 if options.fdr is None else options.fdr
+    options.device = options.device or "cpu"
+    options.accept = accepted_kinds(options.accept)
+    _check_task(options)
+    options.keys = [_pairs(names, "--on") for names in _keys(options.on, len(options.join))]
+    options.type = _pairs(options.type, "--type")
+    options.of_joins = _flags_of_joins(options)
+    _check_files(options)
+    return options
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ncmod", description="Find wrong records in tables.")
+    check = parser.add_subparsers(dest="command", required=True).add_parser(
+        "check",
+        help="check a table, its labels, a join or pairs",
+        description="Check a table, its labels, a join or pairs. The exit status is 0, or 1 if the "
+        "file fails --fail-above, or 2 for bad input.",
+    )
+    for each in parser, check:
+        each.add_argument("--version", action="version", version=f"ncmod {__version__}")
+
+    def once(flag: str, metavar: str, text: str, kind: Any = str) -> None:
+        check.add_argument(flag, action=_Once, type=kind, metavar=metavar, help=text)
+
+    def many(flag: str, metavar: str, text: str, kind: Any = str, action: Any = "append") -> None:
+        text += "; repeatable"
+        check.add_argument(flag, action=action, default=[], type=kind, metavar=metavar, help=text)
+
+    check.add_argument("file", type=_path, help="a .csv, .tsv, .xlsx or .parquet file")
+    many("--join", "FILE", "a table with one record for each key", _path)
+    many("--on", "KEY", "a key column, or NAME=NAME_IN_JOIN, for all joins or each", action=_Key)
+    once("--label", "COLUMN", "check only this column, as a label")
+    many("--left", "COLUMN", "check pairs: a column of their left side, or a pattern like 'a_*'")
+    many("--right", "COLUMN", "the same for their right side")
+    many("--type", "COLUMN=TYPE", f"one of {_TYPES}")
+    many("--ignore", "COLUMN", "leave a column out")
+    many("--blank", "MARK", "what stands for a blank")
+    once("--encoder", "MODEL", "read texts through this sentence-transformers model or folder")
+    once("--device", "DEVICE", "where the networks run: cpu, cuda or mps (default: cpu)")
+    once("--fdr", "SHARE", "the share of false alarms (default: 0.1)", float)
+    many("--output", "FILE", f"write {', '.join(OUTPUTS)}", _path)
+    once("--corrected", "FILE", "write a copy with typos and reviewed cells mended", _path)
+    many("--accept", "KIND", f"also mend all suspect cells of a kind: {', '.join(KINDS)}")
+    once("--save", "FILE", "store the model, which contains data", _path)
+    once("--model", "FILE", "use a stored model", _path)
+    many("--reviewed", "FILE", "obey the verdicts and corrections of this sheet", _path)
+    once(
+        "--fail-above",
+        "SHARE",
+        "exit with 1 if more rows are suspect, or the file is broken",
+        float,
+    )
+    once("--min-rows", "N", "with --model, fewer rows are a broken file (default: learnt)", int)
+    reading = check.add_argument_group(
+        "reading",
+        "Joined files share these but --skip-rows and --sheet. To set their own, write "
+        "--join-sep and so on, once for all or once for each.",
+    )
+    add_format_flags(reading, "--", action=_Once)
+    add_format_flags(reading, "--join-", action="append", is_hidden=True)
+    return parser
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _check_task(options: argparse.Namespace) -> None:
+    is_pairs = options.left or options.right
+    if options.model and (
+        options.on or options.label or options.type or options.encoder or is_pairs
+    ):
+        raise ValueError(
+            "A model knows its task and types. Leave out --on, --label, --left, --right, --type "
+            "and --encoder."
+        )
+    if not options.model and bool(options.join) != bool(options.on):
+        raise ValueError("--join and --on go together.")
+    if sum(map(bool, [options.join, options.label, is_pairs])) > 1:
+        raise ValueError("Give only one of --join, --label, and --left with --right.")
+    if options.min_rows is not None and (options.min_rows < 0 or not options.model):
+        raise ValueError("--min-rows takes a number from 0 up, and goes with --model.")
+    if options.accept and not (options.corrected or options.output):
+        raise ValueError("--accept goes with --corrected, or with a sheet that shows its effect.")
+    if not 0 < options.fdr < 1:
+        raise ValueError(f"--fdr must be above 0 and below 1, but is {options.fdr:g}.")
+    if not 0 <= (options.fail_above or 0) <= 1:
+        raise ValueError(f"--fail-above must be from 0 to 1, but is {options.fail_above:g}.")
+
+
+def _check_files(options: argparse.Namespace) -> None:
+    """Refuse before the work what would otherwise fail after it."""
+    tables = [options.file, *options.join, *options.reviewed]
+    inputs = [*tables, *filter(None, [options.model])]
+    outputs = [options.save]
+    if options.corrected:
+        require_same_kind(options.file, options.corrected)
+        outputs += [options.corrected, log_path(options.corrected)]
+    # A sheet may replace a reviewed one, since it carries all its verdicts.
+    check_outputs([*options.output, *outputs], [options.file, *options.join, options.model])
+    check_outputs(outputs, options.reviewed)
+    for path in options.output:
+        output_kind(path)
+    for path in inputs:
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise ValueError(f"Cannot read {path}: {error.strerror}.") from error
+    for path in tables:
+        require_table(path)
+
+
+def _keys(given: list[tuple[int, str]], n_joins: int) -> list[list[str]]:
+    """Return the columns of each join's key."""
+    names = [name for _, name in given]
+    if n_joins < 2 or not names:
+        return [names] * bool(names)
+    own = [[name for after, name in given if after == n + 1] for n in range(n_joins)]
+    if all(own) and given[0][0]:
+        return own
+    advice = " For a key of several columns, put its --on flags right after each --join."
+    return [[name] for name in _for_each(names, n_joins, "--on", advice)]
+
+
+def _for_each(values: list[Any], n_joins: int, flag: str, advice: str = "") -> list[Any]:
+    if not n_joins:
+        raise ValueError(f"{flag} needs --join.")
+    if len(values) not in (1, n_joins):
+        raise ValueError(
+            f"{flag} is given {len(values)} times. Give it once, or once for each --join.{advice}"
+        )
+    return values * (n_joins // len(values))
+
+
+def _flags_of_joins(options: argparse.Namespace) -> list[argparse.Namespace]:
+    each = [argparse.Namespace() for _ in options.join]
+    for name, values in vars(options).items():
+        if name.startswith("join_"):
+            flag = "--" + name.replace("_", "-")
+            values = _for_each(values, len(each), flag) if values else [None] * len(each)
+            for flags, value in zip(each, values, strict=True):
+                setattr(flags, name, value)
+    return each
+
+
+def _pairs(texts: list[str], flag: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for left, _, right in (text.rpartition("=") for text in texts):
+        if (other := pairs.setdefault(left or right, right)) != right:
+            raise ValueError(f'{flag} gives "{left or right}" both "{other}" and "{right}".')
+    return pairs

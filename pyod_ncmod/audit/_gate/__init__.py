@@ -1,0 +1,1 @@
+"""Compare a delivery with the table that a check has learnt from."""

@@ -1,0 +1,126 @@
+"""Count faulty keys and repeated rows. What the first table had of them is taken as usual."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import distinct
+from pyod_ncmod.audit._checks.duplicates import Duplicates
+from pyod_ncmod.audit._read.inputs import Inputs
+from pyod_ncmod.audit._read.parsed import Parsed
+
+from .alerts import Alert
+from .changes import has_multiplied, is_sent_repeatedly, repeats_by_chance
+
+_OF_KEYS = {
+    "unmatched": "unmatched keys",
+    "blank": "blank keys",
+    "respelled": "respelled keys",
+    "duplicated": "duplicated joined keys",
+    "blank in the joined table": "blank joined keys",
+}
+_REPEATS = "duplicated rows", "duplicated but for ids", "duplicated ids"
+_NEVER_RIGHT = "duplicated rows", "duplicated joined keys"  # even with no first table to go by
+_LAGGING = 0.1  # of the rows may lack a record, since the joined table is often the older
+
+
+class Tally(NamedTuple):
+    name: str  # by which the first table's is stored
+    alert: Alert  # of no rows, if there is nothing to say
+    n_found: int  # with the rows that repeat by chance, which no alert lists
+    n_rows: int
+    is_resent: bool = False  # every row has its copies
+
+
+def tally(given: Inputs, table: Parsed, duplicates: Duplicates) -> list[Tally]:
+    return [*_of_keys(given), *_of_rows(given, table, duplicates)]
+
+
+def as_usual(tallies: list[Tally]) -> dict[str, list[int]]:
+    return {each.name: [each.n_found, each.n_rows, each.is_resent] for each in tallies}
+
+
+def weigh(tallies: list[Tally], usual: Mapping[str, list[int]] | None) -> Iterator[Alert]:
+    """``usual`` is None for a first table, and empty for a check of format 2."""
+    for name, alert, _, n_rows, is_resent in tallies:
+        if not (n_listed := alert.n_rows):
+            continue
+        alert = replace(alert, share=(share := n_listed / n_rows))
+        if alert.kind == "respelled keys":
+            yield alert
+        elif not usual or name not in usual:
+            is_fatal = usual is not None and 2 * n_listed >= n_rows
+            yield replace(alert, is_fatal=is_fatal, is_limited=alert.kind in _NEVER_RIGHT)
+        else:
+            before, n_before, was_resent = usual[name]
+            alert = replace(alert, share_before=before / n_before)
+            if alert.kind in _REPEATS:
+                before = repeats_by_chance(before, n_before, n_rows)
+            is_fatal = (
+                (is_resent and not was_resent)
+                or has_multiplied(n_listed, n_rows, before, n_before)
+                # A share that was over half cannot double, but the rest can dwindle.
+                or (
+                    alert.kind not in _REPEATS
+                    and has_multiplied(n_before - before, n_before, n_rows - n_listed, n_rows)
+                )
+            )
+            if alert.kind == "unmatched keys" and share <= _LAGGING:
+                yield alert
+            else:
+                # Two orders can be the same but for their ids, so a few of those prove nothing.
+                is_new = not before and alert.kind != "duplicated but for ids"
+                yield replace(alert, is_fatal=is_fatal, is_limited=is_new)
+
+
+def _of_keys(given: Inputs) -> Iterator[Tally]:
+    for number, matched in enumerate(given.matches, 1):
+        columns, joined = matched.columns, given.tables[number]
+        which = f"{', '.join(columns)} in {joined.name}" * (len(given.matches) > 1)
+        for problem, kind in _OF_KEYS.items():
+            lines = matched.problems[matched.problems["problem"] == problem]
+            table, n_found = given.tables[number * ("joined" in kind)], int(lines["count"].sum())
+            keys = [] if kind.startswith("blank") else lines["key"].tolist()
+            alert = Alert(kind, table.name, columns, n_found, values=keys, detail=which)
+            yield Tally(f"{kind} {number}", alert, n_found, len(table.cells))
+
+
+def _of_rows(given: Inputs, table: Parsed, duplicates: Duplicates) -> Iterator[Tally]:
+    title, labels, lines = given.tables[0].name, table.written.index, duplicates.lines
+
+    def of(kind: str, columns: list[str], rows: pd.Index, n_found: int | None = None) -> Tally:
+        alert = Alert(kind, title, columns, len(rows), values=rows.tolist())
+        n_found = len(rows) if n_found is None else n_found
+        return Tally(" ".join([kind, *columns]), alert, n_found, len(labels))
+
+    ids = [name for name, column in table.columns.items() if column.type == "id"]
+    codes = {name: distinct(cells)[0] for name, cells in table.written.items()}
+    rest = _groups([*given.key_codes, *(codes[name] for name in codes if name not in ids)])
+    whole = _groups([rest, *(codes[name] for name in ids)])
+    repeats = labels[pd.Series(whole).duplicated().to_numpy()]
+    listed = lines.index[lines["problem"] == "row"]
+    # Among rows that repeat by chance, a second copy of them all shows only in the counts.
+    is_resent = is_sent_repeatedly(np.bincount(whole))
+    yield of("duplicated rows", [], repeats if is_resent else listed, len(repeats))._replace(
+        is_resent=is_resent
+    )
+    listed = lines.index[lines["problem"] == "row but for its id"]
+    yield of("duplicated but for ids", [], listed, int(whole.max() - rest.max()))
+    for name in ids:
+        if name not in table.hidden:
+            yield of("duplicated ids", [name], lines.index[lines["column"] == name])
+            yield of("blank ids", [name], labels[table.is_blank(name)])
+
+
+def _groups(columns: list[Array]) -> Array:
+    """Number the distinct rows."""
+    groups = np.zeros(len(columns[0]), int)
+    for codes in columns:
+        groups = pd.factorize(groups * (codes.max() + 2) + codes + 1)[0]
+    return groups
