@@ -191,7 +191,7 @@ def test_a_cancelled_run_leaves_no_draft(name):
     Path("r.txt").write_text("mine")
     script = f"""if True:
         import signal
-        from pyod_ncmod._files import replacing
+        from pyod_ncmod._base.files import replacing
 
         usual = signal.default_int_handler if "{name}" == "SIGINT" else signal.SIG_DFL
         signal.signal(signal.{name}, usual)
