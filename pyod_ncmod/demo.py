@@ -1,6 +1,4 @@
-"""``python -m pyod_ncmod.demo``: NCMOD beside LOF and IForest, on scikit-learn's digits, and then
-a check of two joined tables.
-"""
+"""``python -m pyod_ncmod.demo``: a small benchmark, and then a check of two joined tables."""
 
 from __future__ import annotations
 
@@ -16,6 +14,7 @@ PAGE = "ncmod-demo.html"
 
 
 def main() -> None:
+    """Compare NCMOD with LOF and IForest, on scikit-learn's digits."""
     print(
         "Handwritten digits, with the top and bottom halves as two views. 15% of the rows are\n"
         "made outliers: an unseen digit (attribute), halves of two digits (class), or both.\n"
@@ -25,13 +24,15 @@ def main() -> None:
 
 
 def check_shop() -> None:
+    """Plant four faults in a shop's two tables, check their join, and write the page."""
     print(
         "\nA made-up shop's orders, joined to its products. Four faults are planted: a slipped\n"
         "decimal point, a typo, an order with another product's key, and a sofa with a mug's\n"
         "record.\n"
     )
     orders, products = make_shop(random_state=0)
-    sofas, mugs = (products.index[products["kind"] == kind] for kind in ("sofa", "mug"))
+    sofas = products.index[products["kind"] == "sofa"]
+    mugs = products.index[products["kind"] == "mug"]
     orders.loc[500, "paid"] *= 100
     orders.loc[orders["carrier"].eq("freight").idxmax(), "sku"] = products.loc[mugs[0], "sku"]
     products.loc[sofas[1], "title":] = products.loc[mugs[1], "title":]

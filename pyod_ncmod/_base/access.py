@@ -15,7 +15,7 @@ _ACL = "system.posix_acl_access"
 
 
 class Gate(NamedTuple):
-    """Whom a file lets read it, or a folder lets pass, beside its owner."""
+    """The permissions of a file or a folder: who, beside its owner, may read or enter it."""
 
     path: Path
     group: tuple[int, bytes]  # its id and the access control list, which the group's bits govern
@@ -23,19 +23,19 @@ class Gate(NamedTuple):
     admits_others: bool
 
 
-_of_inputs: ContextVar[tuple[Gate, ...]] = ContextVar("gates", default=())
-# Of the file that each loaded model came from. They are no part of what is stored or pickled.
+_input_gates: ContextVar[tuple[Gate, ...]] = ContextVar("gates", default=())
+# The gates of the file that each loaded model came from. They are neither stored nor pickled.
 OF_MODELS: WeakKeyDictionary[Any, list[Gate]] = WeakKeyDictionary()
 
 
 @contextmanager
 def guarded_by(gates: Iterable[Gate]) -> Iterator[None]:
     """Add the gates of some inputs, for every file that is written within this block."""
-    token = _of_inputs.set((*_of_inputs.get(), *gates))
+    token = _input_gates.set((*_input_gates.get(), *gates))
     try:
         yield
     finally:
-        _of_inputs.reset(token)
+        _input_gates.reset(token)
 
 
 def gates_of(paths: Iterable[str | os.PathLike[str]]) -> list[Gate]:
@@ -49,10 +49,13 @@ def gates_of(paths: Iterable[str | os.PathLike[str]]) -> list[Gate]:
 
 
 def restrict(file: Path, folder: Path, also: Iterable[Gate] = ()) -> None:
-    """Close a file to all whom the inputs' gates stop. ``folder`` is where the file will stay."""
+    """Take from a file every permission that the inputs' gates, or those in ``also``, deny.
+
+    ``folder`` is where the file will stay.
+    """
     mode = stat.S_IMODE(file.stat().st_mode)
     group = _group(file)
-    for gate in (*_of_inputs.get(), *also):
+    for gate in (*_input_gates.get(), *also):
         if folder.is_relative_to(gate.path):  # it guards this file too
             continue
         if gate.group == group:
@@ -74,6 +77,7 @@ def _gate(path: Path, group_bit: int, others_bit: int) -> Gate:
 
 
 def _group(path: Path) -> tuple[int, bytes]:
+    """Return a path's group id and its access control list."""
     try:
         acl = os.getxattr(path, _ACL)
     except (AttributeError, OSError):  # it has none, or the system has none

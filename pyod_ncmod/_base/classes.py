@@ -15,21 +15,28 @@ def public_path(cls: type) -> str | None:
     parts = cls.__module__.split(".")
     if parts[0] != "pyod_ncmod" or not hasattr(cls, "decision_function"):
         return None
-    return f"{'.'.join(takewhile(lambda part: part[0] != '_', parts))}:{cls.__name__}"
+    package = ".".join(takewhile(lambda part: not part.startswith("_"), parts))
+    return f"{package}:{cls.__name__}"
 
 
 def _new_detector(path: str) -> Any:
-    """Stored models call this by its place in the package's root, so it must stay there."""
+    """Return a detector without state, of the class that has this public path.
+
+    Pickles call this as ``pyod_ncmod._new_detector``, so it must stay in the package's root.
+    """
     # The path comes from a file, which must not choose what is imported.
-    if not _PATH.fullmatch(path) or public_path(cls := pkgutil.resolve_name(path)) != path:
-        raise ValueError(f"{path!r} is no detector of pyod_ncmod")
-    return object.__new__(cls)
+    if _PATH.fullmatch(path):
+        cls = pkgutil.resolve_name(path)
+        if public_path(cls) == path:
+            return object.__new__(cls)
+    raise ValueError(f"{path!r} is no detector of pyod_ncmod")
 
 
 _new_detector.__module__ = "pyod_ncmod"
 
 
 def restore_detector(path: str, state: dict[str, Any]) -> Any:
+    """Return a detector of the class that has this public path, in a stored state."""
     detector = _new_detector(path)
     detector.__setstate__(state)
     return detector

@@ -28,8 +28,9 @@ _CANCELLING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGH
 
 _AMOUNT = re.compile(r"[-+][$€£¥]?[0-9][0-9., ]*[$€£¥%]?")  # a signed number is no formula
 # A spreadsheet that expects another separator begins a cell there, whatever our quotes say.
-_START, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r"""[ "]*[-=+@']"""
-_RISKY = re.compile(rf"{_START}(?={_FORMULA})")
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+_FORMULA = r"""[ "]*[-=+@']"""
+_RISKY = re.compile(rf"{_CELL_START}(?={_FORMULA})")
 
 
 class KeptFileWarning(UserWarning):
@@ -58,9 +59,10 @@ def replacing_together(paths: Sequence[FilePath], *, role: str = "") -> Iterator
             for name, target in zip(names, targets, strict=True):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 folder = tempfile.TemporaryDirectory(dir=target.parent, prefix=".draft-")
-                drafts.append(Path(folders.enter_context(folder), name.name))
-                drafts[-1].touch()
-                restrict(drafts[-1], target.parent)
+                draft = Path(folders.enter_context(folder), name.name)
+                draft.touch()
+                restrict(draft, target.parent)
+                drafts.append(draft)
             yield drafts
             kept = _publish(dict(zip(targets, drafts, strict=True)), role)
     except OSError as error:  # it names the draft, or no file at all
@@ -106,6 +108,7 @@ def _publish(drafts: dict[Path, Path], role: str) -> dict[Path, Path]:
 
 
 def _inherit_access(old: Path, draft: Path) -> None:
+    """Give a draft the group and the permissions of the file that it replaces."""
     with suppress(AttributeError, OSError):  # only a member may give a file to a group
         os.chown(draft, -1, old.stat().st_gid)
     shutil.copymode(old, draft)
@@ -120,7 +123,8 @@ def _holds_work(old: Path, draft: Path, role: str) -> bool:
         is_spare = is_sealed or not before.st_size or filecmp.cmp(old, draft, shallow=False)
     except PermissionError:
         return True
-    return not is_spare or old.stat().st_mtime_ns != before.st_mtime_ns  # saved as it was read
+    was_saved_meanwhile = old.stat().st_mtime_ns != before.st_mtime_ns
+    return was_saved_meanwhile or not is_spare
 
 
 def _seal(draft: Path, role: str) -> None:
@@ -135,12 +139,16 @@ def _seal(draft: Path, role: str) -> None:
 
 
 def _checksum(file: Path, role: str) -> int:
-    """Return a number of nanoseconds below a second, and never the 0 of a coarse clock."""
+    """Return a digest of a file and its role, as a fraction of a second in nanoseconds.
+
+    It is never 0, which a coarse clock gives to every file.
+    """
     digest = hashlib.sha256(os.fsencode(role))
     with file.open("rb") as stream:
         for block in iter(partial(stream.read, _BLOCK_BYTES), b""):
             digest.update(block)
-    return _TICK * (1 + int(digest.hexdigest(), 16) % (_SECOND // _TICK - 1))
+    n_ticks = 1 + int(digest.hexdigest(), 16) % (_SECOND // _TICK - 1)
+    return n_ticks * _TICK
 
 
 def _claim_name_beside(file: Path) -> Path:
@@ -181,7 +189,7 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
     taken = [Path(path).expanduser().resolve() for path in inputs if path]
     for output in filter(None, outputs):
         path = Path(output).expanduser().resolve()
-        if any(path == p or (path.exists() and p.exists() and path.samefile(p)) for p in taken):
+        if any(_are_one_file(path, other) for other in taken):
             raise ValueError(f"{output} is an input or another output. Choose another name.")
         if path.is_dir():
             raise IsADirectoryError(f"Cannot write {output}: it is a folder. Name a file.")
@@ -189,6 +197,10 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise PermissionError(f"Cannot write {output}: no file can be made in {folder}.")
         taken.append(path)
+
+
+def _are_one_file(path: Path, other: Path) -> bool:
+    return path == other or (path.exists() and other.exists() and path.samefile(other))
 
 
 def as_csv_text(value: Any) -> Any:
@@ -200,4 +212,4 @@ def as_csv_text(value: Any) -> Any:
 
 def from_csv_text(text: str) -> str:
     """Undo ``as_csv_text``."""
-    return re.sub(rf"{_START}'(?={_FORMULA})", "", text)
+    return re.sub(rf"{_CELL_START}'(?={_FORMULA})", "", text)

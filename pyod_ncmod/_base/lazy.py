@@ -10,19 +10,26 @@ from typing import Any
 
 
 def import_on_first_use(package: str, modules: Mapping[str, list[str]]) -> None:
-    """``modules`` lists the public names of each of the package's modules."""
+    """Make a package import each of its public names when that is first asked for.
+
+    ``modules`` lists the public names of each of the package's modules. Unlike with ``lazy_loader``
+    or a module's ``__getattr__``, ``vars(package)`` lists the names too.
+    """
     homes = {name: module for module, names in modules.items() for name in names}
     namespace = vars(sys.modules[package])
 
     class Package(ModuleType):
+        """A module that imports the names that it lacks."""
+
         def __getattr__(self, name: str) -> Any:
             if name not in homes:
                 raise AttributeError(f"module {package!r} has no attribute {name!r}")
-            return namespace.setdefault(name, getattr(import_module(homes[name], package), name))
+            home = import_module(homes[name], package)
+            return namespace.setdefault(name, getattr(home, name))
 
         @property
         def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
-            """Programs find detectors through ``vars`` too, which a plain hook would miss."""
+            """The namespace with every name imported, since programs look for detectors in it."""
             for name in homes:
                 getattr(self, name)
             return namespace

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 
 def check_count(value: Any, name: str, least: int = 1) -> None:
+    """Raise unless ``value`` is a whole number of at least ``least``."""
     if isinstance(value, bool):
         raise TypeError(f"{name} must be a whole number, not {value}.")
     check_scalar(value, name, Integral, min_val=least)
@@ -24,6 +25,7 @@ def check_number(
     high: float = math.inf,
     closed: Literal["left", "right", "both", "neither"] = "left",
 ) -> None:
+    """Raise unless ``value`` is a number in a range. ``closed`` names the ends that count."""
     check_scalar(value, name, Real, min_val=low, max_val=high, include_boundaries=closed)
     if math.isnan(value):
         raise ValueError(f"{name} must be a number, not NaN.")
@@ -39,7 +41,7 @@ def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
 
 
 def make_rng(random_state: Any) -> np.random.RandomState:
-    """Like scikit-learn's ``check_random_state``, but ``None`` spares the global generator."""
+    """Return a random generator. Unlike in scikit-learn, ``None`` spares the global one."""
     if random_state is None:
         return np.random.RandomState()
     if not isinstance(random_state, np.random.RandomState):

@@ -24,8 +24,8 @@ _GENERATORS = {
 }
 
 _Class = TypeVar("_Class", bound=type)
-_CLASSES: dict[str, type] = {}
-_RECORDS: dict[type, tuple[str, dict[str, str]]] = {}
+_CLASSES: dict[str, type] = {}  # by the name of their record
+_RECORDS: dict[type, tuple[str, dict[str, str]]] = {}  # a class's name, and the field of each key
 
 
 class NewerFormat(ValueError):
@@ -42,26 +42,30 @@ def stored(name: str, keys: str, /, **renamed: str) -> Callable[[_Class], _Class
 
     def register(cls: _Class) -> _Class:
         declared = {field.name for field in dataclasses.fields(cls)}
-        if unmatched := declared ^ set(fields.values()):
+        unmatched = declared ^ set(fields.values())
+        if unmatched:
             raise TypeError(f"The stored keys of {cls.__name__} do not match {sorted(unmatched)}.")
-        _CLASSES[name], _RECORDS[cls] = cls, (name, fields)
+        _CLASSES[name] = cls
+        _RECORDS[cls] = (name, fields)
         return cls
 
     return register
 
 
 def pack(params: dict[str, Any], fitted: dict[str, Any]) -> dict[str, Any]:
+    """Return a detector's parameters and fitted attributes as plain state, with its format."""
     return {"format": FORMAT, "params": _encode(params), "fitted": _encode(fitted)}
 
 
 def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return parameters and fitted attributes. ``family`` tells migrations whose they are."""
+    """Undo ``pack``, after migrating an older format. ``family`` tells the kind of detector."""
     if state["format"] > FORMAT:
         raise NewerFormat(
             f"This model was stored in format {state['format']}, but this release of pyod_ncmod "
             f"reads formats up to {FORMAT}. Upgrade pyod_ncmod to open it."
         )
-    params, fitted = state["params"], state["fitted"]
+    params = state["params"]
+    fitted = state["fitted"]
     for number in range(state["format"], FORMAT):
         migrate = importlib.import_module(f"{_LEGACY}.migrations").MIGRATIONS[number]
         params, fitted = migrate(family, params, fitted)
@@ -69,6 +73,7 @@ def unpack(state: dict[str, Any], family: str) -> tuple[dict[str, Any], dict[str
 
 
 def _encode(value: Any) -> Any:
+    """Replace each record, sparse matrix and random generator in ``value`` with a named dict."""
     if type(value) in _RECORDS:
         name, fields = _RECORDS[type(value)]
         values = {key: getattr(value, field) for key, field in fields.items()}
@@ -88,6 +93,7 @@ def _encode(value: Any) -> Any:
 
 
 def decode(value: Any) -> Any:
+    """Undo ``_encode``."""
     if type(value) is list:
         return [decode(item) for item in value]
     if isinstance(value, np.ndarray):
@@ -113,4 +119,5 @@ def decode(value: Any) -> Any:
         importlib.import_module(f"{_LEGACY}.records")
     cls = _CLASSES[name]
     # Every key is read, so that no default of the installed code can reach a stored model.
-    return cls(**{field: values[key] for key, field in _RECORDS[cls][1].items()})
+    _, fields = _RECORDS[cls]
+    return cls(**{field: values[key] for key, field in fields.items()})

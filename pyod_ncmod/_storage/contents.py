@@ -18,8 +18,8 @@ from pyod_ncmod._base.classes import public_path
 _LARGEST_COUNT = 2**31
 # A count that has a default is a constant of the method, such as a number of steps. One that is so
 # many times as large is no setting of another release, and might take forever.
-_LEEWAY = 100
-_KINDS: dict[Any, Any] = {
+_MAX_TIMES_DEFAULT = 100
+_ACCEPTED_TYPES: dict[Any, Any] = {
     bool: bool | np.bool_,
     int: Integral,
     float: Real,
@@ -62,7 +62,10 @@ def _annotations(cls: type) -> dict[str, Any]:
 
 
 def _fits(value: Any, annotation: Any) -> bool:
-    """NumPy's numbers count as Python's, and NaN is no number."""
+    """Whether a value is of the type that an annotation declares.
+
+    NumPy's numbers count as Python's, and NaN is no number.
+    """
     kind = typing.get_origin(annotation) or annotation
     arguments = typing.get_args(annotation)
     if kind is Any:
@@ -71,7 +74,7 @@ def _fits(value: Any, annotation: Any) -> bool:
         return any(_fits(value, option) for option in arguments)
     if kind is typing.Literal:
         return value in arguments
-    if not isinstance(value, _KINDS.get(kind, kind)):
+    if not isinstance(value, _ACCEPTED_TYPES.get(kind, kind)):
         return False
     if kind is dict:
         keys, values = arguments
@@ -90,6 +93,8 @@ def _all_fit(values: Iterable[Any], annotation: Any) -> bool:
 
 
 def _is_absurd(count: int | None, default: Any) -> bool:
+    """Whether a count is larger than any fit would have stored."""
     if count is None or default == 0:  # what starts from 0 comes from the data, as an offset does
         return False
-    return abs(count) > (_LEEWAY * default if isinstance(default, int) else _LARGEST_COUNT)
+    limit = _MAX_TIMES_DEFAULT * default if isinstance(default, int) else _LARGEST_COUNT
+    return abs(count) > limit

@@ -15,17 +15,19 @@ from numpy.typing import NDArray
 from pyod_ncmod._base.classes import public_path, restore_detector
 
 _TYPE = "__type__"
-_INLINE_SIZE = 32
-_PLAIN_KINDS = "biufSU"
+_INLINE_SIZE = 32  # an array with more items is set apart
+_NUMBER_KINDS = "biuf"  # of NumPy's types
+_TEXT_KINDS = "SU"
+_PLAIN_KINDS = _NUMBER_KINDS + _TEXT_KINDS
 _SCALARS = (type(None), bool, int, float, str, bytes)
 
 
 class NotPlain(TypeError):
-    """Its argument is an object that only a pickle could hold."""
+    """Raised for an object that only a pickle could hold. The object is its argument."""
 
 
 def to_document(value: Any, put: Callable[[NDArray[Any]], str]) -> Any:
-    """``put`` keeps an array, and returns its name."""
+    """Return ``value`` as JSON can hold it. ``put`` sets an array apart, and returns its name."""
 
     def each(items: Any) -> list[Any]:
         return [to_document(item, put) for item in items]
@@ -53,18 +55,22 @@ def to_document(value: Any, put: Callable[[NDArray[Any]], str]) -> Any:
         return {_TYPE: "cells", "shape": list(value.shape), "items": each(map(_cell, value.flat))}
     if isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_KINDS:
         # JSON would lose a column-major layout, and the layout decides how a product is rounded.
-        if value.size > _INLINE_SIZE or value.dtype.kind in "SU" or np.isfortran(value):
+        if value.size > _INLINE_SIZE or value.dtype.kind in _TEXT_KINDS or np.isfortran(value):
             return {_TYPE: "npy", "file": put(value)}
         items = each(value.ravel().tolist())
         return {_TYPE: "array", "dtype": value.dtype.name, "shape": [*value.shape], "items": items}
-    if path := public_path(kind):
+    path = public_path(kind)
+    if path:
         return {_TYPE: "detector", "class": path, "state": to_document(value.__getstate__(), put)}
     raise NotPlain(value)
 
 
 def _cell(cell: Any) -> Any:
-    """A category may be any object, but the scores see only its text."""
-    is_number = isinstance(cell, np.generic) and cell.dtype.kind in "biuf"
+    """Return a cell as it is if it is a scalar, and otherwise its text.
+
+    A category may be any object, but the scores see only its text.
+    """
+    is_number = isinstance(cell, np.generic) and cell.dtype.kind in _NUMBER_KINDS
     return cell if is_number or type(cell) in _SCALARS else str(cell)
 
 
@@ -101,17 +107,22 @@ def from_document(node: dict[str, Any], get: Callable[[str], NDArray[Any]]) -> A
 
 
 def as_cells(items: list[Any]) -> NDArray[Any]:
+    """Return a flat array of objects, even if the items are sequences."""
     return np.fromiter(items, object, len(_listed(items)))
 
 
 def _numbers(items: list[Any], dtype: str) -> NDArray[Any]:
-    if np.dtype(dtype).kind not in "biuf":
+    """Return an array of a numeric type, and refuse any other type."""
+    if np.dtype(dtype).kind not in _NUMBER_KINDS:
         raise ValueError(f"it holds numbers of the type {dtype!r}")
     return np.fromiter(items, dtype, len(_listed(items)))
 
 
 def _listed(items: Any) -> list[Any]:
-    """A range in place of a list could stand for more than the memory holds."""
+    """Return ``items`` if it is a list, and refuse anything else.
+
+    A range in place of a list could stand for more than the memory holds.
+    """
     if type(items) is not list:
         raise ValueError("a list in it is of another type")
     return items

@@ -25,21 +25,27 @@ from .documents import from_document, to_document
 MAX_BYTES = 2**31
 
 _MAX_JSON_BYTES = 2**28
-_MODEL, _CHECKSUMS = "model.json", "checksums.json"
+_HEADER_BYTES = 256  # more than a zip adds to each member
+_MODEL = "model.json"
+_CHECKSUMS = "checksums.json"
 
 
 def write(path: str | os.PathLike[str], content: Any) -> None:
+    """Write plain state to a model file."""
     members: dict[str, bytes] = {}
 
     def put(array: NDArray[Any]) -> str:
-        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-        members[name := f"arrays/{len(members)}.npy"] = buffer.getvalue()
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        name = f"arrays/{len(members)}.npy"
+        members[name] = buffer.getvalue()
         return name
 
     text = _as_json(to_document(content, put))
     members = {_MODEL: text, **members}
     members[_CHECKSUMS] = _as_json({name: _checksum(data) for name, data in members.items()})
-    if len(text) > _MAX_JSON_BYTES or sum(len(data) + 256 for data in members.values()) > MAX_BYTES:
+    size = sum(len(data) + _HEADER_BYTES for data in members.values())
+    if len(text) > _MAX_JSON_BYTES or size > MAX_BYTES:
         raise ValueError(
             f"A model file holds at most {MAX_BYTES // 2**30} GB, and {_MAX_JSON_BYTES // 2**20} "
             "MB of text. Lower max_samples, or store the model with joblib."
@@ -50,23 +56,16 @@ def write(path: str | os.PathLike[str], content: Any) -> None:
 
 
 def read(path: Path) -> Any:
-    """Raise any ``Exception`` if the file is not sound."""
+    """Return what a model file holds. A damaged file may raise any ``Exception``."""
     with zipfile.ZipFile(path) as archive:
-        if not {_MODEL, _CHECKSUMS} <= set(archive.namelist()):
-            raise ValueError(f"it is a zip without {_MODEL} and {_CHECKSUMS}")
-        if any(info.compress_type != zipfile.ZIP_STORED for info in archive.infolist()):
-            raise ValueError("it was packed again, with compression")
-        sizes = {info.filename: info.file_size for info in archive.infolist()}
-        if sum(sizes.values()) > path.stat().st_size:
-            raise ValueError("its members claim more bytes than it has")
-        if max(sizes[_MODEL], sizes[_CHECKSUMS]) > _MAX_JSON_BYTES:
-            raise ValueError(f"it has over {_MAX_JSON_BYTES // 2**20} MB of text")
+        _check_members(archive, path.stat().st_size)
         checksums = json.loads(archive.read(_CHECKSUMS))
-        unread = set(sizes)
+        unread = set(archive.namelist())
 
         def member(name: str) -> bytes:
             unread.remove(name)  # one array named many times could fill the memory
-            if _checksum(data := archive.read(name)) != checksums[name]:
+            data = archive.read(name)
+            if _checksum(data) != checksums[name]:
                 raise ValueError(f"the checksum of {name} is wrong")
             return data
 
@@ -74,6 +73,19 @@ def read(path: Path) -> Any:
             return np.lib.format.read_array(io.BytesIO(member(name)), allow_pickle=False)
 
         return json.loads(member(_MODEL), object_hook=functools.partial(from_document, get=get))
+
+
+def _check_members(archive: zipfile.ZipFile, file_size: int) -> None:
+    """Refuse a zip that is no model file, or that would unpack to too much."""
+    if not {_MODEL, _CHECKSUMS} <= set(archive.namelist()):
+        raise ValueError(f"it is a zip without {_MODEL} and {_CHECKSUMS}")
+    if any(info.compress_type != zipfile.ZIP_STORED for info in archive.infolist()):
+        raise ValueError("it was packed again, with compression")
+    sizes = {info.filename: info.file_size for info in archive.infolist()}
+    if sum(sizes.values()) > file_size:
+        raise ValueError("its members claim more bytes than it has")
+    if max(sizes[_MODEL], sizes[_CHECKSUMS]) > _MAX_JSON_BYTES:
+        raise ValueError(f"it has over {_MAX_JSON_BYTES // 2**20} MB of text")
 
 
 def _as_json(document: Any) -> bytes:
