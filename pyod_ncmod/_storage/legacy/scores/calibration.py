@@ -29,6 +29,8 @@ CROSS_VIEW |= {"alignment", "contrastive", "residual", "mismatch", "correlation"
 )
 @dataclass(frozen=True)
 class CalibrationRule(PatternRule):
+    """The constants by which an older model's parts are scaled and joined."""
+
     fusion: str = "calibrated"
     scale: RobustScale = field(default_factory=RobustScale)
     onset: float = 1.0  # evidence starts to count about this many deviations above its median
@@ -56,7 +58,10 @@ class Calibration:
     def fit(
         cls, parts: Parts, is_inlier: Array, weights: Mapping[str, float], rule: CalibrationRule
     ) -> Calibration:
-        """``is_inlier``, of shape (n_rows,), marks the rows that set the scale of the score."""
+        """Return the calibration of some rows' parts.
+
+        ``is_inlier``, of shape (n_rows,), marks the rows that set the scale of the score.
+        """
         values = np.stack([parts[name] for name in weights], axis=1)
         per_view = rule.scale.fit(values)
         per_part = rule.scale.fit(soft_maximum(per_view(values)))
@@ -90,7 +95,10 @@ class Calibration:
         return terms + self._odds(parts) if self._is_ratio.any() else terms
 
     def _odds(self, parts: Parts) -> Array:
-        """Each likelihood ratio adds its odds, but one below 1 hardly counts."""
+        """Return what the likelihood ratios add to oddness and disagreement, of shape (n_rows, 2).
+
+        Each likelihood ratio adds its odds, but one below 1 hardly counts.
+        """
         ratios = np.nan_to_num(soft_maximum(self._stack(parts)[:, self._is_ratio]), nan=-np.inf)
         odds = self._weights[self._is_ratio] * np.exp(ratios.clip(max=200)) * expit(ratios)
         oddness, disagreement = (
@@ -116,6 +124,7 @@ class Calibration:
 
     @cached_property
     def scale(self) -> ScoreScale:
+        """The map from a row's total to its score."""
         rule = self.rule
         return ScoreScale(self.knots, rule.levels, rule.slope_level, rule.tail_softness)
 
@@ -129,13 +138,15 @@ class Calibration:
 
     @cached_property
     def _is_alone(self) -> Array:
+        """Per part: whether it is a term of its own, and not summed with others of its kind."""
         return np.array([name == "k_distance" for name in self.weights])
 
     @cached_property
     def _groups(self) -> Array:
-        """Marks the parts of oddness, and then those of disagreement."""
+        """Two masks over the parts: those of oddness, and those of disagreement."""
         is_cross_view = np.array([name in CROSS_VIEW for name in self.weights])
         return np.stack([~is_cross_view, is_cross_view])
 
     def _stack(self, parts: Parts) -> Array:
+        """Return the parts that have a weight, of shape (n_rows, n_parts, n_views)."""
         return np.stack([parts[name] for name in self.weights], axis=1)

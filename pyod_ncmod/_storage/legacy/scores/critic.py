@@ -16,7 +16,10 @@ from pyod_ncmod._math.device import precise
 @stored("critic", "layers")
 @dataclass(frozen=True)
 class Critic:
-    """One hidden layer per view. Fold ``f`` never saw the rows ``f``, ``f + n_folds``, ..."""
+    """A network with one hidden layer per view, which was trained once for each fold.
+
+    Fold ``f`` never saw the rows ``f``, ``f + n_folds``, ...
+    """
 
     # By view: the first weights, their bias, and the second weights. Each has an axis of folds.
     layers: list[list[Array]]
@@ -24,7 +27,7 @@ class Critic:
     def encode(
         self, fold: int, blocks: list[Array], present: Array, device: torch.device
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return what ``_both_sides`` does, for one fold."""
+        """Return, for one fold, each view's codes, the other views' codes, and where both exist."""
         layers = [[precise(values[fold], device) for values in view] for view in self.layers]
         has = torch.as_tensor(present.T, device=device)
         return _both_sides(layers, [precise(block, device) for block in blocks], has)

@@ -33,6 +33,7 @@ class Tail:
     outlier_share: float
 
     def share_above(self, values: Array, caution: float = 1.0) -> Array:
+        """Return the share of inliers above each value. ``caution`` makes the far tail heavier."""
         knee, folds = self.knee, np.log(2) + (values - self.median) / self.scale
         folds = np.where(folds < knee, folds, knee + (folds - knee) / (self.slowness * caution))
         return np.exp(-np.maximum(folds, 0))
@@ -46,6 +47,8 @@ class Tail:
 )
 @dataclass(frozen=True)
 class DecisionRule:
+    """The constants and steps by which an older model fits its inliers' tail."""
+
     light_power: float = 0.55  # straightens summed terms
     heavy_power: float = 0.5  # and those that hold odds
     upper_level: float = 0.8  # an exponential tail goes through this quantile and the median
@@ -68,7 +71,10 @@ class DecisionRule:
     def of_ensemble(
         self, scores: Array, probes: Views, score: Callable[[Views], Array], tail: Tail | None
     ) -> Decisions:
-        """``score`` is the ensemble's, and ``probes`` are some of its training rows."""
+        """Return the decisions of an older ensemble.
+
+        ``score`` is the ensemble's, and ``probes`` are some of its training rows.
+        """
         decoys = (
             score(probes[rows].with_view_of(probes[lenders], view))
             for rows, view, lenders in self.swaps(probes.present)
@@ -87,6 +93,7 @@ class DecisionRule:
                 yield rows, views[index * len(views) // n_groups], rows[donors(len(rows))]
 
     def straighten(self, totals: Array, *, is_heavy: bool) -> Array:
+        """Map totals to a scale on which the inliers' tail is about exponential."""
         if self.softness != 1:
             totals = np.maximum(totals, 1e-300)
             totals = np.logaddexp(0, self.softness * (totals + np.log(-np.expm1(-totals))))
@@ -111,7 +118,10 @@ class DecisionRule:
         return replace(tail, outlier_share=float(min(max(mismatches, counts.max(initial=0)), 0.5)))
 
     def _locate_bulk(self, values: Array, decoys: Array, share: float) -> tuple[float, float]:
-        """Of the outliers, as many lie below a score as decoys do, and the others above it."""
+        """Return the inliers' median, and the scale of their exponential tail.
+
+        Of the outliers, as many lie below a score as decoys do, and the others above it.
+        """
         levels = (1 - share) * np.array([0.5, self.upper_level])
         if len(decoys):
             levels += share * (1 - survival(decoys, np.quantile(values, levels)))
@@ -122,7 +132,10 @@ class DecisionRule:
         return float(median), float((upper - median) / np.log(0.5 / (1 - self.upper_level)))
 
     def _count_mismatches(self, values: Array, decoys: Array, tail: Tail) -> float:
-        """Compare the rows and the decoys above one bar, less the inliers expected there."""
+        """Return the estimated share of rows that are mismatches.
+
+        Compare the rows and the decoys above one bar, less the inliers expected there.
+        """
         visible = decoys[decoys > np.quantile(values, self.upper_level)]
         if len(visible) <= self.min_visible * len(decoys):
             return 0.0
@@ -152,7 +165,7 @@ class Decisions:
         self.cut = sure[0] if len(sure) >= rule.min_trimmed * len(scores) else np.inf
 
     def p_values(self, scores: Array) -> Array:
-        """Conformal, with the extrapolated tail in place of the training rows above ``cut``."""
+        """Return conformal p-values, with the fitted tail for the training rows above ``cut``."""
         plain = conformal(self._scores, scores)
         if self.cut == np.inf:
             return plain
@@ -161,7 +174,7 @@ class Decisions:
         return np.minimum(plain, beyond + conformal(self._scores[self._scores < self.cut], scores))
 
     def select(self, scores: Array, fdr: float) -> Array:
-        """Benjamini and Hochberg's rule, on the lower of the extrapolated and the observed tail."""
+        """Mark the rows that Benjamini and Hochberg's rule selects."""
         return self._adjusted(scores) <= fdr
 
     def probabilities(self, scores: Array) -> Array:
@@ -169,10 +182,14 @@ class Decisions:
         return 1 - self._adjusted(scores)
 
     def _adjusted(self, scores: Array) -> Array:
+        """Return adjusted p-values, from the lower of the fitted and the observed tail."""
         tails = self.tail.share_above(self._straighten(scores))
         return false_discovery_control(np.minimum(tails, conformal(self._scores, scores)))
 
     @property
     def keeps_the_rate(self) -> bool:
-        """In a table, rows that are rare but right lie beyond any tail that the others suggest."""
+        """Whether ``select`` can vouch for its false discovery rate.
+
+        In a table, rows that are rare but right lie beyond any tail that the others suggest.
+        """
         return self.tail.slowness == self._rule.light_tail

@@ -10,6 +10,8 @@ from .retired import Retired
 
 
 class Extremity(Retired[None]):
+    """The retired part "extremity", which needs no state."""
+
     name = "extremity"
     is_recalled = False  # scaling can make a huge row equal to a reference row
 

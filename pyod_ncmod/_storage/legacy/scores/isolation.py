@@ -49,6 +49,7 @@ class RandomWalk:
         return self._links(leave_out(squared, self_index)) @ self._flow
 
     def _links(self, squared: Tensor) -> Tensor:
+        """Turn squared distances, in place, into the weights of links, from 0 to 1."""
         return squared.sqrt_().sub_(self._reach).div_(-self._width).clamp_(0, 1).square_()
 
 
@@ -60,6 +61,8 @@ class WalkedSubsamples(Subsamples):
 
 
 class _WalkedSubsample(Subsample):
+    """One subsample, with the random walk on its rows."""
+
     def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
         parts = super().measure(rows, [name for name in names if name != "isolation"])
         if "isolation" in names:

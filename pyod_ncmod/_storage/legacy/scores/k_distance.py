@@ -26,6 +26,8 @@ from .retired import Retired
 @stored("k distance", "n_rows ranges centres spreads levels")
 @dataclass(frozen=True)
 class KDistanceState:
+    """The sample, the column ranges and the scale of an older model's "k_distance"."""
+
     n_rows: int  # the first reference rows, which are a random sample
     ranges: Array  # (n_fields,)
     centres: Array  # (2, 2): of the Manhattan and the Euclidean distance, for each k
@@ -34,6 +36,8 @@ class KDistanceState:
 
 
 class KDistance(Retired[KDistanceState]):
+    """The part "k_distance" as older models measure it."""
+
     name = "k distance"
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
@@ -55,15 +59,20 @@ class KDistance(Retired[KDistanceState]):
         return torch.stack(columns, 1).cpu().numpy()
 
     def _scaled(self, rows: Rows) -> Tensor:
-        """A blank lies at its column's median."""
+        """Return the rows' cells, each divided by its column's range.
+
+        A blank lies at its column's median.
+        """
         values = np.nan_to_num(_numbers(self.reference, rows)) / self.state.ranges
         return precise(values, self.reference.device)
 
     @cached_property
     def _pool(self) -> Tensor:
+        """The scaled rows among which neighbours are sought."""
         return self._scaled(self.reference.rows[: self.state.n_rows])
 
 
 def _numbers(reference: Reference, rows: Rows) -> Array:
+    """Return the rows' cell values, with a blank for each stray cell."""
     values = reference.cell_values(rows)
     return np.where(np.isinf(values), np.nan, values)

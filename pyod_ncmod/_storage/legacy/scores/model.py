@@ -37,6 +37,8 @@ from .sparsity import Sparsity
 )
 @dataclass(frozen=True, kw_only=True)
 class FormerModel(BaseModel):
+    """The fitted state of a model of formats 1 to 3."""
+
     weights: dict[str, float]
     calibration: CalibrationRule
     posterior: PosteriorRule | None  # where the score is one likelihood ratio
@@ -48,6 +50,8 @@ class FormerModel(BaseModel):
 
 
 class _Evidence(Evidence):
+    """Evidence that can also measure the retired parts."""
+
     def _part_families(self) -> dict[str, type[Family[Any]]]:
         families = super()._part_families()
         families |= dict.fromkeys([*Subsamples.parts, "isolation"], WalkedSubsamples)
@@ -58,6 +62,8 @@ class _Evidence(Evidence):
 
 
 class FormerScorer(BaseScorer):
+    """Scores rows and decides on them as the release that stored the model did."""
+
     model: FormerModel
 
     def __init__(self, model: FormerModel, evidence: Evidence) -> None:
@@ -109,6 +115,7 @@ class FormerScorer(BaseScorer):
         return float(part in self.model.weights)
 
     def _score_decoys(self) -> Array:
+        """Return the scores of reference rows that were given another row's view."""
         rows, scores = self.evidence.reference.rows, [np.empty(0)]
         for swap in self.model.decision_rule.swaps(rows.views.present):
             decoys = replace(rows.with_view_of(*swap), lender=rows.lender[swap[0]])

@@ -33,6 +33,8 @@ from .retired import Retired
 )
 @dataclass(frozen=True)
 class PairingState:
+    """The canonical correlations, the critic and the weights of the part "pairing"."""
+
     directions: list[Array]  # by view: (n_folds, width, n_variates)
     predictors: list[Array]  # by view: (n_folds, n_columns, n_variates)
     variates: list[list[Variates]]  # by view and fold
@@ -51,6 +53,8 @@ class PairingState:
 
 
 class Pairing(Retired[PairingState]):
+    """The retired part "pairing": per view, the log likelihood ratio of a mismatch."""
+
     name = "pairing"
     needs = (Cells,)
 
@@ -59,7 +63,7 @@ class Pairing(Retired[PairingState]):
         return {"pairing": temper(ratios, self.state.knee, self.state.slope)}
 
     def _with_lone_cells(self, rows: Rows, ratios: Array) -> Array:
-        """A view of one column, such as a label, is also a cell. Average the two verdicts."""
+        """Average the ratio of each view of one column, such as a label, with that of its cell."""
         owners = [field.view for field in self.reference.fields]
         for index, view in enumerate(owners):
             if owners.count(view) == 1:
@@ -70,6 +74,7 @@ class Pairing(Retired[PairingState]):
         return ratios
 
     def _measure(self, rows: Rows) -> Array:
+        """Return the log ratios, of shape (n_rows, n_views)."""
         signs = self._signs(rows)
         if self.state.neighbors:
             (near,) = self._neighbors.measure(rows, ()).values()
@@ -82,7 +87,7 @@ class Pairing(Retired[PairingState]):
         return Neighbors(self.state.neighbors, self.reference)
 
     def _signs(self, rows: Rows) -> Array:
-        """Return both kinds of evidence, of shape (n_rows, n_views, 2)."""
+        """Return the linear model's and the critic's evidence, of shape (n_rows, n_views, 2)."""
         state, present = self.state, rows.views.present
         signs = np.full((*present.shape, 2), np.nan)
         design, folds = self.reference.design_matrix(rows), rows.folds(state.n_folds)
@@ -127,9 +132,11 @@ class Pairing(Retired[PairingState]):
 
 
 def _log_ratios(signs: Array, weights: Array) -> Array:
+    """Weigh the kinds of evidence, and add the intercept."""
     return (signs * weights[:, :-1]).sum(axis=-1) + weights[:, -1]
 
 
 def _split(reference: Reference, rows: Rows) -> list[Array]:
+    """Return the rows' design matrix, cut into views."""
     design = reference.design_matrix(rows)
     return [design[:, span] for span in reference.design.view_spans]

@@ -16,7 +16,9 @@ from pyod_ncmod._math.mixture import fault_share, most_probable
 @stored("gap", "start scale bar")
 @dataclass(frozen=True)
 class Gap:
-    """Where the inliers' tail ends well before the decoys begin, even a lone row there is a fault.
+    """The empty stretch between the inliers' tail and the decoys.
+
+    Where the inliers' tail ends well before the decoys begin, even a lone row there is a fault.
 
     A fit to decoys cannot show that, since it has only that one row to go by.
     """
@@ -26,6 +28,7 @@ class Gap:
     bar: float  # from here on, a row scores as most decoys do
 
     def log_ratios(self, ratios: Array) -> Array:
+        """Return how far the tail has fallen at each ratio, or minus infinity below the bar."""
         return np.where(ratios >= self.bar, (ratios - self.start) / self.scale, -np.inf)
 
 
@@ -34,6 +37,8 @@ class Gap:
 )
 @dataclass(frozen=True)
 class PosteriorRule:
+    """The calibration and the constants that turn a log ratio into a probability."""
+
     line: Array = field(default_factory=lambda: np.array([0.0, 1, 0]))  # bent at the knee
     knee: float = 2.0
     steepness: float = 1.0
@@ -60,29 +65,36 @@ class Posterior:
         self.cut = self._scores[self.select(self._scores, 0.1)].min(initial=np.inf)
 
     def share(self, scores: Array) -> float:
+        """Return the estimated share of faulty rows."""
         return float(fault_share(self._calibrated(scores), n_rounds=60))
 
     def probabilities(self, scores: Array, share: float | None = None) -> Array:
-        """``share`` is that of the faults, by default as these scores show it."""
+        """Return each row's probability of being faulty.
+
+        ``share`` is that of the faults, by default as these scores show it.
+        """
         rule, share = self.rule, self.share(scores) if share is None else share
         least = rule.min_faults / max(len(scores), 1)
         prior = logit(min(max(share, least), rule.max_share))
         return expit(rule.steepness * self._calibrated(scores) + prior)
 
     def select(self, scores: Array, fdr: float) -> Array:
+        """Mark the likeliest faults, at a false discovery rate."""
         return most_probable(self.probabilities(scores), fdr, self.rule.leeway)
 
     def p_values(self, scores: Array) -> Array:
-        """Conformal, where a training row counts as much as it is likely to be an inlier."""
+        """Return conformal p-values, weighing each training row by its chance to be an inlier."""
         above = np.append(np.cumsum(self._is_inlier[::-1])[::-1], 0)
         slack = 1e-9 * (1 + np.abs(scores))  # a batch can change the last digits of a score
         return (1 + above[np.searchsorted(self._scores, scores - slack)]) / (1 + above[0])
 
     @property
     def keeps_the_rate(self) -> bool:
+        """Whether ``select`` can vouch for its false discovery rate."""
         return self.rule.is_exact and self.outlier_share <= self.rule.misfit_share
 
     def _calibrated(self, scores: Array) -> Array:
+        """Return the calibrated log likelihood ratio of each score."""
         rule, ratios = self.rule, self._to_log_ratio(scores)
         terms = np.stack([np.ones(len(ratios)), ratios, np.maximum(ratios - rule.knee, 0)])
         fitted = np.einsum("i,ij", rule.line, terms)

@@ -24,12 +24,16 @@ from .retired import Retired
 @stored("sparsity", "samples n_rows units")
 @dataclass(frozen=True)
 class SparsityState:
+    """The random samples and the units of the part "sparsity"."""
+
     samples: list[Array]  # each (n_samples, size): indices of reference rows
     n_rows: int  # they are among this many first ones
     units: Array  # (n_views,): every column of a table counts alike, and a vector like a table
 
 
 class Sparsity(Retired[SparsityState]):
+    """The retired part "sparsity"."""
+
     name = "sparsity"
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
@@ -37,6 +41,7 @@ class Sparsity(Retired[SparsityState]):
         return {"sparsity": np.where(rows.views.present, values[:, None], np.nan)}
 
     def _measure(self, rows: Rows) -> Array:
+        """Return each row's distance to the nearest row of a sample, averaged over the samples."""
         state, reference = self.state, self.reference
         pairs = zip(self._spaces, rows.views.blocks, strict=True)
         has, others_have = (
@@ -51,6 +56,7 @@ class Sparsity(Retired[SparsityState]):
 
     @cached_property
     def _spaces(self) -> list[Distances]:
+        """By view, the distances to the rows from which the samples were drawn."""
         views = self.reference.views[: self.state.n_rows]
         pairs = zip(views.blocks, self.state.units, strict=True)
         return [Distances(block, float(unit), self.reference.device) for block, unit in pairs]
