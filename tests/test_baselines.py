@@ -17,8 +17,11 @@ each = pytest.mark.parametrize("name", baselines.__all__)
 
 
 def make(name):
+    """Return the rival method of this name, seeded if it takes a seed."""
     detector = getattr(baselines, name)()
-    return detector.set_params(**dict.fromkeys(detector.get_params().keys() & {"random_state"}, 0))
+    if "random_state" in detector.get_params():
+        detector.set_params(random_state=0)
+    return detector
 
 
 @each
@@ -68,9 +71,8 @@ def test_the_stated_row_limit_holds(cls):
 
 def two_groups(n_views=2):
     """Two tight groups of ten rows; row 0's last view lies in the wrong group."""
-    view = np.repeat([[5.0, 0], [0, 5]], 10, axis=0) + np.random.default_rng(0).normal(
-        0, 0.1, (20, 2)
-    )
+    noise = np.random.default_rng(0).normal(0, 0.1, (20, 2))
+    view = np.repeat([[5.0, 0], [0, 5]], 10, axis=0) + noise
     last = view.copy()
     last[0] = view[10:].mean(axis=0)
     return [view] * (n_views - 1) + [last]
@@ -104,7 +106,8 @@ def test_crmod_and_dmod_differ_where_views_disagree(views):
 def test_ldsr_finds_the_row_that_leaves_the_shared_subspace():
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(60, 2))
-    a, b = factors @ np.eye(2, 8), factors @ np.eye(2, 8, 3)
+    a = factors @ np.eye(2, 8)
+    b = factors @ np.eye(2, 8, 3)
     b[0] *= -1
     assert LDSR(preprocessing=False).fit([a, b]).decision_scores_.argmax() == 0
 
@@ -138,6 +141,7 @@ def test_scone_counts_spheres_that_hold_a_row_in_every_view():
 def test_modgd_weighs_density_against_corruption():
     views, y = make_multiview(120, random_state=0)
     views[1][0] = views[1][y != y[0]].copy()[0]
-    views[0][1], views[1][1] = views[0][1] + 3, views[1][1] + 3
+    for view in views:
+        view[1] += 3
     assert MODGD(n_neighbors=10, beta=1).fit(views).decision_scores_.argmax() == 1
     assert MODGD(n_neighbors=10, beta=0.01).fit(views).decision_scores_.argmax() == 0

@@ -10,12 +10,15 @@ from sklearn.preprocessing import normalize
 
 from pyod_ncmod._math.arrays import Array
 
+_ROUNDING = 1e-12  # as a share of the largest squared distance; nearer rows are duplicates
+
 
 def gaussian_similarity(view: Array) -> Array:
     """Return a Gaussian kernel with the median distance as bandwidth, and a zero diagonal."""
     squared = euclidean_distances(view, squared=True)
-    apart = squared[squared > 1e-12 * squared.max()]
-    similarity = np.exp(-squared / (2 * np.median(apart) if apart.size else 1))
+    apart = squared[squared > _ROUNDING * squared.max()]
+    variance = np.median(apart) if apart.size else 1
+    similarity = np.exp(-squared / (2 * variance))
     np.fill_diagonal(similarity, 0)
     return similarity
 
@@ -25,8 +28,9 @@ def top_mask(values: Array, k: int) -> Array:
     values = values.copy()
     np.fill_diagonal(values, -np.inf)
     k = min(k, len(values) - 1)
+    largest = np.argpartition(-values, k - 1, axis=1)[:, :k]
     mask = np.zeros(values.shape, bool)
-    np.put_along_axis(mask, np.argpartition(-values, k - 1, axis=1)[:, :k], True, axis=1)
+    np.put_along_axis(mask, largest, True, axis=1)
     return mask
 
 

@@ -16,11 +16,14 @@ from pyod_ncmod._views.reading.source import Source
 from pyod_ncmod._views.training_rows import table_digest
 from pyod_ncmod._views.views import Views
 
-_MAX_CELLS = 2 * 10**8
+_MAX_CELLS = 2 * 10**8  # 1.6 GB as dense float64
 
 
 class Baseline(MultiViewDetector):
-    """Methods see dense views, each with total variance 1 unless ``preprocessing`` is off."""
+    """The base of the rival methods, each of which implements ``_solve``.
+
+    They see dense views, each with total variance 1 unless ``preprocessing`` is off.
+    """
 
     _accepts_missing_views = False
     _max_rows: ClassVar[int | None] = None
@@ -45,7 +48,8 @@ class Baseline(MultiViewDetector):
         return read_numbers(X, self.views)
 
     def _fit(self, source: Source) -> Array:
-        name, widths = type(self).__name__, source.layout.widths
+        name = type(self).__name__
+        widths = source.layout.widths
         limit = min(self._max_rows or _MAX_CELLS, _MAX_CELLS // sum(widths))
         if len(source) > limit:
             raise ValueError(
@@ -62,9 +66,9 @@ class Baseline(MultiViewDetector):
         return self._solve(self._scaled(views))
 
     def _scaled(self, views: Views) -> list[Array]:
-        pairs = zip(
-            scale(self._model["scalers"], views)[0].blocks, self._model["spreads"], strict=True
-        )
+        """Return dense views, scaled as the training rows were."""
+        blocks = scale(self._model["scalers"], views)[0].blocks
+        pairs = zip(blocks, self._model["spreads"], strict=True)
         return [dense(block).astype(np.float64) / size for block, size in pairs]
 
 
@@ -87,6 +91,7 @@ class Transductive(Baseline):
         return [len(self._read(X)), len(self._model["digest"])]
 
     def _refusal(self) -> ValueError:
+        """Return the error for rows other than the training rows."""
         return ValueError(
             f"{type(self).__name__} is defined only on its training rows, in their order, and "
             "cannot score new rows. Fit it on all rows together and read decision_scores_."

@@ -53,9 +53,8 @@ class CC(Transductive):
 
     def _solve(self, views: list[Array]) -> Array:
         n_rows = len(views[0])
-        kmeans = KMeans(
-            min(self.n_clusters, n_rows), n_init=1, random_state=make_rng(self.random_state)
-        )
+        n_clusters = min(self.n_clusters, n_rows)
+        kmeans = KMeans(n_clusters, n_init=1, random_state=make_rng(self.random_state))
         associations = []
         for view in map(in_row_span, views):
             together = np.zeros((n_rows, n_rows))

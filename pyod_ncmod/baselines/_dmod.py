@@ -18,6 +18,12 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 from ._algebra import in_row_span, shrink_rows
 from ._base import Transductive
 
+# The schedule of the augmented Lagrangian, which ends once no residual exceeds the tolerance.
+_FIRST_PENALTY = 0.1
+_PENALTY_GROWTH = 1.2
+_MAX_PENALTY = 1e6
+_TOLERANCE = 1e-6
+
 
 class DMOD(Transductive):
     """Dual-regularised outlier detection (Zhao and Fu, IJCAI 2015); a reimplementation.
@@ -64,7 +70,7 @@ class DMOD(Transductive):
         self.random_state = random_state
 
     def _votes(self, members: list[Array], view: int, consensus: Array) -> Array:
-        """How much each cluster is favoured by what a view is tied to: all other views."""
+        """Return how strongly the other views draw each row of one view to each cluster."""
         return 4 * (sum(members) - members[view])
 
     def _solve(self, views: list[Array]) -> Array:
@@ -74,7 +80,7 @@ class DMOD(Transductive):
         centres = [_means(view, member) for view, member in zip(views, members, strict=True)]
         errors = [np.zeros_like(view) for view in views]
         multipliers = [np.zeros_like(view) for view in views]
-        penalty = 0.1
+        penalty = _FIRST_PENALTY
         for _ in range(self.max_iter):
             worst = 0.0
             for v, view in enumerate(views):
@@ -89,8 +95,8 @@ class DMOD(Transductive):
                 multipliers[v] += penalty * residual
                 worst = max(worst, np.abs(residual).max())
             consensus = one_hot[(sum(members) + consensus / 2).argmax(axis=1)]  # ties stay
-            penalty = min(1.2 * penalty, 1e6)
-            if worst < 1e-6:
+            penalty = min(_PENALTY_GROWTH * penalty, _MAX_PENALTY)
+            if worst < _TOLERANCE:
                 break
         sizes = [np.linalg.norm(error, axis=1) for error in errors]
         terms = [
@@ -100,14 +106,17 @@ class DMOD(Transductive):
         return np.sum(terms, axis=0)
 
     def _start(self, views: list[Array]) -> tuple[Array, list[Array]]:
-        """Cluster the joined views, then each view, renumbered to match. All are one-hot."""
+        """Return one-hot clusters of the joined views, and of each view, numbered to match."""
         count = min(self.n_clusters, len(views[0]))
         kmeans = KMeans(count, n_init=3, random_state=make_rng(self.random_state))
-        consensus, *members = (
-            np.eye(count)[kmeans.fit_predict(v)] for v in [np.hstack(views), *views]
-        )
-        orders = [linear_sum_assignment(consensus.T @ own, maximize=True)[1] for own in members]
-        return consensus, [own[:, order] for own, order in zip(members, orders, strict=True)]
+        one_hot = np.eye(count)
+        consensus = one_hot[kmeans.fit_predict(np.hstack(views))]
+        members = []
+        for view in views:
+            own = one_hot[kmeans.fit_predict(view)]
+            _, order = linear_sum_assignment(consensus.T @ own, maximize=True)
+            members.append(own[:, order])
+        return consensus, members
 
 
 class CRMOD(DMOD):
@@ -118,8 +127,10 @@ class CRMOD(DMOD):
     """
 
     def _votes(self, members: list[Array], view: int, consensus: Array) -> Array:
+        """Return how strongly the consensus draws each row to each cluster."""
         return 2 * consensus
 
 
 def _means(rows: Array, members: Array) -> Array:
+    """Return each cluster's mean row, given one-hot memberships."""
     return members.T @ rows / np.maximum(members.sum(axis=0), 1)[:, None]

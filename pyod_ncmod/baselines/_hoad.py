@@ -13,6 +13,8 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 from ._algebra import gaussian_similarity, mean_pairwise_disagreement, top_mask
 from ._base import Transductive
 
+_MAX_NODES = 10_000  # the graph has one for each row in each view
+
 
 class HOAD(Transductive):
     """Horizontal anomaly detection (Gao et al., ICDM 2011); a reimplementation.
@@ -55,14 +57,18 @@ class HOAD(Transductive):
         self.preprocessing = preprocessing
 
     def _solve(self, views: list[Array]) -> Array:
-        n_rows, n_views = len(views[0]), len(views)
-        if n_rows * n_views > 10_000:
-            raise ValueError("HOAD takes at most 10,000 rows times views. Fit it on a sample.")
+        n_rows = len(views[0])
+        n_views = len(views)
+        if n_rows * n_views > _MAX_NODES:
+            raise ValueError(
+                f"HOAD takes at most {_MAX_NODES:,} rows times views. Fit it on a sample."
+            )
         graphs = []
         for similarity in map(gaussian_similarity, views):
             near = top_mask(similarity, self.n_neighbors)
             graphs.append(similarity * (near | near.T))
-        graph = block_diag(*graphs) + self.coupling * np.kron(1 - np.eye(n_views), np.eye(n_rows))
+        between_copies = np.kron(1 - np.eye(n_views), np.eye(n_rows))
+        graph = block_diag(*graphs) + self.coupling * between_copies
         last = min(self.n_components, n_rows) - 1
         _, vectors = eigh(np.diag(graph.sum(axis=1)) - graph, subset_by_index=(0, last))
         return mean_pairwise_disagreement(np.split(vectors, n_views))

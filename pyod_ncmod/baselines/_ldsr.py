@@ -14,6 +14,13 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 from ._algebra import in_row_span, shrink_rows
 from ._base import Transductive
 
+# The schedule of the augmented Lagrangian, which ends once no residual exceeds the tolerance.
+_FIRST_PENALTY = 1e-4
+_PENALTY_GROWTH = 1.3
+_MAX_PENALTY = 1e10
+_TOLERANCE = 1e-6
+_SMOOTHING = 1e-3  # keeps the ridge finite where coefficients are zero
+
 
 class LDSR(Transductive):
     """Latent discriminant subspace representation (Li et al., AAAI 2018).
@@ -66,12 +73,13 @@ class LDSR(Transductive):
         n_rows = len(views[0])
         grams = [view @ view.T for view in views]
         inverse = linalg.inv(np.eye(n_rows) + sum(grams))
-        shared, shared_multiplier = np.zeros((2, n_rows, n_rows))
+        shared = np.zeros((n_rows, n_rows))
+        shared_multiplier = np.zeros_like(shared)
         own = [np.zeros_like(shared) for _ in views]
         unexplained = [view.copy() for view in views]  # by a view's own coefficients and errors
         errors = [np.zeros_like(view) for view in views]
         multipliers = [np.zeros_like(view) for view in views]
-        penalty = 1e-4
+        penalty = _FIRST_PENALTY
         for _ in range(self.max_iter):
             low_rank = _shrink_singular_values(shared + shared_multiplier / penalty, 1 / penalty)
             total = low_rank - shared_multiplier / penalty
@@ -81,7 +89,7 @@ class LDSR(Transductive):
             worst = np.abs(shared - low_rank).max()
             for v, view in enumerate(views):
                 left = view - shared @ view
-                ridge = self.alpha / penalty / np.sqrt(np.square(own[v]).sum(axis=0) + 1e-3)
+                ridge = self.alpha / penalty / np.sqrt(np.square(own[v]).sum(axis=0) + _SMOOTHING)
                 solved = linalg.cho_solve(linalg.cho_factor(grams[v] + np.diag(ridge)), view)
                 own[v] = (left - errors[v] + multipliers[v] / penalty) @ solved.T
                 correction = own[v] @ view
@@ -93,8 +101,8 @@ class LDSR(Transductive):
                 multipliers[v] += penalty * residual
                 worst = max(worst, np.abs(residual).max())
             shared_multiplier += penalty * (shared - low_rank)
-            penalty = min(1.3 * penalty, 1e10)
-            if worst < 1e-6:
+            penalty = min(_PENALTY_GROWTH * penalty, _MAX_PENALTY)
+            if worst < _TOLERANCE:
                 break
         terms = [
             np.linalg.norm(coefficients, axis=1) + self.error_weight * np.linalg.norm(error, axis=1)
@@ -104,6 +112,7 @@ class LDSR(Transductive):
 
 
 def _shrink_singular_values(matrix: Array, amount: float) -> Array:
+    """Lower each singular value by ``amount``, down to zero."""
     if np.linalg.norm(matrix) <= amount:  # true of the early rounds, and spares an SVD
         return np.zeros_like(matrix)
     left, values, right = np.linalg.svd(matrix)

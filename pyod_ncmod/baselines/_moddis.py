@@ -18,6 +18,13 @@ from pyod_ncmod._views.views import Views
 
 from ._base import Baseline
 
+_LAYER_WIDTHS = (80, 30)
+_INITIAL_SCALE = 0.1  # of the weights, and the value of every bias
+_PAIRS_PER_STEP = 256
+_LEARNING_RATE = 0.5
+_DECAY = 0.99  # of the learning rate, over so many steps:
+_DECAY_STEPS = 900
+
 
 class MODDIS(Baseline):
     """Outlier detection in deep intact space (Ji et al., ICDM 2019).
@@ -65,61 +72,73 @@ class MODDIS(Baseline):
         rng = make_rng(self.random_state)
         ranges = [[view.min(axis=0), np.ptp(view, axis=0)] for view in views]
         inputs = _unit_range(views, ranges)
-        shared, *own = (_layers(x.shape[1], rng) for x in [torch.cat(inputs, 1), *inputs])
+        shared = _new_network(sum(view.shape[1] for view in views), rng)
+        own = [_new_network(view.shape[1], rng) for view in views]
         self._train(own, inputs, rng)
         networks = [[values.detach().numpy() for values in layers] for layers in [shared, *own]]
         self._model.update(ranges=ranges, networks=networks)
-        self._model.update(codes=self._embed(views), k=min(self.n_neighbors, len(views[0]) - 1))
-        return self._judge_codes(self._model["codes"])
+        codes = self._embed(views)
+        self._model.update(codes=codes, k=min(self.n_neighbors, len(views[0]) - 1))
+        return self._score_codes(codes)
 
     @torch.enable_grad()
     def _train(
         self, own: list[list[Tensor]], inputs: list[Tensor], rng: np.random.RandomState
     ) -> None:
-        optimizer = torch.optim.SGD([p.requires_grad_() for layers in own for p in layers], lr=0.5)
+        """Train each view's network to give small offsets that keep the distances between rows."""
+        parameters = [values.requires_grad_() for layers in own for values in layers]
+        optimizer = torch.optim.SGD(parameters, lr=_LEARNING_RATE)
         for step in range(self.n_steps):
-            pairs = torch.as_tensor(rng.randint(len(inputs[0]), size=(2, 256)))
-            optimizer.param_groups[0]["lr"] = 0.5 * 0.99 ** (step / 900)
+            pairs = torch.as_tensor(rng.randint(len(inputs[0]), size=(2, _PAIRS_PER_STEP)))
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * _DECAY ** (step / _DECAY_STEPS)
             optimizer.zero_grad()
             for layers, view in zip(own, inputs, strict=True):
-                offsets = _run(layers, x := view[pairs])
-                stretch = offsets.diff(dim=0).square().mean() - x.diff(dim=0).square().mean()
-                (self.beta * offsets.square().mean() + stretch.abs()).backward()
+                rows = view[pairs]
+                offsets = _forward(layers, rows)
+                stretch = offsets.diff(dim=0).square().mean() - rows.diff(dim=0).square().mean()
+                loss = self.beta * offsets.square().mean() + stretch.abs()
+                loss.backward()
             optimizer.step()
 
     def _score(self, views: Views) -> Array:
-        return self._judge_codes(self._embed(self._scaled(views)))
+        return self._score_codes(self._embed(self._scaled(views)))
 
     def _embed(self, views: list[Array]) -> Array:
+        """Return the shared code plus each view's offset, of shape (n_views, n_rows, code_size)."""
         inputs = _unit_range(views, self._model["ranges"])
-        shared, *own = ([torch.as_tensor(p) for p in layers] for layers in self._model["networks"])
-        offsets = torch.stack([_run(layers, x) for layers, x in zip(own, inputs, strict=True)])
-        return (_run(shared, torch.cat(inputs, 1)) + offsets).numpy()
+        shared, *own = (list(map(torch.as_tensor, layers)) for layers in self._model["networks"])
+        offsets = torch.stack([_forward(layers, x) for layers, x in zip(own, inputs, strict=True)])
+        return (_forward(shared, torch.cat(inputs, 1)) + offsets).numpy()
 
-    def _judge_codes(self, codes: Array) -> Array:
+    def _score_codes(self, codes: Array) -> Array:
+        """Add how far a row's codes lie from their mean, and from their k-th neighbours."""
         k = self._model["k"]
         total = np.linalg.norm(codes - codes.mean(axis=0), axis=2).sum(axis=0)
         for view, known in zip(codes, self._model["codes"], strict=True):
-            distances = NearestNeighbors(n_neighbors=k + 1).fit(known).kneighbors(view)[0]
-            total += np.where(
-                distances[:, 0] < 1e-6, distances[:, k], distances[:, k - 1]
-            )  # itself
+            distances, _ = NearestNeighbors(n_neighbors=k + 1).fit(known).kneighbors(view)
+            finds_itself = distances[:, 0] < 1e-6
+            total += np.where(finds_itself, distances[:, k], distances[:, k - 1])
         return len(codes) * total
 
 
 def _unit_range(views: list[Array], ranges: list[list[Array]]) -> list[Tensor]:
+    """Map each column's training range to that from 0 to 1, and a constant column to 0.5."""
     return [
         torch.as_tensor(np.divide(view - low, size, out=np.full_like(view, 0.5), where=size > 0))
         for view, (low, size) in zip(views, ranges, strict=True)
     ]
 
 
-def _layers(width: int, rng: np.random.RandomState) -> list[Tensor]:
+def _new_network(width: int, rng: np.random.RandomState) -> list[Tensor]:
+    """Return the first weights and the bias of each layer in turn."""
     values = []
-    for shape in pairwise([width, 80, 30]):
-        values += [0.1 * truncnorm.rvs(-2, 2, size=shape, random_state=rng), np.full(shape[1], 0.1)]
+    for shape in pairwise([width, *_LAYER_WIDTHS]):
+        values.append(_INITIAL_SCALE * truncnorm.rvs(-2, 2, size=shape, random_state=rng))
+        values.append(np.full(shape[1], _INITIAL_SCALE))
     return [torch.as_tensor(array) for array in values]
 
 
-def _run(layers: list[Tensor], inputs: Tensor) -> Tensor:
-    return torch.sigmoid(torch.sigmoid(inputs @ layers[0] + layers[1]) @ layers[2] + layers[3])
+def _forward(layers: list[Tensor], inputs: Tensor) -> Tensor:
+    hidden_weights, hidden_bias, weights, bias = layers
+    hidden = torch.sigmoid(inputs @ hidden_weights + hidden_bias)
+    return torch.sigmoid(hidden @ weights + bias)

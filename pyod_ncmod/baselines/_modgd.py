@@ -17,7 +17,7 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 from ._algebra import gaussian_similarity, top_mask
 from ._base import Transductive
 
-_TINY = 1e-12
+_TINY = 1e-12  # keeps divisors above zero
 
 
 class MODGD(Transductive):
@@ -72,7 +72,8 @@ class MODGD(Transductive):
         check_number(self.beta, "beta", 0, 1, "right")
 
     def _solve(self, views: list[Array]) -> Array:
-        graphs, density = [], np.full(len(views[0]), _TINY)
+        graphs = []
+        density = np.full(len(views[0]), _TINY)
         for similarity in map(gaussian_similarity, views):
             near = top_mask(similarity, self.n_neighbors)
             density += (similarity * near).sum(axis=1) / near.sum(axis=1)
@@ -84,10 +85,14 @@ class MODGD(Transductive):
         return -(self.beta * density + (1 - self.beta) * (1 - minmax_scale(size)))
 
     def _corruptions(self, graphs: list[Array], weights: Array) -> list[Array]:
-        """``weights`` is the paper's W, squared."""
+        """Return what sets each view's graph apart from the consensus graph.
+
+        ``weights`` is the paper's W, squared.
+        """
         consensus = np.mean(graphs, axis=0)
         corruptions = [(graph - consensus) / 2 for graph in graphs]
-        count, rho = min(self.n_clusters, len(consensus)), 1.0
+        count = min(self.n_clusters, len(consensus))
+        rho = 1.0  # the weight that pushes the consensus towards ``count`` components
         for _ in range(self.max_iter):
             laplacian = np.diag(consensus.sum(axis=1)) - consensus
             embedding = eigh(laplacian, subset_by_index=(0, count - 1))[1]
@@ -105,5 +110,9 @@ class MODGD(Transductive):
                 d = 1 / (2 * lengths[v] + _TINY)
                 divisor = 2 * weights * (d[:, None] + d) + self.sparsity * np.outer(d, d)
                 corruptions[v] = 2 * weights * (graph - consensus) * d / divisor
-            rho *= 2.0 ** np.sign(count - connected_components(consensus > 0)[0])
+            n_components, _ = connected_components(consensus > 0)
+            if n_components < count:
+                rho *= 2
+            elif n_components > count:
+                rho /= 2
         return corruptions

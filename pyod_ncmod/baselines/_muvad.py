@@ -13,6 +13,8 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 from ._algebra import gaussian_similarity, top_mask
 from ._base import Transductive
 
+_POWER_ITERATIONS = 50
+
 
 class MUVAD(Transductive):
     """Multi-view anomaly detection (Sheng et al., AAAI 2019); a reconstruction.
@@ -63,10 +65,10 @@ class MUVAD(Transductive):
             if np.array_equal(masks, previous):
                 break
             previous = masks
-            support = sparse.csr_array(
-                sum(m * (total - k) for m, k in zip(masks, kernels, strict=True))
-            )
-            for _ in range(50):  # power iteration
+            # How similar a row is, in the other views, to the neighbours that each view names.
+            pairs = zip(masks, kernels, strict=True)
+            support = sparse.csr_array(sum(mask * (total - kernel) for mask, kernel in pairs))
+            for _ in range(_POWER_ITERATIONS):
                 pull = (support @ normality + support.T @ normality) / 2
                 normality = pull + self.gamma * normality.sum()
                 normality /= np.linalg.norm(normality)

@@ -14,6 +14,8 @@ from pyod_ncmod._views.views import Views
 
 from ._base import Baseline
 
+_BATCH_ROWS = 1024
+
 
 class SCoNE(Baseline):
     """Spherical consistent neighbourhoods ensemble (Xu et al., AAAI 2026).
@@ -60,12 +62,13 @@ class SCoNE(Baseline):
         check_count(self.max_samples, "max_samples", 2)
 
     def _solve(self, views: list[Array]) -> Array:
-        rng, n_rows = make_rng(self.random_state), len(views[0])
+        rng = make_rng(self.random_state)
+        n_rows = len(views[0])
         size = min(self.max_samples, n_rows)
         draws = [rng.choice(n_rows, size, replace=False) for _ in range(self.n_estimators)]
         centres = [view[np.array(draws)] for view in views]
         gaps = [np.array([euclidean_distances(draw) for draw in view]) for view in centres]
-        radii = [np.sort(view, axis=2)[:, :, 1] for view in gaps]
+        radii = [np.sort(view, axis=2)[:, :, 1] for view in gaps]  # to the nearest other centre
         self._model.update(centres=centres, radii=radii, k=min(self.n_neighbors, size))
         return self._count(views)
 
@@ -73,8 +76,10 @@ class SCoNE(Baseline):
         return self._count(self._scaled(views))
 
     def _count(self, views: list[Array]) -> Array:
-        model, scores = self._model, np.empty(len(views[0]))
-        for rows in batches(len(scores), 1024):
+        """Return minus the share of spheres that hold each row in every view."""
+        model = self._model
+        scores = np.empty(len(views[0]))
+        for rows in batches(len(scores), _BATCH_ROWS):
             everywhere = np.array(True)
             for view, centres, radii in zip(views, model["centres"], model["radii"], strict=True):
                 distances = euclidean_distances(view[rows], np.concatenate(centres))

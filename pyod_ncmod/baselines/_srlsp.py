@@ -12,6 +12,8 @@ from pyod_ncmod._views.reading.specs import ViewsSpec
 
 from ._base import Transductive
 
+_TOLERANCE = 1e-4  # a row is done once no weight moves this far
+
 
 class SRLSP(Transductive):
     """Self-representation with local similarity preserving (Wang et al., ACM TKDD 17(1), 2023).
@@ -63,9 +65,11 @@ class SRLSP(Transductive):
     def _solve(self, views: list[Array]) -> Array:
         search = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(views[0]) - 1))
         lists = np.hstack([search.fit(view).kneighbors(return_distance=False) for view in views])
-        return np.array([self._row(views, row, np.unique(near)) for row, near in enumerate(lists)])
+        scores = [self._score_row(views, row, np.unique(near)) for row, near in enumerate(lists)]
+        return np.array(scores)
 
-    def _row(self, views: list[Array], row: int, neighbors: Array) -> float:
+    def _score_row(self, views: list[Array], row: int, neighbors: Array) -> float:
+        """Return the error of rebuilding a row, plus how far the views disagree on the weights."""
         pairs = [(view[row], view[neighbors]) for view in views]
         distances = np.array([np.linalg.norm(basis - x, axis=1) for x, basis in pairs])
         diagonal = (self.consistency * len(views) + self.ridge) * np.eye(len(neighbors))
@@ -74,8 +78,9 @@ class SRLSP(Transductive):
         weights = np.zeros(len(neighbors))
         for _ in range(self.max_iter):
             similar = onto_simplex(weights - self.locality * distances / (2 * self.consistency))
-            before, weights = weights, inverse @ (fit + self.consistency * similar.sum(axis=0))
-            if np.abs(weights - before).max() < 1e-4:
+            before = weights
+            weights = inverse @ (fit + self.consistency * similar.sum(axis=0))
+            if np.abs(weights - before).max() < _TOLERANCE:
                 break
         error = sum(np.square(x - weights @ basis).sum() for x, basis in pairs)
         return float(error + self.consistency * np.square(weights - similar).sum())
