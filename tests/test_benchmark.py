@@ -14,6 +14,8 @@ from pyod_ncmod.datasets import make_shop
 
 
 class FirstColumn(BaseDetector):
+    """A detector whose score is the first column. It notes the size of each fit, or raises."""
+
     fits: ClassVar[list[int]] = []
 
     def __init__(self, contamination=0.1, error=None):
@@ -32,6 +34,7 @@ class FirstColumn(BaseDetector):
 
 
 def case(seed=0, name="toy"):
+    """Return six rows, in which the attribute outlier scores highest and the class outlier low."""
     scores = np.c_[[1.0, 2, 3, 4, 9, 2.5]]
     return Case(
         name, "1", seed, [scores, scores], np.array(["inlier"] * 4 + ["attribute", "class"])
@@ -46,7 +49,8 @@ def test_metrics():
 
 
 def test_outliers_at_the_end_raise_no_warning(recwarn):
-    values, kind = np.c_[np.arange(100.0)], np.array(["inlier"] * 95 + ["class"] * 5)
+    values = np.c_[np.arange(100.0)]
+    kind = np.repeat(["inlier", "class"], [95, 5])
     results = run([FirstColumn()], [Case("sorted", "1", 0, [values, values], kind)], verbose=0)
     assert results["auc"].tolist() == [1]
     assert not recwarn.list
@@ -60,7 +64,8 @@ def test_a_failure_is_recorded_and_the_run_goes_on():
 
 
 def test_an_interrupted_run_resumes_and_names_stay_text(tmp_path):
-    path, detectors = tmp_path / "runs.csv", {"=1+1": FirstColumn(), "NA": FirstColumn()}
+    path = tmp_path / "runs.csv"
+    detectors = {"=1+1": FirstColumn(), "NA": FirstColumn()}
     with pytest.raises(KeyboardInterrupt):
         run(
             {**detectors, "stop": FirstColumn(error=KeyboardInterrupt)},
@@ -84,7 +89,8 @@ def test_changed_parameters_run_again_and_lose_nothing(tmp_path):
 
 
 def test_another_file_is_not_overwritten(tmp_path):
-    (path := tmp_path / "notes.csv").write_text("a,b\n1,2\n")
+    path = tmp_path / "notes.csv"
+    path.write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="not a results file"):
         run([FirstColumn()], [case()], output=path)
     assert path.read_text() == "a,b\n1,2\n"
@@ -112,16 +118,8 @@ def test_detector_specs():
 
 
 def test_command(tmp_path, capsys):
-    arguments = [
-        "LOF",
-        "SCoNE",
-        "--data",
-        "wine",
-        "--mixes",
-        "1",
-        "--output",
-        str(tmp_path / "r.csv"),
-    ]
+    arguments = ["LOF", "SCoNE", "--data", "wine", "--mixes", "1"]
+    arguments += ["--output", str(tmp_path / "r.csv")]
     assert main(arguments) == 0
     assert pd.read_csv(tmp_path / "r.csv")["detector"].tolist() == ["LOF", "SCoNE"] * 2
     assert capsys.readouterr().out.startswith("wine 2v")
@@ -142,8 +140,11 @@ def tiny_cases():
 
 
 def test_a_compressed_output_behind_a_link_resumes_within_one_version(tmp_path, monkeypatch):
-    (link := tmp_path / "r.csv.gz").symlink_to(target := tmp_path / "kept.csv.gz")
-    first, second = (run([LOF()], tiny_cases(), output=link, verbose=0) for _ in "ab")
+    target = tmp_path / "kept.csv.gz"
+    link = tmp_path / "r.csv.gz"
+    link.symlink_to(target)
+    first = run([LOF()], tiny_cases(), output=link, verbose=0)
+    second = run([LOF()], tiny_cases(), output=link, verbose=0)
     assert link.is_symlink()
     assert target.read_bytes()[:2] == b"\x1f\x8b"
     assert second["seconds"][0] == pytest.approx(first["seconds"][0], rel=1e-9)
@@ -165,13 +166,15 @@ def test_average_precision_and_a_results_file_without_it(tmp_path):
     assert results["average_precision"][0] == (1 + 2 / 4) / 2
     old = results.loc[:, :"run"].assign(run="r0")
     assert "0.750" in summarize(old)
-    old.to_csv(path := tmp_path / "runs.csv", index=False)
+    path = tmp_path / "runs.csv"
+    old.to_csv(path, index=False)
     run([FirstColumn()], [case()], output=path, verbose=0)
     assert pd.read_csv(path)["average_precision"].isna().tolist() == [True, False]
 
 
 def test_new_rows_are_kept_out_of_the_fit(tmp_path):
-    scores, kind = np.c_[np.arange(40.0)], np.repeat(["inlier", "class"], [32, 8])
+    scores = np.c_[np.arange(40.0)]
+    kind = np.repeat(["inlier", "class"], [32, 8])
     cases = [Case("toy", "1", 0, [scores, scores], kind)]
     run([FirstColumn()], cases, output=tmp_path / "runs.csv", verbose=0)
     results = run([FirstColumn()], cases, output=tmp_path / "runs.csv", verbose=0, new_share=0.25)
@@ -197,7 +200,8 @@ def test_every_kind_of_detector_takes_faults_in_a_table(shop):
 
 
 def test_the_command_reads_a_table_and_resumes(shop, tmp_path, capsys):
-    shop.to_csv(path := tmp_path / "shop.csv", sep=";", decimal=",", index=False)
+    path = tmp_path / "shop.csv"
+    shop.to_csv(path, sep=";", decimal=",", index=False)
     arguments = ["LOF", "--table", str(path), "--output", str(tmp_path / "runs.csv")]
     arguments += ["--joined", "kind", "price", "--seeds", "0"]
     with pytest.raises(SystemExit):

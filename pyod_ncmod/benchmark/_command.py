@@ -27,9 +27,35 @@ _HELP = """Compare outlier detectors on multi-view data with planted outliers.
 With no arguments, compare NCMOD, RCPMOD, LOF, KNN and IForest on scikit-learn's digits."""
 _TABLE_FORMAT = Format(prefix="--table-")
 _NOT_FOR_TABLES = ("protocol", "data", "folder", "mixes", "views", "missing_rate")
+_INTERRUPTED = 130  # the status that a shell gives after Ctrl-C
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status, which is 1 if every fit failed."""
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    try:
+        _check_table_flags(options, parser)
+        detectors = {spec: build(spec) for spec in options.detectors}
+        results = run(
+            detectors,
+            _protocol_cases(options) if options.table is None else _table_cases(options),
+            output=options.output,
+            verbose=not options.quiet,
+            new_share=options.new_share,
+        )
+    except (ValueError, TypeError, OSError) as error:
+        parser.error(str(error))
+    except KeyboardInterrupt:
+        print(
+            f"Interrupted. Run the same command to resume from {options.output}.", file=sys.stderr
+        )
+        return _INTERRUPTED
+    print(summarize(results))
+    return int((results["error"] != "").all())
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m pyod_ncmod.benchmark", description=_HELP)
     parser.add_argument(
         "detectors",
@@ -72,54 +98,43 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     own.add_argument("--label", metavar="COLUMN", help="also plant wrong labels in this column")
     add_format_flags(own, _TABLE_FORMAT.prefix)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def _check_table_flags(options: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+    """Refuse flags that need ``--table`` without it, and flags for a protocol with it."""
     if options.table is None and (options.joined or options.label):
-        parser.error("--joined and --label name columns of --table.")
-    if options.table and any(getattr(options, f) != parser.get_default(f) for f in _NOT_FOR_TABLES):
-        parser.error(
-            f"--table goes with none of --{', --'.join(_NOT_FOR_TABLES)}.".replace("_", "-")
-        )
-    try:
-        detectors = {spec: build(spec) for spec in options.detectors}
-        results = run(
-            detectors,
-            _cases(options),
-            output=options.output,
-            verbose=not options.quiet,
-            new_share=options.new_share,
-        )
-    except (ValueError, TypeError, OSError) as error:
-        parser.error(str(error))
-    except KeyboardInterrupt:
-        print(
-            f"Interrupted. Run the same command to resume from {options.output}.", file=sys.stderr
-        )
-        return 130
-    print(summarize(results))
-    return int((results["error"] != "").all())
+        raise ValueError("--joined and --label name columns of --table.")
+    is_set = (getattr(options, name) != parser.get_default(name) for name in _NOT_FOR_TABLES)
+    if options.table and any(is_set):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in _NOT_FOR_TABLES)
+        raise ValueError(f"--table goes with none of {flags}.")
 
 
-def _cases(options: argparse.Namespace) -> Iterator[Case]:
-    if options.table is None:
-        return make_cases(
-            options.protocol,
-            options.data,
-            folder=options.folder,
-            seeds=options.seeds,
-            mixes=options.mixes,
-            n_views=options.views,
-            missing_rate=options.missing_rate,
-        )
+def _protocol_cases(options: argparse.Namespace) -> Iterator[Case]:
+    return make_cases(
+        options.protocol,
+        options.data,
+        folder=options.folder,
+        seeds=options.seeds,
+        mixes=options.mixes,
+        n_views=options.views,
+        missing_rate=options.missing_rate,
+    )
+
+
+def _table_cases(options: argparse.Namespace) -> Iterator[Case]:
+    """Read the user's table, say how it was read, and return cases of faults planted in it."""
     path = Path(options.table).expanduser()
     written = read_table(path, given_format(options, _TABLE_FORMAT))
     parsed = parse_first(written, {}, [])
     for line in (*written.alerts, *written.notes, *parsed.notes()):
         print(line, file=sys.stderr)
     table = written.cells.reset_index(drop=True).assign(**parsed.inputs)
-    views = options.joined and {
-        "rest": [name for name in table if name not in options.joined],
-        "joined": options.joined,
-    }
+    views = None
+    if options.joined:
+        rest = [name for name in table if name not in options.joined]
+        views = {"rest": rest, "joined": options.joined}
     return make_table_cases(
         table, name=path.name, views=views, label=options.label, seeds=options.seeds
     )
@@ -131,19 +146,27 @@ def build(spec: str) -> BaseDetector:
     module, _, name = path.rpartition(":")
     name, _, preset = name.partition(".")
     try:
-        call = ast.parse(f"f({arguments if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args:
-            raise ValueError("arguments must be written as name=value")
-        params = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
-        cls = getattr(importlib.import_module(module) if module else _home(name), name)
+        params = _keyword_arguments(bracket + arguments) if bracket else {}
+        home = importlib.import_module(module) if module else _home(name)
+        cls = getattr(home, name)
         if not issubclass(cls, BaseDetector):
             raise TypeError("it is not a PyOD detector")
-        return (getattr(cls, preset) if preset else cls)(**params)
+        make = getattr(cls, preset) if preset else cls
+        return make(**params)
     except (AttributeError, ImportError, SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot make a detector from {spec!r}: {error}") from error
 
 
+def _keyword_arguments(text: str) -> dict[str, Any]:
+    """Read ``(name=literal, ...)`` without running it."""
+    call = ast.parse(f"f{text}", mode="eval").body
+    if not isinstance(call, ast.Call) or call.args:
+        raise ValueError("arguments must be written as name=value")
+    return {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+
+
 def _home(name: str) -> Any:
+    """Return the module, of ours or of PyOD, that has the detector of this name."""
     for package in (importlib.import_module("pyod_ncmod"), baselines):
         if name in package.__all__:
             return package

@@ -27,35 +27,52 @@ from ._protocols import Case
 
 
 def measure(detector: BaseDetector, case: Case, new_share: float) -> dict[str, Any]:
-    """Return the measures, or the error."""
+    """Return the measures of one fit, or the error that ended it."""
     try:
-        detector, kind = clone(detector), np.asarray(case.kind)
-        if detector.get_params().get("random_state", 0) is None:
-            detector.set_params(random_state=case.seed)
-        reads_tables = isinstance(detector, DecidingDetector)
-        if reads_tables and is_frame(case.views) and detector.views is None:
-            detector.views = "auto"
-        X = case.views if reads_tables else _as_numbers(case.views, detector)
-        if new_share:
-            rows, new = train_test_split(
-                np.arange(len(kind)), test_size=new_share, stratify=kind, random_state=case.seed
-            )
-            X, X_new, kind, is_wrong = (
-                take(X, rows),
-                take(X, new),
-                kind[rows],
-                kind[new] != "inlier",
-            )
-        start = time.perf_counter()
-        detector.fit(X)
-        result = {"seconds": time.perf_counter() - start, "error": ""}
-        if new_share:
-            scores = detector.decision_function(X_new)
-            result["auc_new"] = roc_auc_score(is_wrong, scores)
-            result["average_precision_new"] = average_precision_score(is_wrong, scores)
-        return result | _metrics(kind, detector.decision_scores_)
+        return _fit_and_measure(clone(detector), case, new_share)
     except Exception as error:
         return {"error": " ".join(f"{type(error).__name__}: {error}".split())}
+
+
+def _fit_and_measure(detector: BaseDetector, case: Case, new_share: float) -> dict[str, Any]:
+    if detector.get_params().get("random_state", 0) is None:
+        detector.set_params(random_state=case.seed)
+    reads_tables = isinstance(detector, DecidingDetector)
+    if reads_tables and is_frame(case.views) and detector.views is None:
+        detector.views = "auto"
+    X = case.views if reads_tables else _as_numbers(case.views, detector)
+    kind = np.asarray(case.kind)
+    if not new_share:
+        return _measure_fit(detector, X, kind)
+    rows, new_rows = train_test_split(
+        np.arange(len(kind)), test_size=new_share, stratify=kind, random_state=case.seed
+    )
+    result = _measure_fit(detector, take(X, rows), kind[rows])
+    scores = detector.decision_function(take(X, new_rows))
+    truth = kind[new_rows] != "inlier"
+    result["auc_new"] = roc_auc_score(truth, scores)
+    result["average_precision_new"] = average_precision_score(truth, scores)
+    return result
+
+
+def _measure_fit(detector: BaseDetector, X: Any, kind: Array) -> dict[str, Any]:
+    """Fit a detector, and return the time that took and the measures of its training scores."""
+    start = time.perf_counter()
+    detector.fit(X)
+    seconds = time.perf_counter() - start
+    scores = detector.decision_scores_
+    truth = kind != "inlier"
+    result = {
+        "seconds": seconds,
+        "error": "",
+        "auc": roc_auc_score(truth, scores),
+        "average_precision": average_precision_score(truth, scores),
+        "f1": _f1_at_true_share(truth, scores),
+    }
+    for name in set(KINDS) & set(kind):
+        rows = ~truth | (kind == name)
+        result[f"auc_{name.replace('-', '_')}"] = roc_auc_score(truth[rows], scores[rows])
+    return result
 
 
 def take(X: Any, rows: Array) -> Any:
@@ -67,23 +84,19 @@ def take(X: Any, rows: Array) -> Any:
     return _safe_indexing(X, rows)
 
 
-def _metrics(kind: Array, scores: Array) -> dict[str, float]:
-    truth = kind != "inlier"
+def _f1_at_true_share(truth: Array, scores: Array) -> float:
+    """Return F1 where as many rows are flagged as are outliers. It then equals the precision."""
+    n_outliers = truth.sum()
+    cut = np.sort(scores)[-n_outliers]
+    above = scores > cut
     # Rows tied at the cut share the places that are left, so their order cannot matter.
-    cut = np.sort(scores)[-truth.sum()]
-    above, tied = scores > cut, scores == cut
-    metrics = {
-        "auc": roc_auc_score(truth, scores),
-        "average_precision": average_precision_score(truth, scores),
-        "f1": (truth[above].sum() + truth[tied].mean() * (truth.sum() - above.sum())) / truth.sum(),
-    }
-    for name in set(KINDS) & set(kind):
-        rows = ~truth | (kind == name)
-        metrics[f"auc_{name.replace('-', '_')}"] = roc_auc_score(truth[rows], scores[rows])
-    return metrics
+    n_left = n_outliers - above.sum()
+    n_found = truth[above].sum() + truth[scores == cut].mean() * n_left
+    return n_found / n_outliers
 
 
 def _as_numbers(X: Any, detector: BaseDetector) -> Any:
+    """Return the input of a detector that reads no tables: views, or else one matrix."""
     is_table = is_frame(X) or (isinstance(X, Mapping) and any(map(is_frame, X.values())))
     if not isinstance(detector, MultiViewDetector):
         return _side_by_side(_encoded(X, Wishes()) if is_table else read_numbers(X, None).take())
@@ -102,10 +115,10 @@ def _encoded(X: Any, wishes: Wishes) -> Views:
 
 
 def _side_by_side(views: Views) -> Array:
+    """Return one matrix of centred views, each with total variance 1, and 0 where it is missing."""
     blocks = []
     for view, has in enumerate(views.present.T):
         known = views.observed(view)
-        blocks.append(
-            (dense(views.blocks[view]) - known.mean(axis=0)) * has[:, None] / spread(known)
-        )
+        centred = dense(views.blocks[view]) - known.mean(axis=0)
+        blocks.append(centred * has[:, None] / spread(known))
     return np.hstack(blocks)

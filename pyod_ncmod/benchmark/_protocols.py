@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,6 +34,11 @@ MIXES = {
     5: (0.08, 0.02, 0.05),
     6: (0.08, 0.05, 0.02),
 }
+
+_PAPER_ROWS = 1000
+_NATURAL_ROWS = 2000
+_SYNTHETIC_ROWS = 1000
+_SYNTHETIC_WIDTH = 20  # of each view
 
 _Rng: TypeAlias = np.random.RandomState
 _Inliers: TypeAlias = tuple[list[Matrix], Any, list[Matrix] | None]  # views, classes, foreign
@@ -97,22 +103,27 @@ def make_cases(
         check_count(n_views, "n_views", 2)
     if protocol == "unclustered" and data:
         raise ValueError("The unclustered protocol makes its own data. Name none.")
-    for name in ["synthetic"] if protocol == "unclustered" else data or ["digits"]:
+    default = "synthetic" if protocol == "unclustered" else "digits"
+    for name in data or [default]:
         views, y = _load(name, folder, n_views)
-        label = f"{name} {len(views)}v" + (
-            f" {100 * missing_rate:g}% missing" if missing_rate else ""
-        )
+        label = f"{name} {len(views)}v"
+        if missing_rate:
+            label += f" {100 * missing_rate:g}% missing"
         for seed in seeds:
             for mix in mixes:
                 rng = np.random.RandomState([seed, mix, len(views), zlib.crc32(name.encode())])
                 inliers, classes, foreign = PROTOCOLS[protocol](views, y, rng)
                 if missing_rate:
                     inliers = remove_views(inliers, missing_rate, random_state=rng)
-                shares = dict(
-                    zip(("attribute", "class_", "class_attribute"), MIXES[mix], strict=True)
-                )
+                attribute, class_, class_attribute = MIXES[mix]
                 planted = plant_outliers(
-                    inliers, classes, foreign=foreign, random_state=rng, **shares
+                    inliers,
+                    classes,
+                    attribute=attribute,
+                    class_=class_,
+                    class_attribute=class_attribute,
+                    foreign=foreign,
+                    random_state=rng,
                 )
                 yield Case(label, f"{protocol} {mix}", seed, planted.views, planted.kind)
 
@@ -149,7 +160,8 @@ def make_table_cases(
         planters["joins"] = partial(plant_wrong_joins, views=views)
     if label is not None:
         planters["labels"] = partial(plant_wrong_labels, label=label)
-    for fault, plant in (planters | {"cells": plant_wrong_cells}).items():
+    planters["cells"] = plant_wrong_cells
+    for fault, plant in planters.items():
         for seed in seeds:
             planted = plant(table, random_state=seed)
             if not planted.is_outlier.any():
@@ -159,8 +171,10 @@ def make_table_cases(
 
 
 def _load(name: str, folder: Any, n_views: int | None) -> tuple[list[Matrix], Array]:
+    """Return the views and classes of a data set, picked and cut as the user asked."""
     if name == "synthetic":
-        return [np.empty((0, 20))] * (n_views or 2), np.empty(0)
+        # Only the widths count: the protocol makes the rows.
+        return [np.empty((0, _SYNTHETIC_WIDTH))] * (n_views or 2), np.empty(0)
     name, _, chosen = name.partition(":")
     views, y = load_views(name, folder)
     if chosen:
@@ -168,44 +182,54 @@ def _load(name: str, folder: Any, n_views: int | None) -> tuple[list[Matrix], Ar
         for index in indices:
             check_choice(index, f"each view of {name}", list(map(str, range(len(views)))))
         views = [views[int(index)] for index in indices]
-    if (n_views or max(len(views), 2)) != len(views):
+    n_views = n_views or max(len(views), 2)
+    if n_views != len(views):
         joined = views[0] if len(views) == 1 else np.hstack([dense(view) for view in views])
-        views = split_views(joined, n_views or 2)
+        views = split_views(joined, n_views)
     return views, y
 
 
 def _paper(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    """Draw equally many rows from each of two or three classes, and hold out the other classes."""
     sizes = np.bincount(y)
     if len(sizes) < 3:
         raise ValueError("The paper protocol needs three classes or more. Use 'natural'.")
-    count = min(rng.randint(2, 4), len(sizes) - 1)
-    share = min(-(-1000 // count), np.sort(sizes)[-count] if sizes.max() >= 500 else sizes.min())
-    classes = rng.choice(np.flatnonzero(sizes >= share), count, replace=False)
-    rows = [rng.choice(np.flatnonzero(y == label), share, replace=False) for label in classes]
-    return _held_out(views, y, rng.permutation(np.concatenate(rows))[:1000])
+    n_classes = min(rng.randint(2, 4), len(sizes) - 1)
+    # Where classes are large, only the largest need to have enough rows.
+    has_large_classes = sizes.max() >= _PAPER_ROWS // 2
+    available = np.sort(sizes)[-n_classes] if has_large_classes else sizes.min()
+    per_class = min(math.ceil(_PAPER_ROWS / n_classes), available)
+    classes = rng.choice(np.flatnonzero(sizes >= per_class), n_classes, replace=False)
+    rows = [rng.choice(np.flatnonzero(y == label), per_class, replace=False) for label in classes]
+    return _held_out(views, y, rng.permutation(np.concatenate(rows))[:_PAPER_ROWS])
 
 
 def _natural(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    """Draw rows from half of the classes, and hold out the other classes."""
     n_classes = y.max() + 1
     if n_classes < 4:
         return _partial(views, y, rng)
     classes = rng.permutation(n_classes)[: (n_classes + 1) // 2]
-    return _held_out(views, y, rng.permutation(np.flatnonzero(np.isin(y, classes)))[:2000])
+    rows = rng.permutation(np.flatnonzero(np.isin(y, classes)))
+    return _held_out(views, y, rows[:_NATURAL_ROWS])
 
 
 def _held_out(views: list[Matrix], y: Array, rows: Array) -> _Inliers:
+    """Return some rows as the inliers, and all rows of the other classes as foreign values."""
     others = np.flatnonzero(~np.isin(y, y[rows]))
     return [view[rows] for view in views], y[rows], [view[others] for view in views]
 
 
 def _partial(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    """Shuffle all rows, and hold out nothing."""
     rows = rng.permutation(len(y))
     return [view[rows] for view in views], y[rows], None
 
 
 def _unclustered(views: list[Matrix], y: Array, rng: _Rng) -> _Inliers:
+    """Make rows without clusters, in views of the given widths."""
     widths = [view.shape[1] for view in views]
-    return *make_multiview(1000, widths, n_clusters=None, random_state=rng), None
+    return *make_multiview(_SYNTHETIC_ROWS, widths, n_clusters=None, random_state=rng), None
 
 
 PROTOCOLS: dict[str, Callable[[list[Matrix], Array, _Rng], _Inliers]] = {

@@ -41,6 +41,8 @@ def summarize(results: pd.DataFrame) -> str:
 
 
 def _mean_and_spread(values: pd.Series) -> str:
-    if values.count() < 2:
-        return f"{values.mean():.3f}" if values.count() else "-"
+    if values.count() == 0:
+        return "-"
+    if values.count() == 1:
+        return f"{values.mean():.3f}"
     return f"{values.mean():.3f} ± {values.std():.3f}"

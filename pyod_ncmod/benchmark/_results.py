@@ -32,10 +32,12 @@ class Results:
         self._path.parent.mkdir(parents=True, exist_ok=True)
 
     def finished(self, run: str) -> dict[str, Any] | None:
+        """Return the record of a run, unless it is unknown or failed."""
         record = self._records.get(run)
         return None if record is None or pd.isna(record.get("auc")) else record
 
     def add(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Keep a record, write the file, and return the record."""
         self._records[record["run"]] = record
         if self._path is not None:
             table = pd.DataFrame(list(self._records.values()), columns=COLUMNS)
@@ -46,6 +48,7 @@ class Results:
 
 
 def _read(path: Path) -> list[dict[str, Any]]:
+    """Return the records in a results file, and refuse any other file."""
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
         if set(table.columns) | set(_OPTIONAL) != set(COLUMNS):

@@ -26,6 +26,8 @@ from ._measuring import measure, take
 from ._protocols import Case
 from ._results import COLUMNS, Results
 
+_WARM_UP_ROWS = 64
+
 
 def run(
     detectors: Mapping[str, BaseDetector] | Sequence[BaseDetector],
@@ -69,10 +71,12 @@ def run(
         if len(set(names)) < len(names):
             raise ValueError(f"The detectors {names} need distinct names. Pass a dict.")
         detectors = dict(zip(names, detectors, strict=True))
-    results, records, warmed_up = Results(output), [], set()
+    results = Results(output)
+    records = []
+    warmed_up = set()
     with tqdm(unit=" fits", disable=not verbose) as bar:
         for case in cases:
-            _check(case)
+            _check_kinds(case)
             data = fingerprint([np.asarray(case.kind).tolist(), _content(case.views), new_share])
             for name, detector in detectors.items():
                 bar.set_description(f"{case.data}, {case.setting}, seed {case.seed}: {name}")
@@ -90,7 +94,7 @@ def run(
 
 
 def _content(X: Any) -> Any:
-    """Equal frames may differ in memory."""
+    """Return what to hash of some views, since equal frames may differ in memory."""
     if is_frame(X):
         return list(X), list(map(str, X.dtypes)), pd.util.hash_pandas_object(X).to_numpy()
     if isinstance(X, Mapping):
@@ -99,10 +103,12 @@ def _content(X: Any) -> Any:
 
 
 def _identity(case: Case) -> dict[str, Any]:
+    """Return the columns of the results that name a case."""
     return {"data": case.data, "setting": case.setting, "seed": int(case.seed)}
 
 
 def _digest(name: str, detector: BaseDetector, case: Case, data: str) -> str:
+    """Return the name of a run. It changes with the data, the parameters and the releases."""
     key = {"detector": name, **_identity(case)}
     try:
         params = fingerprint(detector.get_params(deep=False))
@@ -114,14 +120,15 @@ def _digest(name: str, detector: BaseDetector, case: Case, data: str) -> str:
     return "r" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _check(case: Case) -> None:
+def _check_kinds(case: Case) -> None:
     kinds = set(np.unique(case.kind).tolist())
     if not {"inlier"} < kinds <= {"inlier", *KINDS}:
         raise ValueError(f"{case.data}: kind must hold 'inlier' and some of {KINDS}; got {kinds}.")
 
 
 def _warm_up(detector: BaseDetector, case: Case) -> None:
-    rows = np.arange(min(len(case.kind), 64))
+    """Fit a detector on a few rows, and discard the result."""
+    rows = np.arange(min(len(case.kind), _WARM_UP_ROWS))
     head = case._replace(views=take(case.views, rows), kind=np.asarray(case.kind)[rows])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they would be about these rows, and not about the case
