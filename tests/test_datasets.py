@@ -23,7 +23,8 @@ def test_each_kind_is_planted_as_defined(n_views):
     assert Counter(data.kind) == {"inlier": 85, "attribute": 2, "class": 5, "class-attribute": 8}
     origin = np.column_stack([view[:, 0] for view in data.views]).astype(int)
     assert_array_equal(data.touched, origin != np.arange(100)[:, None])
-    swapped, half = data.touched & (origin >= 0), n_views // 2
+    swapped = data.touched & (origin >= 0)
+    half = n_views // 2
     assert (y[origin] != y[:, None])[swapped].all()
     counts = zip(data.kind, swapped.sum(axis=1), (origin < 0).sum(axis=1), strict=True)
     assert set(counts) == {
@@ -44,7 +45,8 @@ def test_noise_is_seeded_and_stays_in_range():
 
 def test_holes_are_counted_exactly_and_stay():
     views, y = numbered(3)
-    holes = np.isnan(incomplete := remove_views(views, 0.33, random_state=0)).all(axis=2)
+    incomplete = remove_views(views, 0.33, random_state=0)
+    holes = np.isnan(incomplete).all(axis=2)
     assert Counter(holes.sum(axis=0)) == {0: 67, 1: 33}
     data = plant_outliers(incomplete, y, random_state=0)
     assert_array_equal(np.isnan(data.views).all(axis=2), holes)

@@ -18,7 +18,7 @@ from pyod_ncmod._views.reading.reader import Wishes, read_training
 _RandomState = int | np.random.RandomState | None
 
 _RANK_GAP = 0.25  # a nearer number or date would be no fault that anyone could see
-_SLIPPED_SHARE = 0.25
+_SLIPPED_SHARE = 0.25  # of the faults in a column of measurements are a slipped decimal point
 _MANY_VALUES = 20  # with fewer, a number is rather a code
 
 
@@ -81,8 +81,7 @@ def plant_wrong_joins(
     groups = [planter.positions(columns) for columns in views.values()]
     codes = [planter.codes(group) for group in groups]
     for row, view in planter.draw(codes, share):
-        others = (codes[view] >= 0) & (codes[view] != codes[view][row])
-        planter.copy(row, groups[view], others)
+        planter.copy(row, groups[view], _differing(codes[view], row))
     return planter.result({name: list(columns) for name, columns in views.items()})
 
 
@@ -105,12 +104,12 @@ def plant_wrong_labels(
     PlantedTable
     """
     planter = _Planter(table, random_state)
-    codes = planter.codes(column := planter.positions([label]))
+    column = planter.positions([label])
+    codes = planter.codes(column)
     for row, _ in planter.draw([codes], share):
-        planter.copy(row, column, (codes >= 0) & (codes != codes[row]))
-    return planter.result(
-        {"features": list(planter.clean.columns.delete(column)), "label": [label]}
-    )
+        planter.copy(row, column, _differing(codes, row))
+    features = list(planter.clean.columns.delete(column))
+    return planter.result({"features": features, "label": [label]})
 
 
 def plant_wrong_cells(
@@ -143,9 +142,9 @@ def plant_wrong_cells(
     positions = np.flatnonzero(planter.is_used) if columns is None else planter.positions(columns)
     codes = [planter.codes([column]) for column in positions.tolist()]
     for row, index in planter.draw(codes, share):
-        column, own = positions[index], codes[index]
-        others = (own >= 0) & (own != own[row])
-        is_measure = planter.types[column].type == "number" and own.max() >= _MANY_VALUES
+        column = positions[index]
+        others = _differing(codes[index], row)
+        is_measure = planter.types[column].type == "number" and codes[index].max() >= _MANY_VALUES
         if is_measure and planter.rng.rand() < _SLIPPED_SHARE and planter.slip(row, column):
             continue
         if planter.types[column].type in ("number", "date", "time", "duration"):
@@ -155,11 +154,20 @@ def plant_wrong_cells(
     return planter.result(None)
 
 
+def _differing(codes: Array, row: int) -> Array:
+    """Mark the rows that are not blank, and hold something other than ``row`` does."""
+    return (codes >= 0) & (codes != codes[row])
+
+
 class _Planter:
-    """Compares cells as a detector reads them, so that another spelling counts as no fault."""
+    """Plants faults in a copy of a table, and notes which cells it changed.
+
+    It compares cells as a detector reads them, so that another spelling counts as no fault.
+    """
 
     def __init__(self, table: Any, random_state: _RandomState) -> None:
-        self.clean, self.rng = to_pandas(table, "table"), make_rng(random_state)
+        self.clean = to_pandas(table, "table")
+        self.rng = make_rng(random_state)
         if not is_frame(self.clean) or not self.clean.columns.is_unique:
             raise TypeError("table must be a data frame whose columns have distinct names.")
         (self.types,) = read_training(self.clean, Wishes(views=1)).layout.types or []
@@ -169,12 +177,15 @@ class _Planter:
         self.values = np.full(self.clean.shape, np.nan)
         for index in np.flatnonzero(self.is_used):
             self.values[:, index] = self.types[index].parse(self.clean.iloc[:, index])
-        self._table, self._touched = self.clean.copy(), np.zeros(self.clean.shape, bool)
+        self._table = self.clean.copy()
+        self._touched = np.zeros(self.clean.shape, bool)
 
     def positions(self, names: Sequence[Any]) -> Array:
+        """Return the positions of some named columns."""
         if isinstance(names, str) or not len(names):
             raise ValueError(f"Expected a list of column names; got {names!r}.")
-        if unknown := [name for name in names if name not in self.clean]:
+        unknown = [name for name in names if name not in self.clean]
+        if unknown:
             raise ValueError(f"The table has no columns {unknown}. It has {list(self.clean)}.")
         return self.clean.columns.get_indexer(list(names))
 
@@ -188,7 +199,8 @@ class _Planter:
         """Choose rows, each with one of the ``codes`` in which it can be given another value."""
         check_number(share, "share", 0, 1, "both")
         can_change = np.column_stack([(own >= 0) & (own.max() > 0) for own in codes])
-        rows, count = np.flatnonzero(can_change.any(axis=1)), round(share * len(self.clean))
+        rows = np.flatnonzero(can_change.any(axis=1))
+        count = round(share * len(self.clean))
         if count > len(rows):
             raise ValueError(
                 f"{count} rows cannot be made wrong: only {len(rows)} have a value that another "
@@ -198,6 +210,7 @@ class _Planter:
         return [(row, self.rng.choice(np.flatnonzero(can_change[row]))) for row in chosen]
 
     def copy(self, row: int, columns: Array | list[int], donors: Array) -> None:
+        """Overwrite some cells of a row with those of one of the rows that ``donors`` marks."""
         donor = self.rng.choice(np.flatnonzero(donors))
         for column in columns:
             cells = self.clean.iloc[[row, donor], column]
@@ -205,27 +218,32 @@ class _Planter:
             self._touched[row, column] = cells.nunique(dropna=False) > 1
 
     def slip(self, row: int, column: int) -> bool:
-        """Move a decimal point, if the column's type can hold the result."""
-        values, dtype = self.values[:, column], self.clean.dtypes.iloc[column]
+        """Move a decimal point, and return whether that gave a new value that the column holds."""
+        values = self.values[:, column]
+        dtype = self.clean.dtypes.iloc[column]
         number = self.types[column]
         assert isinstance(number, Number)
         old = float(values[row]) + number.offset
         if not np.isfinite(old) or not (dtype.kind in "iuf" or is_string_dtype(dtype)):
             return False
         new = old * 10 if self.rng.rand() < 0.5 else old / 10
-        if not (values[np.isfinite(values)] % 1).any():
+        are_whole = not (values[np.isfinite(values)] % 1).any()
+        if are_whole:
             new = round(new)
+        if new == old:
+            return False
         cell: Any = new
         if isinstance(self.clean.iat[row, column], str):
-            (cell,) = number.write(np.array([float(f"{new:.15g}") - number.offset]))
+            rounded = float(f"{new:.15g}")  # or 1.1 would become 0.11000000000000001
+            (cell,) = number.write(np.array([rounded - number.offset]))
         if dtype.kind in "iuf":
             scalar = getattr(dtype, "numpy_dtype", dtype).type  # also of nullable and Arrow columns
             if dtype.kind != "f" and not np.iinfo(scalar).min <= new <= np.iinfo(scalar).max:
                 return False
             cell = scalar(new)
-        if new != old:
-            self._table.iat[row, column], self._touched[row, column] = cell, True
-        return bool(new != old)
+        self._table.iat[row, column] = cell
+        self._touched[row, column] = True
+        return True
 
     def result(self, views: dict[Any, list[Any]] | None) -> PlantedTable:
         touched = pd.DataFrame(self._touched, self.clean.index, self.clean.columns)

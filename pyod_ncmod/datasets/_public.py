@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from pyod_ncmod._math.arrays import Array, Matrix
 
+# Each data set's loader, and the number of views into which it is cut.
 _SHIPPED = {
     "digits": (datasets.load_digits, 2),
     "wine": (datasets.load_wine, 2),
@@ -80,9 +81,10 @@ def _read_arrays(path: Path) -> dict[str, Array]:
 
 
 def _read_npz(path: Path) -> tuple[list[Matrix], Array]:
+    """Return the views and labels in a file, as ``load_views`` describes it."""
     file = _read_arrays(path)
-    # By length first, so that view_10 follows view_9.
-    keys = sorted((k for k in file if re.fullmatch(r"view_\w+", k)), key=lambda k: (len(k), k))
+    keys = [key for key in file if re.fullmatch(r"view_\w+", key)]
+    keys.sort(key=lambda key: (len(key), key))  # so that view_10 follows view_9
     is_sparse = {"data", "indices", "indptr", "shape"} <= set(file)
     is_mistyped = any(key.lower().startswith("view") and key not in keys for key in file)
     if is_mistyped or "y" not in file or not (is_sparse or keys or "X" in file):

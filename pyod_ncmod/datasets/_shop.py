@@ -53,7 +53,8 @@ def make_shop(
             "kilos": (kinds.kilos * rng.lognormal(0, 0.15, n_products)).round(2),
         }
     )
-    chosen, quantity = rng.randint(n_products, size=n_orders), rng.randint(1, 4, size=n_orders)
+    chosen = rng.randint(n_products, size=n_orders)
+    quantity = rng.randint(1, 4, size=n_orders)
     paid = products.price.to_numpy()[chosen] * quantity * rng.uniform(0.9, 1, n_orders)
     days = kinds.days.to_numpy()[chosen] + rng.randint(3, size=n_orders)
     orders = pd.DataFrame(
