@@ -21,9 +21,18 @@ from ._views.reading.reader import read
 __all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot_view_scores"]
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart; shapes differ too.
-_BLUE, _ORANGE, _PURPLE, _GREY = "#0072B2", "#E69F00", "#CC79A7", "#AAAAAA"
+_BLUE = "#0072B2"
+_ORANGE = "#E69F00"
+_PURPLE = "#CC79A7"
+_GREY = "#AAAAAA"
 _STYLES = dict(zip(KINDS, [(_BLUE, "^"), (_ORANGE, "D"), (_PURPLE, "s")], strict=True))
+_LINEAR_UP_TO = 30  # robust deviations; on a linear axis, a wilder row would flatten the rest
+# What fits into one small panel, or under one column of the heat map.
 _WRITTEN_COLUMNS = 9
+_LINE_LENGTH = 28
+_LABELLED_COLUMNS = 6
+_MARKED_COLUMNS = 29
+_UPRIGHT_NAME_LENGTH = 9
 _VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' names
 
 
@@ -40,10 +49,11 @@ def plot_scores(detector: Any, X: Any = None, *, ax: Axes | None = None) -> Axes
     check_is_fitted(detector, "decision_scores_")
     scores = detector.decision_scores_ if X is None else detector.decision_function(X)
     # With a PyThresh object, PyOD's own threshold_ is on another scale than its scores.
-    threshold, inliers = detector.threshold_, detector.decision_scores_[detector.labels_ == 0]
+    threshold = detector.threshold_
     if not np.array_equal(detector.decision_scores_ > threshold, detector.labels_):
-        threshold = inliers.max(initial=-np.inf)
-    flagged, ax = scores > threshold, _axes(ax)
+        threshold = detector.decision_scores_[detector.labels_ == 0].max(initial=-np.inf)
+    flagged = scores > threshold
+    ax = _axes(ax)
     labels = [f"inliers ({np.sum(~flagged)})", f"outliers ({np.sum(flagged)})"]
     groups = [scores[~flagged], scores[flagged]]
     ax.hist(groups, bins=50, stacked=True, color=[_GREY, _BLUE], label=labels)
@@ -63,14 +73,16 @@ def plot_kinds(explanation: Explanation, *, ax: Axes | None = None) -> Axes:
     explanation : Explanation
     ax : Axes, default=None
     """
-    ax, flagged = _axes(ax), explanation.label == 1
-    x, y = explanation.oddness, np.nan_to_num(explanation.disagreement)
+    ax = _axes(ax)
+    flagged = explanation.label == 1
+    x = explanation.oddness
+    y = np.nan_to_num(explanation.disagreement)
     ax.scatter(x[~flagged], y[~flagged], s=8, color=_GREY, linewidths=0, label="inlier")
     for kind, (color, marker) in _STYLES.items():
         rows = flagged & (explanation.kind == kind)
         ax.scatter(x[rows], y[rows], 40, color=color, marker=marker, ec="white", lw=0.4, label=kind)
     for values, set_scale in ((x, ax.set_xscale), (y, ax.set_yscale)):
-        if values.max(initial=0) > 30:  # else one wild row would flatten the rest
+        if values.max(initial=0) > _LINEAR_UP_TO:
             set_scale("symlog", linthresh=5)
     ax.set_xlabel("Oddness within a view (robust deviations)")
     ax.set_ylabel("Disagreement between views (robust deviations)")
@@ -87,15 +99,17 @@ def plot_view_scores(explanation: Explanation, *, n_rows: int = 15, ax: Axes | N
     n_rows : int, default=15
     ax : Axes, default=None
     """
-    top, names = explanation.top(n_rows), explanation.view_names
+    top = explanation.top(n_rows)
+    names = explanation.view_names
     ax = _axes(ax, (4 + 0.8 * len(names), 1.5 + 0.28 * len(top)))
     limit = max(np.nanquantile(top.view_scores, 0.95), 3)
     image = ax.imshow(top.view_scores, cmap="Blues", vmin=0, vmax=limit, aspect="auto")
     for (row, view), value in np.ndenumerate(top.view_scores):
-        text = "missing" if np.isnan(value) else f"{value:.1f}" if value < 1e3 else f"{value:.0e}"
+        text = _score_text(value)
         color = "white" if value > 0.6 * limit else "black"
         ax.text(view, row, text, ha="center", va="center", color=color, fontsize="small")
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if max(map(len, names)) > 9 else {}
+    are_long = max(map(len, names)) > _UPRIGHT_NAME_LENGTH
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if are_long else {}
     ax.set_xticks(range(len(names)), names, **slant, **_VERBATIM)
     kinds = np.where(top.label == 1, top.kind, "inlier")
     ax.set_yticks(range(len(top)), [f"row {r}: {k}" for r, k in zip(top.row, kinds, strict=True)])
@@ -133,13 +147,12 @@ def plot_neighbors(
     array of Axes
     """
     check_is_fitted(detector)
-    layout, name = detector._layout, type(detector).__name__
-    source, training = read(X, layout, name), read(X if X_train is None else X_train, layout, name)
+    layout = detector._layout
+    name = type(detector).__name__
+    source = read(X, layout, name)
+    training = source if X_train is None else read(X_train, layout, name)
     shapes = shapes or [None] * len(layout.widths)
-    if len(shapes) != len(layout.widths) or any(
-        shape is not None and np.prod(shape) != width
-        for shape, width in zip(shapes, layout.widths, strict=True)
-    ):
+    if len(shapes) != len(layout.widths) or not all(map(_holds, shapes, layout.widths)):
         raise ValueError(f"shapes={shapes} does not fit views of widths {layout.widths}.")
     check_count(row, "row", 0)
     if row >= len(source):
@@ -163,21 +176,18 @@ def plot_neighbors(
             line[0].text(0.5, 0.5, "missing", ha="center", va="center")
             line[0].set(xticks=[], yticks=[])
             continue
-        titles = [f"row {row}", *(f"training row {neighbor}" for neighbor in neighbors)]
+        line[0].set_title(f"row {row}", fontsize="small", fontweight="bold")
+        for ax, neighbor in zip(line[1:], neighbors, strict=False):
+            ax.set_title(f"training row {neighbor}", fontsize="small", fontweight="normal")
         if layout.types and not all(column.is_numeric for column in layout.types[view]):
             names = layout.column_names(view)[:_WRITTEN_COLUMNS]
-            columns = [
-                [
-                    *column_of(source.given[view], index).iloc[[row]],
-                    *column_of(training.given[view], index).iloc[neighbors],
-                ]
-                for index in range(len(names))
-            ]
-            _write_rows(line, names, columns, titles)
-            continue
-        others = dense(training.take(neighbors).blocks[view])
-        values = np.vstack([dense(subject.blocks[view]), others])
-        _draw_rows(line, values, titles, shape, layout.labels[view])
+            texts = _as_texts(source.given[view], names, [row])
+            texts += _as_texts(training.given[view], names, neighbors)
+            _write_rows(line, texts)
+        else:
+            others = dense(training.take(neighbors).blocks[view])
+            values = np.vstack([dense(subject.blocks[view]), others])
+            _draw_rows(line, values, shape, layout.labels[view])
     return axes
 
 
@@ -190,7 +200,8 @@ def plot_training(detector: Any, *, ax: Axes | None = None) -> Axes:
     ax : Axes, default=None
     """
     check_is_fitted(detector, "history_")
-    losses, ax = detector.history_["loss"], _axes(ax)
+    losses = detector.history_["loss"]
+    ax = _axes(ax)
     ax.plot(range(1, len(losses) + 1), losses, color=_BLUE, marker=".")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Epoch", ylabel="Training loss")
@@ -198,33 +209,53 @@ def plot_training(detector: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
+    """Return ``ax``, or else the axes of a new figure."""
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
-def _write_rows(axes: Array, names: list[Any], columns: list[list[Any]], titles: list[str]) -> None:
-    for index, (ax, title) in enumerate(zip(axes, titles, strict=False)):
-        ax.set_title(title, fontsize="small", fontweight="normal" if index else "bold")
-        pairs = zip(names, columns, strict=True)
-        text = "\n".join(f"{name}: {cells[index]}"[:28] for name, cells in pairs)
+def _score_text(score: float) -> str:
+    if np.isnan(score):
+        return "missing"
+    return f"{score:.1f}" if score < 1e3 else f"{score:.0e}"
+
+
+def _holds(shape: tuple[int, ...] | None, width: int) -> bool:
+    """Whether a view of this width can be drawn in a shape."""
+    return shape is None or bool(np.prod(shape) == width)
+
+
+def _as_texts(view: Any, names: list[Any], rows: Any) -> list[str]:
+    """Return a text for each row, with a line for each of the view's first columns."""
+    columns = [column_of(view, index).iloc[rows] for index in range(len(names))]
+    texts = []
+    for cells in zip(*columns, strict=True):
+        lines = [f"{name}: {cell}" for name, cell in zip(names, cells, strict=True)]
+        texts.append("\n".join(line[:_LINE_LENGTH] for line in lines))
+    return texts
+
+
+def _write_rows(axes: Array, texts: list[str]) -> None:
+    for ax, text in zip(axes, texts, strict=False):
         ax.text(0.03, 0.97, text, va="top", fontsize="xx-small", clip_on=True, **_VERBATIM)
         ax.set(xticks=[], yticks=[])
 
 
-def _draw_rows(
-    axes: Array, rows: Array, titles: list[str], shape: Any, labels: list[str] | None
-) -> None:
+def _draw_rows(axes: Array, rows: Array, shape: Any, labels: list[str] | None) -> None:
+    """Draw each row as an image or a line, all on one scale. The first row is the subject."""
     known = np.ma.masked_invalid(rows)
-    low, size = known.min(), np.ptp(known.compressed()) or 1
-    for index, (ax, values, title) in enumerate(zip(axes, rows, titles, strict=False)):
-        ax.set_title(title, fontsize="small", fontweight="normal" if index else "bold")
+    low = known.min()
+    size = np.ptp(known.compressed()) or 1
+    for index, (ax, values) in enumerate(zip(axes, rows, strict=False)):
         if shape is not None:
             ax.imshow(((values - low) / size).reshape(shape), cmap="gray_r", vmin=0, vmax=1)
             ax.set(xticks=[], yticks=[])
             continue
-        ax.plot(values, color="black" if index else _BLUE, marker="." if len(values) < 30 else "")
+        is_subject = index == 0
+        marker = "." if len(values) <= _MARKED_COLUMNS else ""
+        ax.plot(values, color=_BLUE if is_subject else "black", marker=marker)
         ax.set_ylim(low - 0.1 * size, low + 1.1 * size)
-        ax.tick_params(labelsize="x-small", labelleft=not index)
-        if labels and len(labels) <= 6:
+        ax.tick_params(labelsize="x-small", labelleft=is_subject)
+        if labels and len(labels) <= _LABELLED_COLUMNS:
             ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right", **_VERBATIM)
         else:
             ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
