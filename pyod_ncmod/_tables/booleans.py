@@ -15,26 +15,33 @@ from pyod_ncmod._math.arrays import Array
 from .cells import Sample, is_number, plain
 from .column import STRAY, Column, Spelling
 
-_PAIRS = [("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("0", "1")]
-_VALUES = {word: float(value) for pair in _PAIRS for value, word in enumerate(pair)}
+_VALUES = dict.fromkeys(["false", "no", "n", "f", "0"], 0.0)
+_VALUES |= dict.fromkeys(["true", "yes", "y", "t", "1"], 1.0)
 
 
 @stored("boolean column", "blanks words")
 @dataclass(frozen=True, kw_only=True)
 class Boolean(Column):
+    """A column of truth values, read as 0 and 1."""
+
     type = "boolean"
     noun = "true or false"
     is_numeric = True
 
-    words: tuple[str, str] = ("False", "True")
+    words: tuple[str, str] = ("False", "True")  # as the column spells them
 
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self | None:
-        """Unless the type is declared, yes and no are categories, and 0 and 1 are numbers."""
-        if not (is_declared or all(plain(value) in _PAIRS[0] for value in sample.values)):
+        """Return the column if its cells say true and false, or if the type is declared.
+
+        Unless the type is declared, yes and no are categories, and 0 and 1 are numbers.
+        """
+        if not (is_declared or all(plain(value) in ("false", "true") for value in sample.values)):
             return None
-        seen = {_VALUES.get(text.lower()): text for text, _ in sample.texts.most_common()[::-1]}
-        return cls(words=(seen.get(0, "False"), seen.get(1, "True")))
+        commonest: dict[float | None, str] = {}
+        for text, _ in sample.texts.most_common():
+            commonest.setdefault(_VALUES.get(text.lower()), text)
+        return cls(words=(commonest.get(0, "False"), commonest.get(1, "True")))
 
     def restore(self, values: Array) -> list[Any]:
         return [None if np.isnan(value) else bool(value > 0.5) for value in values]
@@ -49,4 +56,5 @@ class Boolean(Column):
         return float(value) if isinstance(value, bool | np.bool_) or is_number(value) else STRAY
 
     def _write(self, value: float) -> str:
-        return self.words[value > 0.5]
+        false, true = self.words
+        return true if value > 0.5 else false

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Number, Real
@@ -66,16 +67,19 @@ class Sample:
     """Some of a column's cells, none of them null, from which its type is inferred."""
 
     cells: pd.Series  # the distinct ones, each under the label of the first row that has it
-    counts: Array
+    counts: Array  # of the rows that have each
 
     @classmethod
     def of(cls, cells: pd.Series) -> Sample:
+        """Return a sample of evenly spaced cells."""
         filled = cells.dropna()
         filled = filled.iloc[:: 1 + len(filled) // _SAMPLE_ROWS]
-        _, first, counts = np.unique(distinct(filled)[0], return_index=True, return_counts=True)
+        codes, _ = distinct(filled)
+        _, first, counts = np.unique(codes, return_index=True, return_counts=True)
         return cls(filled.iloc[first], counts)
 
     def __len__(self) -> int:
+        """The number of cells, repeats included."""
         return int(self.counts.sum())
 
     def __getitem__(self, mask: Any) -> Sample:
@@ -94,6 +98,16 @@ class Sample:
             if isinstance(value, str):
                 texts[tidy(value)] += count
         return texts
+
+    def count_texts(self, matches: Callable[[str], Any]) -> int:
+        """Return the number of cells whose tidied text ``matches``."""
+        return sum(count for text, count in self.texts.items() if matches(text))
+
+    def without_marks(self, marks: Collection[str]) -> Sample:
+        """Return the sample without the texts whose plain form is among ``marks``."""
+        if not self.texts:
+            return self
+        return self[[not isinstance(cell, str) or plain(cell) not in marks for cell in self.values]]
 
     def row_of(self, text: str) -> Any:
         """Return the label of a row that holds one of ``texts``."""

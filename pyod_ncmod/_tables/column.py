@@ -40,6 +40,11 @@ class Unreadable(ValueError):
     """No reading of a column makes sense. The message is the reason."""
 
 
+def are_too_many(n_strays: int, sample: Sample) -> bool:
+    """Whether so many stray cells leave less than nearly all of a sample."""
+    return n_strays > (1 - NEARLY_ALL) * len(sample) + 1e-9  # rounding must not decide a tie
+
+
 def readable_share(values: Array) -> float:
     """Return the share of the cells that could be read, of those that are not blank."""
     return 1 - int(np.isinf(values).sum()) / max(int((~np.isnan(values)).sum()), 1)
@@ -72,6 +77,10 @@ class Column:
             return self._parse_value(cell)
         text = tidy(cell)
         return np.nan if self._is_blank(text) else self._parse_text(text)
+
+    def count_read(self, sample: Sample) -> int:
+        """Return the number of a sample's cells that are neither blank nor stray."""
+        return int(sample.counts[np.isfinite(self.parse(sample.cells))].sum())
 
     def write(self, values: Array) -> list[str]:
         """Spell values as the column's own cells are spelled, and a blank as nothing."""

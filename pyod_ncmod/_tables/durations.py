@@ -17,14 +17,21 @@ from pyod_ncmod._math.arrays import Array
 
 from .cells import Sample
 from .column import DAY, STRAY, Column, Spelling
-from .times import CLOCK, parse_clock, seconds_of
+from .times import is_clock, parse_clock, seconds_of, split_seconds
 
+# "27:10", "1:30.5" and "1 day, 2:00:00".
 _AS_CLOCK = re.compile(
-    r"(?:(-?\d{1,9}) days?,? \+?)?(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?)|([.,]\d+))?"
+    r"(?:(?P<days>-?\d{1,9}) days?,? \+?)?(?P<sign>-?)(?P<first>\d{1,9}):(?P<second>[0-5]\d)"
+    r"(?::(?P<third>[0-5]\d(?:[.,]\d+)?)|(?P<fraction>[.,]\d+))?"
 )
 _AMOUNT = r"(\d{1,9}(?:[.,]\d+)?) ?"
-_UNITS = {"w(?:eeks?)?": 7 * DAY, "d(?:ays?)?": DAY, "h(?:(?:ou)?rs?)?": 3600}
-_UNITS |= {"m(?:in(?:ute)?s?)?": 60, "s(?:ec(?:ond)?s?)?": 1}
+_UNITS = {
+    "w(?:eeks?)?": 7 * DAY,
+    "d(?:ays?)?": DAY,
+    "h(?:(?:ou)?rs?)?": 3600,
+    "m(?:in(?:ute)?s?)?": 60,
+    "s(?:ec(?:ond)?s?)?": 1,
+}
 # "1h 30m", "2 days" and ISO's "PT1H30M".
 _IN_WORDS = re.compile(
     r"(-?)p?" + "".join(rf"(?:t?{_AMOUNT}{unit}\.?,? ?)?" for unit in _UNITS), re.IGNORECASE
@@ -35,6 +42,8 @@ _LONGEST = 9e9  # what pandas can hold in nanoseconds
 @stored("duration column", "blanks style short_unit")
 @dataclass(frozen=True, kw_only=True)
 class Duration(Column):
+    """A column of spans of time, written as on a clock or in words."""
+
     type = "duration"
     noun = "a duration"
 
@@ -43,15 +52,20 @@ class Duration(Column):
 
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self | None:
-        styles, short, long = Counter[str](), list[int](), list[int]()
+        styles = Counter[str]()
+        short: list[int] = []  # the first fields of cells that have two
+        long: list[int] = []  # and of those that have three
         for text, count in sample.texts.items():
-            if found := _AS_CLOCK.fullmatch(text):
-                styles["h:mm:ss" if found[5] else "h:mm"] += count
-                (long if found[5] else short).append(int(found[3]))
+            clock = _AS_CLOCK.fullmatch(text)
+            if clock and clock["third"]:
+                styles["h:mm:ss"] += count
+                long.append(int(clock["first"]))
+            elif clock:
+                styles["h:mm"] += count
+                short.append(int(clock["first"]))
             elif _IN_WORDS.fullmatch(text):
                 styles["days" if re.fullmatch(r"-?\d+ days?", text) else "words"] += count
-        has_spans = any(isinstance(v, dt.timedelta | np.timedelta64) for v in sample.values)
-        if not (styles or has_spans or is_declared):
+        if not (styles or any(map(_is_span, sample.values)) or is_declared):
             return None
         # As on a stopwatch, where 59:30 comes just before 1:00:30.
         is_stopwatch = short and long and 24 <= max(short) < 60 and min(long) > 0
@@ -59,11 +73,10 @@ class Duration(Column):
         return cls(style=style, short_unit=60 if is_stopwatch else 3600)
 
     def parse(self, cells: pd.Series) -> Array:
-        if cells.dtype.kind == "m":
-            return cells.to_numpy("m8[us]", na_value=np.timedelta64("NaT", "us")) / np.timedelta64(
-                1, "s"
-            )
-        return super().parse(cells)
+        if cells.dtype.kind != "m":
+            return super().parse(cells)
+        spans = cells.to_numpy("m8[us]", na_value=np.timedelta64("NaT", "us"))
+        return spans / np.timedelta64(1, "s")
 
     def restore(self, values: Array) -> list[Any]:
         return list(pd.to_timedelta(np.clip(values, -_LONGEST, _LONGEST).round(6), unit="s"))
@@ -77,30 +90,40 @@ class Duration(Column):
             raise ValueError("holds plain numbers, which are no durations; convert it")
 
     def _parse_text(self, text: str) -> float:
-        if found := _AS_CLOCK.fullmatch(text):
-            days, sign, first, second, third, fraction = found.groups("")
-            # Only seconds have a fraction, so "1:30.5" is in minutes.
-            unit = 60 if fraction else 3600 if third or days else self.short_unit
-            seconds = int(first) * unit + int(second) * unit // 60 + _number(third or fraction)
-            return round(int(days or 0) * DAY + (-seconds if sign else seconds), 6)
-        if (found := _IN_WORDS.fullmatch(text)) and any(amounts := found.groups("")[1:]):
+        clock = _AS_CLOCK.fullmatch(text)
+        if clock:
+            return self._parse_as_clock(clock)
+        words = _IN_WORDS.fullmatch(text)
+        sign, *amounts = words.groups("") if words else [""]
+        if any(amounts):
             pairs = zip(amounts, _UNITS.values(), strict=True)
             seconds = sum(_number(amount) * unit for amount, unit in pairs)
-            return round(-seconds if found[1] else seconds, 6)
-        return parse_clock(text) if re.fullmatch(CLOCK, text) else STRAY
+            return round(-seconds if sign else seconds, 6)
+        return parse_clock(text) if is_clock(text) else STRAY
+
+    def _parse_as_clock(self, clock: re.Match[str]) -> float:
+        days, sign, first, second, third, fraction = clock.groups("")
+        if fraction:  # only seconds have one, so "1:30.5" is in minutes
+            unit = 60
+        elif third or days:
+            unit = 3600
+        else:
+            unit = self.short_unit
+        seconds = int(first) * unit + int(second) * unit // 60 + _number(third or fraction)
+        return round(int(days or 0) * DAY + (-seconds if sign else seconds), 6)
 
     def _parse_value(self, value: Any) -> float:
         if isinstance(value, dt.time):
             return seconds_of(value)
-        is_span = isinstance(value, dt.timedelta | np.timedelta64)
-        return round(pd.Timedelta(value).total_seconds(), 6) if is_span else STRAY
+        return round(pd.Timedelta(value).total_seconds(), 6) if _is_span(value) else STRAY
 
     def _write(self, value: float) -> str:
-        whole, micro = divmod(round(abs(value) * 1e6), 10**6)
-        sign, fraction = "-" * (value < 0), f".{micro:06}".rstrip("0") if micro else ""
-        hours, minutes, seconds = whole // 3600, whole // 60 % 60, whole % 60
+        hours, minutes, seconds, micro = split_seconds(abs(value))
+        sign = "-" if value < 0 else ""
+        fraction = f".{micro:06}".rstrip("0") if micro else ""
         if self.style == "days" and not value % DAY:
-            return f"{sign}{hours // 24} day{'s' * (hours != 24)}"
+            days = hours // 24
+            return f"{sign}{days} {'day' if days == 1 else 'days'}"
         if self.style == "words":
             amounts = [f"{hours}h", f"{minutes}m", f"{seconds}{fraction}s"]
             return sign + (" ".join(a for a in amounts if a[:-1] != "0") or "0s")
@@ -111,5 +134,10 @@ class Duration(Column):
         return f"{sign}{hours}:{minutes:02}:{seconds:02}{fraction}"
 
 
+def _is_span(value: Any) -> bool:
+    return isinstance(value, dt.timedelta | np.timedelta64)
+
+
 def _number(text: str) -> float:
+    """Read a number with either decimal mark, and nothing as 0."""
     return float(text.replace(",", ".") or 0)

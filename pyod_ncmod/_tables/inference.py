@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ import pandas as pd
 
 from .booleans import Boolean
 from .cells import NULLS, PLACEHOLDERS, Sample, as_code, is_number, plain, tidy
-from .column import NEARLY_ALL, Ambiguous, Column, Spelling, Unreadable
+from .column import NEARLY_ALL, Ambiguous, Column, Spelling, Unreadable, are_too_many
 from .dates import Date, split_date
 from .days import FIRST_YEAR, parse_day_number
 from .durations import Duration
@@ -25,7 +26,11 @@ from .words import Category, Text, are_digit_codes, word_type
 _KINDS = Number, Boolean, Date, Time, Duration, Category, Text, Id, Constant, Ignored
 TYPES: dict[str, type[Column]] = {kind.type: kind for kind in _KINDS}
 
-_ID_ROWS = 20_000
+_ID_ROWS = 20_000  # at most so many, evenly spaced, show whether a column is an id
+# A text without a value marks a blank if it fills so many cells, and such a share of them.
+_MIN_MARK_COUNT = 3
+_MIN_MARK_SHARE = 0.02
+_MAX_MARKS = 3  # more such texts are categories
 _FEW_VALUES = 10  # beside so few numbers, a word that recurs is one more category
 # Words, bounds such as "<5", and a database's zero date. "inf" and "#REF!" are errors instead.
 _MARK = re.compile(r"(?!#|[-+]?(?:inf|infinity|∞)$)\D*|[<>≤≥]=? ?[\d.,]+|0000-00-00[ 0:]*")
@@ -37,6 +42,8 @@ _Key = TypeVar("_Key")
 
 
 class Request(NamedTuple):
+    """A column whose type is to be inferred, and what the user said of it."""
+
     cells: pd.Series
     name: Any
     declared: str | None = None
@@ -65,6 +72,7 @@ def infer_table(
 
 
 def infer(request: Request, spelling: Spelling) -> Column:
+    """Return how to read one column, or raise ``Ambiguous`` or ``Unreadable``."""
     cells, name, declared, ignorable = request
     if declared and not TYPES[declared].is_used:
         return TYPES[declared]()
@@ -73,10 +81,12 @@ def infer(request: Request, spelling: Spelling) -> Column:
         return column
     if not spelling.has_types and _holds_day_numbers(column, cells, name):
         column = with_blanks(_by_cells(cells, Date.type, spelling), spelling.blanks)
-    if "constant" in ignorable and (constant := as_constant(column, cells)):
-        return constant
-    some = cells.iloc[:: 1 + len(cells) // _ID_ROWS]
-    return ("id" in ignorable and as_id(column, some, name)) or column
+    unused: Column | None = None
+    if "constant" in ignorable:
+        unused = as_constant(column, cells)
+    if "id" in ignorable and not unused:
+        unused = as_id(column, cells.iloc[:: 1 + len(cells) // _ID_ROWS], name)
+    return unused or column
 
 
 def shape_of(cell: Any) -> str | None:
@@ -92,10 +102,12 @@ def shape_of(cell: Any) -> str | None:
         return "time"
     if not text.isdecimal() and split_date(text):
         return "date"
-    return f"number {parts.unit}".strip() if (parts := split_number(text)) else None
+    parts = split_number(text)
+    return f"number {parts.unit}".strip() if parts else None
 
 
 def with_blanks(column: Column, marks: Collection[str]) -> Column:
+    """Return a column that also reads these marks as blanks."""
     codes = [code for mark in marks for code in (plain(mark), as_code(mark))]
     return replace(column, blanks=tuple(dict.fromkeys([*column.blanks, *codes])))
 
@@ -112,77 +124,93 @@ def _holds_day_numbers(column: Column, cells: pd.Series, name: Any) -> bool:
 
 
 def _by_cells(cells: pd.Series, declared: str | None, spelling: Spelling) -> Column:
+    """Return the declared type or else the one that the cells spell, but never an unused one."""
     sample = Sample.of(cells)
-    if sample.cells.dtype.kind == "c" or (
-        sample.cells.dtype.kind not in "biufmM"
-        and any(isinstance(v, complex) or pd.api.types.is_list_like(v) for v in sample.values)
-    ):
+    if _has_compound_cells(sample):
         raise Unreadable("holds lists or complex numbers; give each part a column of its own")
     kind = TYPES[declared] if declared else None
-    if kind is None and isinstance(cells.dtype, pd.CategoricalDtype):
-        kind = Category if all(map(is_number, sample.values)) else None
-    if not (kind and kind.holds_words):
-        if column := _typed(sample, kind, spelling):
+    is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+    if kind is None and is_categorical and all(map(is_number, sample.values)):
+        kind = Category
+    if kind is None or not kind.holds_words:
+        column = _as_values(sample, kind, spelling)
+        if column:
             return column
         kind = Category if are_digit_codes(sample) else word_type(sample)
-    assert kind
     return kind.infer(sample, spelling, is_declared=bool(declared)) or kind()
 
 
-def _typed(sample: Sample, declared: type[Column] | None, spelling: Spelling) -> Column | None:
-    """Return the type that nearly all cells spell, leaving aside the marks for a blank."""
-    repeated: list[str] = []
-    if sample.texts:
-        known = {*NULLS, *PLACEHOLDERS, *map(plain, spelling.blanks)}
-        sample = sample[[not isinstance(v, str) or plain(v) not in known for v in sample.values]]
+def _has_compound_cells(sample: Sample) -> bool:
+    """Whether any cell is a list or a complex number."""
+    kind = sample.cells.dtype.kind
+    if kind in "biufmMc":  # the container's type says it of every cell
+        return kind == "c"
+    return any(isinstance(v, complex) or pd.api.types.is_list_like(v) for v in sample.values)
+
+
+def _as_values(sample: Sample, declared: type[Column] | None, spelling: Spelling) -> Column | None:
+    """Return the type, other than words, that nearly all cells spell once blanks are left aside."""
+    sample = sample.without_marks({*NULLS, *PLACEHOLDERS, *map(plain, spelling.blanks)})
     if not len(sample):
         return declared() if declared else Number()
-    if not declared and (column := Boolean.infer(sample, spelling, is_declared=False)):
-        return column
-    if sample.texts:
-        repeated = _repeated_marks(sample)
-        sample = sample[[not isinstance(v, str) or plain(v) not in repeated for v in sample.values]]
-    has_words = any(re.search(r"\w", mark) for mark in repeated)
-    if not declared and (not len(sample) or (has_words and len(sample.cells) <= _FEW_VALUES)):
-        return None
-    best, most = None, -2
-    for kind in [declared] if declared else _candidates(sample):
-        found = kind.infer(sample, spelling, is_declared=bool(declared))
+    boolean = None if declared else Boolean.infer(sample, spelling, is_declared=False)
+    if boolean:
+        return boolean
+    marks = _repeated_marks(sample)
+    sample = sample.without_marks(marks)
+    if declared:
+        column = declared.infer(sample, spelling, is_declared=True)
+        _require_a_majority(column or declared(), sample)
+    else:
+        has_words = any(re.search(r"\w", mark) for mark in marks)
+        if not len(sample) or (has_words and len(sample.cells) <= _FEW_VALUES):
+            return None
+        column = _best_candidate(sample, spelling)
+    return with_blanks(column, marks) if column else None
+
+
+def _best_candidate(sample: Sample, spelling: Spelling) -> Column | None:
+    """Return the type that reads the most cells, if any reads nearly all."""
+    best = None
+    most = 0
+    for kind in _candidates(sample):
+        column = kind.infer(sample, spelling, is_declared=False)
+        n_read = column.count_read(sample) if column else 0
         # A later type must read more than one odd cell beyond an earlier one.
-        n_read = _count_read(found, sample) if found else -1
-        if n_read > most + 1 and (declared or n_read >= NEARLY_ALL * len(sample)):
-            best, most = found, n_read
+        if n_read >= NEARLY_ALL * len(sample) and (best is None or n_read > most + 1):
+            best = column
+            most = n_read
         if isinstance(best, Date) or most == len(sample):
             break
-    if declared:
-        _require_a_majority(best or declared(), sample)
-    return best and with_blanks(best, repeated)
+    return best
 
 
 def _candidates(sample: Sample) -> list[type[Column]]:
-    n_words = sum(count for text, count in sample.texts.items() if not re.search(r"\d", text))
-    if n_words > (1 - NEARLY_ALL) * len(sample) + 1e-9:
+    """Return the types that are worth a try, in the order of preference."""
+    n_words = sample.count_texts(lambda text: not re.search(r"\d", text))
+    if are_too_many(n_words, sample):
         return []
     return [Date] if are_digit_codes(sample) else [Date, Time, Number, Duration]
 
 
 def _repeated_marks(sample: Sample) -> list[str]:
     """Return the few cells without a value that a column holds too often to be slips."""
-    counts: dict[str, int] = {}
+    counts = Counter[str]()
     for text, count in sample.texts.items():
-        if _MARK.fullmatch(mark := plain(text)):
-            counts[mark] = counts.get(mark, 0) + count
-    marks = [mark for mark, count in counts.items() if count >= max(3, 0.02 * len(sample))]
+        mark = plain(text)
+        if _MARK.fullmatch(mark):
+            counts[mark] += count
+    least = max(_MIN_MARK_COUNT, _MIN_MARK_SHARE * len(sample))
+    marks = [mark for mark, count in counts.items() if count >= least]
     is_minority = 2 * sum(counts[mark] for mark in marks) < len(sample)
-    return marks if len(marks) <= (3 if is_minority else 1) else []
-
-
-def _count_read(column: Column, sample: Sample) -> int:
-    return int(sample.counts[np.isfinite(column.parse(sample.cells))].sum())
+    return marks if len(marks) <= (_MAX_MARKS if is_minority else 1) else []
 
 
 def _require_a_majority(column: Column, sample: Sample) -> None:
-    """A declared type must read most cells, or the column would only seem to be checked."""
+    """Raise ``Unreadable`` if most cells are stray.
+
+    A declared type must read most cells, or the column would only seem to be checked.
+    """
     strays = sample[np.isinf(column.parse(sample.cells))]
     if not len(sample) or 2 * len(strays) > len(sample):
         example = [f', such as "{cell}" in row {row}' for row, cell in strays.cells[:1].items()]

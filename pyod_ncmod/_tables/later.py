@@ -23,11 +23,7 @@ def follow(first: Column, cells: pd.Series, spelling: Spelling) -> Column:
     if not isinstance(first, Number | Date | Time | Duration) or cells.dtype.kind in "bmM":
         return first
     is_read = readable_share(first.parse(cells)) >= NEARLY_ALL
-    if isinstance(first, Number):
-        is_open = spelling.decimal or spelling.thousands or not first.shows_its_marks
-    else:
-        is_open = isinstance(first, Date) and (spelling.date_format or not first.order)
-    if is_read and not is_open:
+    if is_read and _is_settled(first, spelling):
         return first
     try:
         later = infer(Request(cells, None, first.type), replace(spelling, blanks=first.blanks))
@@ -41,3 +37,12 @@ def follow(first: Column, cells: pd.Series, spelling: Spelling) -> Column:
         first_year = first.first_year if "%y" in first.format else later.first_year
         return replace(later, zone=first.zone, first_year=first_year)
     return later
+
+
+def _is_settled(first: Column, spelling: Spelling) -> bool:
+    """Whether the first table showed its marks or its order of fields, and no flag names others."""
+    if isinstance(first, Number):
+        return first.shows_its_marks and not (spelling.decimal or spelling.thousands)
+    if isinstance(first, Date):
+        return bool(first.order) and not spelling.date_format
+    return True

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, cached_property
 from numbers import Integral
+from statistics import median_high
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 
 from .cells import Sample, is_number
-from .column import NEARLY_ALL, STRAY, Ambiguous, Column, Spelling
+from .column import NEARLY_ALL, STRAY, Ambiguous, Column, Spelling, are_too_many
 
 LARGEST_EXACT = 2**53  # the whole numbers that float64 tells apart
 
@@ -40,12 +41,20 @@ _WRITTEN = re.compile(
     rf"(?P<close>[-)]?)(?P<suffix> ?{_UNIT})?(?P<end>\)?)"
 )
 _SIGNS = {"": 1, "+": 1, "-": -1, "\u2013": -1, "()": -1}
-_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_MOST_DECIMALS = 17
+_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # its mark may be either
+_MOST_DECIMALS = 17  # that a float can need; it also stands for "any number of decimals"
 _MAX_LENGTH = 2000  # more than any float needs when it is written out in full
+_MIN_UNIT_COUNT = 3
+_MIN_UNIT_SHARE = 0.05
+# One slip such as "12,5" decides nothing among whole numbers, or beside many like "1,234".
+_COMMA_SLIP_COUNT = 2
+_COMMA_SLIP_SHARE = 0.02
+_MIN_VOTES_PER_TWO_WAYS = 0.05
 
 
 class _Parts(NamedTuple):
+    """A written number, cut into texts. ``digits`` includes the marks between them."""
+
     sign: str
     prefix: str
     digits: str
@@ -63,27 +72,34 @@ class _Parts(NamedTuple):
 
 
 def split_number(text: str) -> _Parts | None:
+    """Return the parts of a written number, or ``None`` if the text is none."""
     found = _WRITTEN.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if not found:
         return None
     lead, prefix, sign, digits, exponent, close, suffix, end = found.groups("")
     sign = lead + sign + close + end
-    # "12,-" is a whole amount, and no negative one.
-    return _Parts(sign, prefix, digits.rstrip(".,-"), exponent, suffix) if sign in _SIGNS else None
+    if sign not in _SIGNS:
+        return None
+    digits = digits.rstrip(".,-")  # "12,-" is a whole amount, and no negative one
+    return _Parts(sign, prefix, digits, exponent, suffix)
 
 
 def _fold(unit: str) -> str:
-    """Case, dots and a plural make no other unit."""
+    """Spell a unit without case, spaces, dots and a plural, which make no other unit."""
     unit = unit.lower().replace(" ", "").replace(".", "")
     return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
 @cache
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
-    """Thousands stand in groups of three, or of two before the last, as in India."""
+    """Return the pattern of a number's digits, with the groups "whole", "mark" and "fraction".
+
+    Thousands stand in groups of three, or of two before the last, as in India.
+    """
     marks = re.escape("".join(sorted(set(".,' " + thousands) - {decimal})))
-    grouped = rf"[1-9]\d{{0,2}}([{marks}] ?)(?:(?:\d{{3}}\2)*|(?:\d\d\2)*)\d{{3}}"
-    return re.compile(rf"(\d*|{grouped})(?:{re.escape(decimal)}(\d+))?")
+    inner_groups = r"(?:(?:\d{3}(?P=mark))*|(?:\d\d(?P=mark))*)"
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{marks}] ?){inner_groups}\d{{3}}"
+    return re.compile(rf"(?P<whole>\d*|{grouped})(?:{re.escape(decimal)}(?P<fraction>\d+))?")
 
 
 @stored(
@@ -93,7 +109,10 @@ def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
 )
 @dataclass(frozen=True, kw_only=True)
 class Number(Column):
-    """A unit may be left out, and never scales a value: "60.2%" is 60.2."""
+    """A column of numbers, with one decimal mark and at most one unit.
+
+    A unit may be left out, and never scales a value: "60.2%" is 60.2.
+    """
 
     type = "number"
     noun = "a number"
@@ -112,8 +131,8 @@ class Number(Column):
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self | None:
         parts = {text: found for text in sample.texts if (found := split_number(text))}
-        n_unsplit = sum(count for text, count in sample.texts.items() if text not in parts)
-        if n_unsplit > (1 - NEARLY_ALL) * len(sample) + 1e-9 and not is_declared:
+        n_unsplit = sample.count_texts(lambda text: text not in parts)
+        if are_too_many(n_unsplit, sample) and not is_declared:
             return None
         n_multiplied = sum(sample.texts[t] for t, p in parts.items() if p.suffix in ("k", "K", "M"))
         has_multipliers = n_multiplied >= _least_for_a_unit(len(sample))
@@ -121,12 +140,11 @@ class Number(Column):
         for text, found in parts.items():
             written[found.multiplied() if has_multipliers else found] += sample.texts[text]
         prefix, suffix = _unit(written, len(sample))
-        if _fold(suffix) == "day" and not is_declared:
+        if _fold(suffix) == "day" and not is_declared:  # these are durations
             return None
         values = [value for value in sample.values if is_number(value) and math.isfinite(value)]
-        decimal = _decimal_mark(sample, parts, spelling)
         column = cls(
-            decimal=decimal,
+            decimal=_decimal_mark(sample, parts, spelling),
             thousands=spelling.thousands or "",
             prefix=prefix,
             suffix=suffix,
@@ -136,24 +154,25 @@ class Number(Column):
         return column._with_digits(written, values)
 
     def _with_digits(self, written: Counter[_Parts], values: list[Any]) -> Self:
-        """Learn the mark between thousands, the number of decimals and the offset."""
-        grammar, marks, places = _grammar(self.decimal, self.thousands), Counter[str](), set()
+        """Return the column with its mark between thousands, its decimals and its offset."""
+        grammar = _grammar(self.decimal, self.thousands)
+        marks = Counter[str]()
+        places = _decimal_places(values)
         wholes = [int(value) for value in values if isinstance(value, Integral)]
         for parts, count in written.items():
-            if found := grammar.fullmatch(parts.digits):
-                marks[(found[2] or "")[:1]] += count
-                places |= {0, _MOST_DECIMALS} if parts.exponent else {len(found[3] or "")}
-                if parts.digits.isdecimal() and len(parts.digits) < 40:
-                    wholes.append(_SIGNS[parts.sign] * int(parts.digits))
-        exact = [value for value in values if isinstance(value, Decimal)]
-        places |= {max(0, -int(value.as_tuple().exponent)) for value in exact}
-        if len(values) > len(exact):
-            places |= {0, _MOST_DECIMALS * any(value % 1 for value in values)}
-        unusual = self.thousands.strip(".,' ")
-        middle = sorted(wholes)[len(wholes) // 2] if wholes else 0
+            found = grammar.fullmatch(parts.digits)
+            if not found:
+                continue
+            if found["mark"]:
+                marks[found["mark"][0]] += count
+            places |= {0, _MOST_DECIMALS} if parts.exponent else {len(found["fraction"] or "")}
+            if parts.digits.isdecimal() and len(parts.digits) < 40:
+                wholes.append(_SIGNS[parts.sign] * int(parts.digits))
+        unusual_mark = self.thousands.strip(".,' ")  # the user's, which no cell need show
+        middle = median_high(wholes) if wholes else 0
         return replace(
             self,
-            thousands=next((mark for mark, _ in marks.most_common() if mark), unusual),
+            thousands=marks.most_common(1)[0][0] if marks else unusual_mark,
             min_decimals=min(places, default=0),
             max_decimals=max(places, default=_MOST_DECIMALS),
             offset=middle if abs(middle) > LARGEST_EXACT else 0,
@@ -167,20 +186,22 @@ class Number(Column):
             values = self._parse_strings(cells)
         else:
             values = super().parse(cells)
-        return np.where(np.isin(values, self._marks), np.nan, values) if self._marks else values
+        if self._blank_values:
+            return np.where(np.isin(values, self._blank_values), np.nan, values)
+        return values
 
     @cached_property
-    def _marks(self) -> list[float]:
-        """A mark such as -999 is a blank in every spelling."""
+    def _blank_values(self) -> list[float]:
+        """The numbers, such as -999, that stand for a blank however they are spelled."""
         marks = [self._parse_text(mark) for mark in self.blanks if re.search(r"\d", mark)]
         return [mark for mark in marks if mark != STRAY]
 
     @property
     def is_read_by_cell(self) -> bool:
-        return not self._marks
+        return not self._blank_values
 
     def _parse_strings(self, cells: pd.Series) -> Array:
-        """Most cells are bare numbers, which Arrow converts many times faster."""
+        """Parse a column of strings. Arrow converts the bare numbers, many times faster."""
         pattern = rf"-?[0-9]{{1,40}}(?:{re.escape(self.decimal)}[0-9]+)?"
         texts = pa.array(cells.array, pa.large_string())
         matches = pc.match_substring_regex(texts, rf"^{pattern}$").fill_null(False)
@@ -211,6 +232,7 @@ class Number(Column):
 
     @property
     def unit(self) -> str:
+        """The unit in the form in which units are compared."""
         return _fold(self.written_unit)
 
     @property
@@ -235,15 +257,19 @@ class Number(Column):
 
     def _parse_text(self, text: str) -> float:
         parts = split_number(text)
-        parts = parts.multiplied() if parts and self.has_multipliers else parts
-        found = parts and _grammar(self.decimal, self.thousands).fullmatch(parts.digits)
-        if not parts or not found or parts.unit not in ("", self.unit):
+        if not parts:
             return STRAY
-        whole = found[1].replace(found[2], "") if found[2] else found[1]
-        if self.offset and not (found[3] or parts.exponent) and len(whole) < 40:
-            return float(_SIGNS[parts.sign] * int(whole) - self.offset)
-        value = _SIGNS[parts.sign] * float(f"{whole}.{found[3] or 0}{parts.exponent}")
-        return self._parse_value(value)
+        if self.has_multipliers:
+            parts = parts.multiplied()
+        found = _grammar(self.decimal, self.thousands).fullmatch(parts.digits)
+        if not found or parts.unit not in ("", self.unit):
+            return STRAY
+        whole, mark, fraction = found.groups("")
+        whole = whole.replace(mark, "")
+        sign = _SIGNS[parts.sign]
+        if self.offset and not (fraction or parts.exponent) and len(whole) < 40:
+            return float(sign * int(whole) - self.offset)  # a float would lose the last digits
+        return self._parse_value(sign * float(f"{whole}.{fraction or 0}{parts.exponent}"))
 
     def _parse_value(self, value: Any) -> float:
         if isinstance(value, Integral) and not isinstance(value, np.timedelta64):
@@ -263,13 +289,28 @@ class Number(Column):
         whole, _, fraction = text.partition(".")
         if self.thousands and whole.isdecimal():
             whole = f"{int(whole):,}".replace(",", self.thousands)
-        text = self.prefix + whole + (self.decimal + fraction if fraction else "") + self.suffix
-        return text if number >= 0 else f"({text})" if self.has_brackets else f"-{text}"
+        digits = whole + self.decimal + fraction if fraction else whole
+        text = self.prefix + digits + self.suffix
+        if number >= 0:
+            return text
+        return f"({text})" if self.has_brackets else f"-{text}"
+
+
+def _decimal_places(values: list[Any]) -> set[int]:
+    """Return the counts of decimals of cells that are numbers, and not text."""
+    exact = [value for value in values if isinstance(value, Decimal)]
+    places = {max(0, -int(value.as_tuple().exponent)) for value in exact}
+    if len(values) > len(exact):  # floats do not tell how many were written
+        places.add(0)
+        if any(value % 1 for value in values):
+            places.add(_MOST_DECIMALS)
+    return places
 
 
 def _unit(written: Counter[_Parts], n_cells: int) -> tuple[str, str]:
     """Return what most numbers have before and after them. Few such cells are slips, as "12O"."""
-    units, spellings = Counter[str](), Counter[tuple[str, str]]()
+    units = Counter[str]()
+    spellings = Counter[tuple[str, str]]()
     for parts, count in written.items():
         if parts.unit:
             units[parts.unit] += count
@@ -283,43 +324,41 @@ def _unit(written: Counter[_Parts], n_cells: int) -> tuple[str, str]:
 
 
 def _least_for_a_unit(n_cells: int) -> float:
-    return min(max(3, 0.05 * n_cells), max(n_cells, 1) / 2)
+    """Return how many cells must have a unit for it to be the column's. Half always suffice."""
+    return min(max(_MIN_UNIT_COUNT, _MIN_UNIT_SHARE * n_cells), max(n_cells, 1) / 2)
 
 
 def _decimal_mark(sample: Sample, parts: dict[str, _Parts], spelling: Spelling) -> str:
-    """The flags decide, or else the cells that read one way only, or else the other columns."""
-    votes, example = Counter[str](), {}
-    for text, found in parts.items():
-        marks = [] if found.digits.isdecimal() else ".,"
-        readings = [mark for mark in marks if _grammar(mark, "").fullmatch(found.digits)]
-        if len(readings) == 1:
-            votes[readings[0]] += sample.texts[text]
-            example[readings[0]] = text
-    two_ways = [text for text, found in parts.items() if _TWO_WAYS.fullmatch(found.digits)]
-    n_two_ways = sum(sample.texts[text] for text in two_ways)
+    """Return a column's decimal mark, or raise ``Ambiguous``.
+
+    The flags decide, or else the cells that read one way only, or else the other columns.
+    """
+    votes, examples = _votes(sample, parts)
     own, n_own = votes.most_common(1)[0] if votes else ("", 0)
-    if given := spelling.decimal or {".": ",", ",": "."}.get(spelling.thousands or ""):
+    given = spelling.decimal or {".": ",", ",": "."}.get(spelling.thousands or "")
+    if given:
         if own in ("", given) or votes[given] or n_own <= (1 - NEARLY_ALL) * len(sample):
             return given
         if own != spelling.thousands:
             return own
         raise Ambiguous(
-            f'has "{example[own]}" in row {sample.row_of(example[own])}, where "{own}" cannot '
+            f'has "{examples[own]}" in row {sample.row_of(examples[own])}, where "{own}" cannot '
             f"stand between thousands. Leave out {spelling.flag}thousands"
         )
-    # One slip such as "12,5" decides nothing among whole numbers, or beside many like "1,234".
-    is_common = n_own > min(max(2, 0.02 * len(sample)), len(sample) / 2 - 1)
-    if n_own > 0.05 * n_two_ways and (own == "." or is_common):
+    two_ways = [text for text, found in parts.items() if _TWO_WAYS.fullmatch(found.digits)]
+    n_two_ways = sum(sample.texts[text] for text in two_ways)
+    most_slips = min(max(_COMMA_SLIP_COUNT, _COMMA_SLIP_SHARE * len(sample)), len(sample) / 2 - 1)
+    if n_own > _MIN_VOTES_PER_TWO_WAYS * n_two_ways and (own == "." or n_own > most_slips):
         return own
     if spelling.peers is None and (two_ways or own):
         raise Ambiguous("depends on the other columns")
     peers = {c.decimal for c in spelling.peers or () if isinstance(c, Number) and c.shows_its_marks}
     if len(peers) == 1:
         return peers.pop()
-    if not spelling.may_be_decimal_comma or not (two_ways or own):
+    if not spelling.may_be_decimal_comma:
         return "."
     if not two_ways:
-        return own
+        return own or "."
     if not any(found.digits.isdecimal() and found.digits != "0" for found in parts.values()):
         return parts[two_ways[0]].digits[-4]  # the other reading would only change the scale
     raise Ambiguous(
@@ -327,3 +366,17 @@ def _decimal_mark(sample: Sample, parts: dict[str, _Parts], spelling: Spelling) 
         f"decimals or between thousands. Say which, with {spelling.flag}decimal ',' or "
         f"{spelling.flag}decimal '.'"
     )
+
+
+def _votes(sample: Sample, parts: dict[str, _Parts]) -> tuple[Counter[str], dict[str, str]]:
+    """Return, for each decimal mark, the number of cells that only it reads, and one of them."""
+    votes = Counter[str]()
+    examples = {}
+    for text, found in parts.items():
+        if found.digits.isdecimal():
+            continue
+        readings = [mark for mark in ".," if _grammar(mark, "").fullmatch(found.digits)]
+        if len(readings) == 1:
+            votes[readings[0]] += sample.texts[text]
+            examples[readings[0]] = text
+    return votes, examples

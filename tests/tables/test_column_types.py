@@ -13,15 +13,20 @@ from pyod_ncmod._tables.column import Ambiguous, Spelling, Unreadable
 from pyod_ncmod._tables.inference import Request, infer_table
 from pyod_ncmod._tables.later import follow
 
-DAY, HOUR, BLANK, STRAY = 86_400, 3600, np.nan, np.inf
+DAY = 86_400
+HOUR = 3600
+BLANK = np.nan
+STRAY = np.inf
 SEMICOLONS = {"may_be_decimal_comma": True, "flag": "--"}
 
 
 def series(cells):
+    """Return a column, from a list or from a text with "|" between its cells."""
     return pd.Series(cells.split("|") if isinstance(cells, str) else cells, dtype=object)
 
 
 def column_of(cells, declared=None, beside=None, ignorable=(), **spelling):
+    """Return the inferred column, or the error. ``beside`` is another column of the table."""
     requests = {"x": Request(series(cells), "x", declared, ignorable)}
     if beside:
         requests["y"] = Request(series(beside), "y")
@@ -139,7 +144,8 @@ def test_what_reads_two_ways_follows_the_other_columns_or_a_flag():
     def first(cells, **more):
         return column_of(cells, **more).parse(series(cells))[0]
 
-    days, amounts = "01/02/1970 10:00|03/04/1970 10:00", "1.200|850|2.345"
+    days = "01/02/1970 10:00|03/04/1970 10:00"
+    amounts = "1.200|850|2.345"
     assert '"01/02/1970 10:00" in row 0' in str(column_of(days))
     assert first(days, beside="13/01/1970|14/01/1970") == 31 * DAY + 10 * HOUR
     assert first(days, date_format="%m/%d/%Y") == DAY + 10 * HOUR
@@ -180,6 +186,7 @@ def test_a_later_column_is_read_as_the_first_unless_it_plainly_differs(first, la
 
 
 def whole(low, high, step=1):
+    """Return a strategy for multiples of ``step``, as floats."""
     return st.integers(low // step, high // step).map(lambda n: float(n * step))
 
 
@@ -218,7 +225,8 @@ SPELLINGS = [
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_parse_inverts_write(cells, values, data):
-    column, values = column_of(cells), np.array(data.draw(st.lists(values, min_size=1)))
+    column = column_of(cells)
+    values = np.array(data.draw(st.lists(values, min_size=1)))
     assert_array_equal(column.parse(series(column.write(values))), values)
 
 
@@ -234,5 +242,6 @@ def test_no_cell_makes_a_column_fail(cells):
     for known, _ in SPELLINGS:
         assert len(column_of(known).parse(series(cells))) == len(cells)
     for declared in None, "number", "date", "time", "duration", "boolean":
-        if not isinstance(column := column_of(cells, declared), Ambiguous | Unreadable):
+        column = column_of(cells, declared)
+        if not isinstance(column, Ambiguous | Unreadable):
             assert len(column.parse(series(cells))) == len(cells)

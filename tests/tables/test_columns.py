@@ -46,6 +46,7 @@ def detector(orders):
 
 
 def untidy(frame):
+    """Return a frame in which every third word is in capitals, between stray spaces."""
     words = frame.select_dtypes(exclude=["number", "datetime", "timedelta", "bool"])
     return frame.assign(
         **{
