@@ -35,9 +35,11 @@ class Folds:
 
     @property
     def widths(self) -> list[int]:
+        """The number of columns of each view once it is projected."""
         return [len(projection.centre) for projection in self.projections[0]]
 
     def networks(self, fold: int, device: torch.device) -> Autoencoders:
+        """Return one fold's autoencoders, for scoring."""
         return Autoencoders(
             [precise(weight[fold], device) for weight in self.weights],
             [precise(bias[fold], device) for bias in self.biases],
@@ -48,6 +50,7 @@ class Folds:
 
     @classmethod
     def freeze(cls, projections: list[list[Projection]], networks: Autoencoders) -> Folds:
+        """Return trained networks as plain arrays, which can be stored."""
         return cls(
             projections,
             [weight.detach().cpu().numpy() for weight in networks.weights],
@@ -68,10 +71,15 @@ def prepare(
     seed: int,
     device: torch.device,
 ) -> tuple[list[list[Projection]], TrainingState]:
-    """Project each fold's training rows, and give it untrained networks."""
+    """Return each fold's projections, and a state with its projected rows and untrained networks.
+
+    ``activations`` names that of the hidden layers, and that of the output.
+    """
     every = np.arange(len(reference))
     n_folds = min(n_folds, len(every))
-    chosen = [every[every % n_folds != fold] for fold in range(n_folds)] if n_folds > 1 else [every]
+    chosen = [every]  # a single fold leaves nothing out
+    if n_folds > 1:
+        chosen = [every[every % n_folds != fold] for fold in range(n_folds)]
     # Stacked folds must be equally long, which costs some of them one row.
     samples = [reference[rows[: len(chosen[0])]] for rows in chosen]
     with threadpool_limits(1, user_api="blas"):  # idle BLAS threads would slow torch down
@@ -81,12 +89,14 @@ def prepare(
     inputs, _, has = (torch.stack(values) for values in zip(*projected, strict=True))
     generator = torch.Generator().manual_seed(seed)
     weights, biases = initial_layers(widths, hidden, n_folds, generator)
-    if activations[0] == "relu":
+    hidden_activation, output_activation = activations
+    if hidden_activation == "relu":
         mirror(weights, biases)
     networks = Autoencoders(
         [weight.to(device) for weight in weights],
         [bias.to(device) for bias in biases],
         column_mask(widths, device),
-        *activations,
+        hidden_activation,
+        output_activation,
     )
     return projections, TrainingState(networks, inputs.float(), has, dropout_rate, generator)

@@ -1,6 +1,7 @@
 """Losses as plain functions of tensors shaped ... x views x rows x columns.
 
-Each returns one value per view and row; callers mask and average them.
+Each returns one value per view and row; callers mask and average them. ``has``, of shape
+... x views x rows, marks the views that each row has. Equations are numbered as in NCMOD's paper.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ _NEVER = -1e9  # a logit that takes no part in a softmax
 
 
 def unit(codes: Tensor) -> Tensor:
+    """Return the codes scaled to length 1."""
     return torch.nn.functional.normalize(codes, dim=-1, eps=1e-6)
 
 
@@ -27,29 +29,32 @@ def other_views(codes: Tensor, has: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def squared_distance(first: Tensor, second: Tensor) -> Tensor:
-    """Equation 1 when ``second`` is a reconstruction of ``first``."""
+    """Return squared Euclidean distances. To a reconstruction, that is Equation 1."""
     return (first - second).square().sum(-1)
 
 
 def affinity(joint_squared_distances: Tensor, bandwidth: float) -> Tensor:
-    """Equation 4."""
+    """Return the Gaussian affinity of Equation 4."""
     return torch.exp(-joint_squared_distances / (2 * bandwidth**2))
 
 
 def neighbor_pull(codes: Tensor, neighbor_codes: Tensor, weights: Tensor) -> Tensor:
-    """The second term of Equation 5; ``neighbor_codes`` has an axis of neighbours per row."""
+    """Return the weighted squared distances to a row's neighbours: the second term of Equation 5.
+
+    ``neighbor_codes`` has an axis of neighbours per row.
+    """
     return (weights * squared_distance(codes[..., None, :], neighbor_codes)).sum(-1)
 
 
 def distance_ratio(to_kth_neighbor: Tensor, to_partner: Tensor) -> Tensor:
-    """The weight that the NCMOD authors' program uses in place of Equation 4."""
+    """Return the weight that the NCMOD authors' program uses in place of Equation 4."""
     return torch.where(to_partner > 0, to_kth_neighbor / to_partner, 2.0)
 
 
 def info_nce(
     anchors: Tensor, positives: Tensor, negatives: Tensor, allowed: Tensor, temperature: float
 ) -> Tensor:
-    """How badly each unit anchor picks out its positive from the ``allowed`` negatives."""
+    """Return the InfoNCE loss of picking each unit anchor's positive from ``allowed`` negatives."""
     positive = (anchors * positives).sum(-1) / temperature
     logits = ((anchors / temperature) @ negatives.mT).masked_fill(~allowed, _NEVER)
     return torch.logaddexp(positive, logits.logsumexp(-1)) - positive
@@ -58,7 +63,7 @@ def info_nce(
 def cross_view_contrast(
     codes: Tensor, partners: Tensor, usable: Tensor, temperature: float
 ) -> Tensor:
-    """NCMOD's consensus loss: a code should pick out its own partner within the batch."""
+    """Return NCMOD's consensus loss: a code should pick out its own partner within the batch."""
     logits = (unit(codes) / temperature) @ unit(partners).mT
     logits = logits + torch.where(usable, 0.0, _NEVER).to(logits.dtype)[..., None, :]
     return -logits.log_softmax(-1).diagonal(dim1=-2, dim2=-1) * usable
@@ -67,31 +72,40 @@ def cross_view_contrast(
 def outlier_aware_contrast(
     codes: Tensor, has: Tensor, temperature: float, bank: tuple[Tensor, Tensor] | None = None
 ) -> Tensor:
-    """RCPMOD's InfoNCE. Negatives are the other rows on both sides, and the bank's rows."""
+    """Return RCPMOD's contrastive loss between each view and the row's other views.
 
-    def sides(codes: Tensor, has: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        partners, linked = other_views(unit(codes), has)
-        return unit(codes), unit(partners), has & linked
-
-    anchors, positives, usable = sides(codes, has)
+    Negatives are the other rows on both sides, and those of the ``bank``: codes, and their ``has``.
+    """
+    anchors, positives, usable = _positive_pairs(codes, has)
     n_rows = codes.shape[-2]
     allowed = usable[..., None, :] & ~torch.eye(n_rows, dtype=torch.bool, device=codes.device)
-    negatives, masks = [anchors, positives], [allowed, allowed]
+    negatives = [anchors, positives]
+    masks = [allowed, allowed]
     if bank is not None:
-        *banked, bank_usable = sides(*bank)
-        negatives += banked
-        masks += [bank_usable[..., None, :].expand(*usable.shape, -1)] * 2
+        bank_anchors, bank_positives, bank_usable = _positive_pairs(*bank)
+        bank_allowed = bank_usable[..., None, :].expand(*usable.shape, -1)
+        negatives += [bank_anchors, bank_positives]
+        masks += [bank_allowed, bank_allowed]
     loss = info_nce(anchors, positives, torch.cat(negatives, -2), torch.cat(masks, -1), temperature)
     return loss * usable
 
 
+def _positive_pairs(codes: Tensor, has: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the unit codes, the unit mean of their rows' other views, and where both exist."""
+    partners, linked = other_views(unit(codes), has)
+    return unit(codes), unit(partners), has & linked
+
+
 def neighbor_alignment(neighbor_codes: Tensor, has: Tensor, temperature: float) -> Tensor:
-    """Pair a row's t-th neighbours across views; t runs along the first axis."""
+    """Return the contrastive loss between the t-th neighbours that a row has in each view.
+
+    t runs along the first axis, which is averaged out.
+    """
     return outlier_aware_contrast(neighbor_codes, has, temperature).mean(0)
 
 
 def koleo(codes: Tensor, has: Tensor) -> Tensor:
-    """Minus the log distance from each unit code to the nearest other one in the batch."""
+    """Return minus the log distance from each unit code to the nearest other one in the batch."""
     codes = unit(codes)
     with torch.no_grad():
         similarity = (codes @ codes.mT).masked_fill_(~has[..., None, :], _NEVER)
@@ -101,11 +115,11 @@ def koleo(codes: Tensor, has: Tensor) -> Tensor:
 
 
 def rank_triplet(codes: Tensor, near: Tensor, far: Tensor) -> Tensor:
-    """A margin-free triplet loss: ``near`` should be the closer of the two unit codes."""
+    """Return a triplet loss without a margin: ``near`` should be closer than ``far``."""
     codes = unit(codes)
     return torch.relu((codes - unit(near)).norm(dim=-1) - (codes - unit(far)).norm(dim=-1))
 
 
 def spreading_schedule(progress: float) -> float:
-    """The share of the full spreading weight: it climbs slowly, and faster after half-time."""
+    """Return the share of the full spreading weight, which climbs faster after half-time."""
     return float(np.interp(progress, [0, 0.5, 1], [0, 0.3, 1]))

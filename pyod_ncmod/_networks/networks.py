@@ -24,7 +24,10 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 @dataclass(frozen=True)
 class Autoencoders:
-    """Data is (folds x) views x rows x columns; the leading axes match those of the weights."""
+    """The layers of all encoders, followed by those of all decoders.
+
+    Data is (folds x) views x rows x columns; the leading axes match those of the weights.
+    """
 
     weights: list[Tensor]
     biases: list[Tensor]
@@ -40,6 +43,7 @@ class Autoencoders:
         return ACTIVATIONS[self.output_activation](outputs) * self.columns
 
     def _run(self, values: Tensor, layers: range) -> Tensor:
+        """Apply some layers, with the hidden activation after each but the last."""
         for layer in layers:
             values = values @ self.weights[layer] + self.biases[layer]
             if layer != layers[-1]:
@@ -48,6 +52,7 @@ class Autoencoders:
 
 
 def column_mask(widths: Sequence[int], device: torch.device) -> Tensor:
+    """Return the ``columns`` of autoencoders for views of these widths."""
     limits = torch.tensor(widths, device=device)[:, None, None]
     return torch.arange(max(widths), device=device) < limits
 
@@ -55,9 +60,10 @@ def column_mask(widths: Sequence[int], device: torch.device) -> Tensor:
 def initial_layers(
     widths: Sequence[int], hidden: Sequence[int], n_folds: int, generator: torch.Generator
 ) -> tuple[list[Tensor], list[Tensor]]:
-    """Draw weights as ``torch.nn.Linear`` does, but from our own generator."""
+    """Return weights and biases, drawn as in ``torch.nn.Linear`` but from our own generator."""
     sizes = [max(widths), *hidden, *reversed(hidden[:-1]), max(widths)]
-    weights, biases = [], []
+    weights = []
+    biases = []
     for layer, (n_in, n_out) in enumerate(pairwise(sizes)):
         fan_in = torch.tensor(widths if layer == 0 else [n_in], dtype=torch.float32)
         values = torch.empty(n_folds, len(widths), n_in + 1, n_out, dtype=torch.float32)
@@ -75,7 +81,8 @@ def mirror(weights: list[Tensor], biases: list[Tensor]) -> None:
     for layer in range(len(weights) - 1):
         if layer != len(weights) // 2 - 1:  # the code has no activation
             half = weights[layer].shape[-1] // 2
-            first, second = slice(half), slice(half, 2 * half)
+            first = slice(half)
+            second = slice(half, 2 * half)
             weights[layer][..., second] = -weights[layer][..., first]
             weights[layer + 1][..., second, :] = -weights[layer + 1][..., first, :]
     for bias in biases:
