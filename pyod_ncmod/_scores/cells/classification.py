@@ -15,7 +15,10 @@ from .cell_faults import Cells
 
 
 class Classification(Family[None]):
-    """A view of one cell is judged as any cell is, but a wrong one makes the views disagree."""
+    """The log ratio of a view that is one cell, such as a label, as a part of disagreement.
+
+    It is judged as any cell is, but a wrong one makes the views disagree.
+    """
 
     name = "classification"
     parts: ClassVar = {
@@ -32,10 +35,12 @@ class Classification(Family[None]):
         return None
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        ratios, present = self.needed[0].log_ratios(rows), rows.views.present
+        ratios = self.needed[0].log_ratios(rows)
+        present = rows.views.present
         owners = self.reference.encoder.owners
         part = np.full(present.shape, np.nan)
-        for field in np.flatnonzero(np.bincount(owners)[owners] == 1):
+        is_alone_in_view = np.bincount(owners)[owners] == 1
+        for field in np.flatnonzero(is_alone_in_view):
             part[:, owners[field]] = ratios[:, field]
         if present.shape[1] == 2 or len(owners) == 1:  # the others disagree with it as much
             part[:] = np.fmax.reduce(part, axis=1, keepdims=True)

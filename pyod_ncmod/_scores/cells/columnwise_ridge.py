@@ -11,13 +11,17 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.linalg import dot, gram, inverse
 
-_BAND = 64
+_BAND = 64  # columns; see ``_bands``
 
 
 @stored("columnwise ridge", "weights blocks mean precision covariances min_kept")
 @dataclass(frozen=True)
 class ColumnwiseRidge:
-    """With ``P`` the inverse of ``X'WX + ridge``, a block's error is ``(XP)[:, S] / P[S, S]``."""
+    """Weighted ridge regressions, one for each block of columns on all other columns.
+
+    With ``P`` the inverse of ``X'WX + ridge``, the error of a block ``S`` is ``(XP)[:, S] / P[S,
+    S]``.
+    """
 
     weights: Array  # (n_fitted,)
     blocks: list[slice]
@@ -30,11 +34,12 @@ class ColumnwiseRidge:
     def fit(
         cls, design: Array, weights: Array, blocks: list[slice], ridge: float
     ) -> ColumnwiseRidge:
-        """``design`` has the shape (n_fitted, n_columns)."""
+        """Solve all regressions on a ``design`` of shape (n_fitted, n_columns)."""
         mean = dot(weights, design) / weights.sum()
         rooted = (design - mean) * np.sqrt(weights)[:, None]
         precision = inverse(gram(rooted), ridge)
-        return cls(weights, blocks, mean, precision, [inverse(precision[b, b]) for b in blocks])
+        covariances = [inverse(precision[block, block]) for block in blocks]
+        return cls(weights, blocks, mean, precision, covariances)
 
     def predict(
         self, design: Array, self_index: Array, originals: Array | None = None
@@ -55,10 +60,11 @@ class ColumnwiseRidge:
             kept = np.maximum(1 - weights * leverage, self.min_kept)
             return design - residual / kept.take(self._owners, 1), leverage / kept
         # Sherman and Morrison's formula takes the original row out of the regression.
-        theirs = dot(originals - self.mean, self.precision)
-        error = self._times_covariances(theirs)
-        own = self._influence(theirs, originals - self.mean, error, theirs)
-        between = self._influence(theirs, centred, error, solved)
+        original_centred = originals - self.mean
+        original_solved = dot(original_centred, self.precision)
+        error = self._times_covariances(original_solved)
+        own = self._influence(original_solved, original_centred, error, original_solved)
+        between = self._influence(original_solved, centred, error, solved)
         pull = weights * between / np.maximum(1 - weights * own, self.min_kept)
         return design - residual - pull.take(self._owners, 1) * error, leverage + pull * between
 
@@ -66,10 +72,11 @@ class ColumnwiseRidge:
         self, solved: Array, other: Array, residual: Array, other_solved: Array
     ) -> Array:
         """Return the entry of each block's hat matrix that links a row with another."""
-        whole = np.einsum("ij,ij->i", solved, other) + self._prior
+        whole = np.einsum("ij,ij->i", solved, other) + self._intercept_leverage
         return whole[:, None] - np.add.reduceat(residual * other_solved, self._starts, axis=1)
 
     def _times_covariances(self, solved: Array) -> Array:
+        """Return each block's residuals, from centred rows times the precision."""
         result = np.zeros_like(solved)
         for span, band in self._bands:
             result[:, span] = dot(solved[:, span], band)
@@ -77,14 +84,19 @@ class ColumnwiseRidge:
 
     @cached_property
     def _bands(self) -> list[tuple[slice, Array]]:
-        """Adjacent narrow blocks share one block-diagonal matrix, and so one product."""
+        """The covariances as block-diagonal matrices, each with the columns that it spans.
+
+        Adjacent narrow blocks share one matrix, and so one product.
+        """
         bands: list[tuple[slice, Array]] = []
         for block, covariance in zip(self.blocks, self.covariances, strict=True):
             if bands and block.stop - bands[-1][0].start <= _BAND:
                 span, earlier = bands.pop()
-                block, width = slice(span.start, block.stop), len(covariance)
-                band = np.zeros((block.stop - block.start,) * 2)
-                band[: len(earlier), : len(earlier)], band[-width:, -width:] = earlier, covariance
+                block = slice(span.start, block.stop)
+                # Columns that lie in no block may leave a gap, which ``block_diag`` would close.
+                band = np.zeros((block.stop - block.start, block.stop - block.start))
+                band[: len(earlier), : len(earlier)] = earlier
+                band[-len(covariance) :, -len(covariance) :] = covariance
                 covariance = band
             bands.append((block, covariance))
         return bands
@@ -99,5 +111,5 @@ class ColumnwiseRidge:
         return np.searchsorted(self._starts, np.arange(len(self.mean)), "right") - 1
 
     @cached_property
-    def _prior(self) -> float:
+    def _intercept_leverage(self) -> float:
         return 1 / self.weights.sum()

@@ -5,14 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.linalg import normal_tail
 
 _FAULT_SHARE = 0.02  # of the cells that the fits expect to be wrong
-_FIT_CELLS = 40_000
+_FIT_CELLS = 40_000  # rows times levels, on which a level model is fitted
+_MIN_FIT_ROWS = 400
+_NEWTON_STEPS = 6
+_MAX_STEP = 3  # of any coefficient, in one Newton step
+_LINE_STEPS = 3
+_SCORING_STEPS = 5
+_SPREAD_RIDGE = 4.0
+_HEAVY_SHARES = np.array([1, 0.3, 0.03, 0.003])  # that are tried
+_FAULT_DENSITY = 2e-4  # stands for faults, which must not make the tails heavy
 _BINS = 48
 
 
@@ -34,45 +42,47 @@ class LevelModel:
 
     @classmethod
     def fit(cls, predicted: Array, levels: Array, votes: Array | None = None) -> LevelModel:
+        """Fit the coefficients by Newton's method, with a normal prior around their start."""
         counts = np.bincount(levels, minlength=predicted.shape[1])
         start = np.array([0.0, 1.0, 0.0] if votes is None else [0.0, 0.5, 0.0, 0.5])
-        sample = slice(max(_FIT_CELLS // len(counts), 400))
+        sample = slice(max(_FIT_CELLS // len(counts), _MIN_FIT_ROWS))
+        levels = levels[sample]
         votes = None if votes is None else votes[sample]
         model = cls(counts, start)
-        features = np.stack(model._features(predicted[sample], model.prior(levels[sample]), votes))
-        rows = np.arange(features.shape[1])
-        given, by_chance = (
-            features[:, rows, levels[sample]],
-            (counts / counts.sum())[levels[sample]],
-        )
+        features = np.stack(model._features(predicted[sample], model.prior(levels), votes))
+        rows = np.arange(len(levels))
+        observed = features[:, rows, levels]
+        by_chance = (counts / counts.sum())[levels]
         coefficients = start
-        for _ in range(6):  # Newton steps, in which likely faults have little say
-            shares = _softmax(np.einsum("k,kij->ij", coefficients, features))
-            right = shares[rows, levels[sample]]
-            weights = right / (right + _FAULT_SHARE * by_chance)
+        for _ in range(_NEWTON_STEPS):
+            shares = softmax(np.einsum("k,kij->ij", coefficients, features), axis=1)
+            right = shares[rows, levels]
+            weights = right / (right + _FAULT_SHARE * by_chance)  # likely faults have little say
             weighted = features * shares
             means = weighted.sum(axis=2)
             hessian = np.einsum("aij,bij->ab", weighted * weights[:, None], features)
             hessian -= np.einsum("ai,bi->ab", means * weights, means)
-            gradient = np.einsum("ai,i->a", given - means, weights) - (coefficients - start)
+            gradient = np.einsum("ai,i->a", observed - means, weights) - (coefficients - start)
             step = np.linalg.solve(hessian + np.eye(len(start)), gradient)
-            coefficients = coefficients + step / max(1, np.abs(step).max() / 3)
+            coefficients = coefficients + step / max(1, np.abs(step).max() / _MAX_STEP)
         return cls(counts, coefficients)
 
     def prior(self, left_out: Array) -> Array:
         """Return the levels' shares, of shape (n_rows, n_levels)."""
-        counts, rows = self.counts + self.pseudo_count, np.flatnonzero(left_out >= 0)
-        shares = counts / (total := counts.sum())
+        counts = self.counts + self.pseudo_count
+        total = counts.sum()
+        shares = counts / total
+        rows = np.flatnonzero(left_out >= 0)
         if not len(rows):
             return np.broadcast_to(shares, (len(left_out), len(shares)))
+        levels = left_out[rows]
         shares = np.tile(shares, (len(left_out), 1))
-        shares[rows, left_out[rows]] = (
-            np.maximum(counts[left_out[rows]] - 1, self.pseudo_count) / total
-        )
+        shares[rows, levels] = np.maximum(counts[levels] - 1, self.pseudo_count) / total
         return shares
 
     def probabilities(self, predicted: Array, left_out: Array, votes: Array | None = None) -> Array:
-        return _softmax(self.logits(predicted, self.prior(left_out), votes))
+        """Return each level's probability given the row, of shape (n_rows, n_levels)."""
+        return softmax(self.logits(predicted, self.prior(left_out), votes), axis=1)
 
     def logits(self, predicted: Array, prior: Array, votes: Array | None) -> Array:
         terms = zip(self.coefficients, self._features(predicted, prior, votes), strict=True)
@@ -83,11 +93,6 @@ class LevelModel:
         smoothed = np.maximum(predicted, 0) + self.prior_weight * prior
         features = [predicted, np.log(smoothed), np.log(prior)]
         return features if votes is None else [*features, np.log(votes + prior)]
-
-
-def _softmax(logits: Array) -> Array:
-    values = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return values / values.sum(axis=1, keepdims=True)
 
 
 def student_tail(deviations: Array) -> Array:
@@ -123,36 +128,20 @@ class ErrorModel:
     def fit(
         cls, predicted: Array, leverage: Array, values: Array, knots: Array, heights: Array
     ) -> ErrorModel:
-        targets, centre = extrapolate(values, knots, heights), np.einsum("ij,j", predicted, heights)
-        floor = 0.002 * np.ptp(heights) / len(knots) ** 0.5
-        inputs, line = np.column_stack([np.ones(len(centre)), centre]), np.array([0.0, 1.0])
-        for _ in range(3):
-            errors = targets - np.einsum("ij,j", inputs, line)
-            size = np.quantile(np.abs(errors), 0.75) + floor
-            weights = 1 / (1 + (errors / size) ** 2 / 4) / size**2
-            line = line + _least_squares(inputs, errors, weights, 1e-6)
-            if line[1] < 0:  # leaving a row out moves its prediction away, which is no signal
-                line = np.array([np.average(targets, weights=weights), 0.0])
-        centre = np.einsum("ij,j", inputs, line)
-        errors, centre_range = targets - centre, np.quantile(centre, [0.01, 0.99])
+        """Fit the errors' centre, then their scale, and then the weight of their tails."""
+        targets = extrapolate(values, knots, heights)
+        floor = 0.002 * np.ptp(heights) / len(knots) ** 0.5  # of the errors' size
+        inputs = np.column_stack([np.ones(len(values)), _times(predicted, heights)])
+        line, size = _fit_line(inputs, targets, floor)
+        centre = _times(inputs, line)
+        errors = targets - centre
+        centre_range = np.quantile(centre, [0.01, 0.99])
         features = np.column_stack(_spread_features(centre, leverage, centre_range))
-        spread = np.zeros(features.shape[1])
-        spread[0] = np.log(size)
-        for _ in range(5):  # Fisher scoring, with a prior against all but the intercept
-            squares = (errors**2 + floor**2) * np.exp(-2 * np.einsum("ij,j", features, spread))
-            working = (
-                np.einsum("ij,j", features, spread) + (5 * squares / (4 + squares) - 1) * 7 / 8
-            )
-            spread = _least_squares(features, working, np.ones(len(errors)), 4.0)
-        standard = errors * np.exp(-np.einsum("ij,j", features, spread))
-        heavy = 0.375 * (1 + standard**2 / 4) ** -2.5
-        light = np.exp(-((standard / cls.normal_scale) ** 2) / 2)
-        light /= cls.normal_scale * np.sqrt(2 * np.pi)
-        shares = np.array([1, 0.3, 0.03, 0.003])[:, None]
-        # The small constant stands for faults, which must not make the tails heavy.
-        best = np.log(shares * heavy + (1 - shares) * light + 2e-4).sum(axis=1).argmax()
+        spread = _fit_spread(features, errors**2 + floor**2, size)
+        standard = errors * np.exp(-_times(features, spread))
         quantiles = np.quantile(standard, [0.05, 0.95])
-        return cls(knots, heights, line, spread, centre_range, quantiles, float(shares[best, 0]))
+        heavy_share = _fit_heavy_share(standard, cls.normal_scale)
+        return cls(knots, heights, line, spread, centre_range, quantiles, heavy_share)
 
     def locate(self, height: Array, leverage: Array) -> tuple[Array, Array]:
         """Return the centre and the scale of the transformed value, from its prediction."""
@@ -163,9 +152,11 @@ class ErrorModel:
     def mass(self, height: Array, leverage: Array, low: Array, high: Array) -> Array:
         """Return the probability that the transformed value lies between ``low`` and ``high``."""
         centre, scale = self.locate(height, leverage)
-        a, b = (low - centre) / scale, (high - centre) / scale
+        start = (low - centre) / scale
+        stop = (high - centre) / scale
         # The interval is mirrored, so that small tails keep their digits.
-        near, far = np.maximum(a, -b), np.maximum(b, -a)
+        near = np.maximum(start, -stop)
+        far = np.maximum(stop, -start)
         heavy = student_tail(near) - student_tail(far)
         heavy /= (1 + ((np.minimum(near, 1e9).clip(0) / self.reach) ** 2) ** 2) ** 2
         light = normal_tail(near / self.normal_scale) - normal_tail(far / self.normal_scale)
@@ -173,31 +164,83 @@ class ErrorModel:
 
     def interval(self, predicted: Array, leverage: Array) -> Array:
         """Return the 5%, 50% and 95% points, of shape (3, n_rows)."""
-        centre, scale = self.locate(np.einsum("ij,j", predicted, self.heights), leverage)
+        centre, scale = self.locate(_times(predicted, self.heights), leverage)
         offsets = np.array([min(self.quantiles[0], 0), 0, max(self.quantiles[1], 0)])
         return extrapolate(centre + scale * offsets[:, None], self.heights, self.knots)
 
 
+def _fit_line(inputs: Array, targets: Array, floor: float) -> tuple[Array, float]:
+    """Return a robust intercept and slope, by reweighted least squares, and the errors' size."""
+    line = np.array([0.0, 1.0])
+    for _ in range(_LINE_STEPS):
+        errors = targets - _times(inputs, line)
+        size = np.quantile(np.abs(errors), 0.75) + floor
+        weights = 1 / (1 + (errors / size) ** 2 / 4) / size**2
+        line = line + _least_squares(inputs, errors, weights, 1e-6)
+        if line[1] < 0:  # leaving a row out moves its prediction away, which is no signal
+            line = np.array([np.average(targets, weights=weights), 0.0])
+    return line, size
+
+
+def _fit_spread(features: Array, squared_errors: Array, size: float) -> Array:
+    """Return the coefficients of the errors' log scale, by Fisher scoring from a constant ``size``.
+
+    The errors are taken for Student's t with four degrees of freedom, whose information on the log
+    scale is 8 / 7.
+    """
+    spread = np.zeros(features.shape[1])
+    spread[0] = np.log(size)
+    for _ in range(_SCORING_STEPS):
+        log_scale = _times(features, spread)
+        squares = squared_errors * np.exp(-2 * log_scale)
+        gradient = 5 * squares / (4 + squares) - 1
+        working = log_scale + gradient * 7 / 8
+        spread = _least_squares(features, working, np.ones(len(features)), _SPREAD_RIDGE)
+    return spread
+
+
+def _fit_heavy_share(standard: Array, normal_scale: float) -> float:
+    """Return the likeliest share of Student-t errors among standardised errors."""
+    heavy = 0.375 * (1 + standard**2 / 4) ** -2.5  # the density with four degrees of freedom
+    light = np.exp(-((standard / normal_scale) ** 2) / 2)
+    light /= normal_scale * np.sqrt(2 * np.pi)
+    shares = _HEAVY_SHARES[:, None]
+    log_likelihoods = np.log(shares * heavy + (1 - shares) * light + _FAULT_DENSITY).sum(axis=1)
+    return float(_HEAVY_SHARES[log_likelihoods.argmax()])
+
+
+def _times(matrix: Array, vector: Array) -> Array:
+    """Return ``matrix @ vector`` without BLAS, whose threads would fight torch's for the cores."""
+    return np.einsum("ij,j", matrix, vector)
+
+
 def _spread_features(centre: Array, leverage: Array, centre_range: Array) -> list[Array]:
+    """Return what the log scale is linear in: a parabola in the centre, and the log leverage."""
     low, high = centre_range
     place = 2 * ((centre - low) / np.maximum(high - low, 1e-9)).clip(0, 1) - 1
     return [np.ones_like(place), place, place**2, np.log(leverage + 1e-9).clip(-9, 2)]
 
 
 def _least_squares(inputs: Array, targets: Array, weights: Array, ridge: float) -> Array:
-    """The first column, the intercept, is not penalised."""
-    weighted, penalty = inputs * weights[:, None], np.full(inputs.shape[1], ridge)
+    """Return a weighted ridge regression's coefficients. The first, the intercept, is free."""
+    weighted = inputs * weights[:, None]
+    penalty = np.full(inputs.shape[1], ridge)
     penalty[0] = 1e-9
     gram = np.einsum("ij,ik->jk", weighted, inputs) + np.diag(penalty)
     return np.linalg.solve(gram, np.einsum("ij,i", weighted, targets))
 
 
+def midpoints(values: Array) -> Array:
+    return (values[1:] + values[:-1]) / 2
+
+
 def extrapolate(values: Array, knots: Array, heights: Array) -> Array:
-    """Interpolate, and go on straight past the ends."""
+    """Return the piecewise linear function through the knots, which goes on past the ends."""
     if np.array_equal(knots, heights):
         return values
     slopes = np.diff(heights)[[0, -1]] / np.diff(knots)[[0, -1]]
-    below, above = np.minimum(values - knots[0], 0), np.maximum(values - knots[-1], 0)
+    below = np.minimum(values - knots[0], 0)
+    above = np.maximum(values - knots[-1], 0)
     return np.interp(values, knots, heights) + slopes[0] * below + slopes[1] * above
 
 
@@ -207,7 +250,8 @@ def transforms(values: Array, knots: Array) -> list[Array]:
         return [knots]
     ordered = np.sort(values)
     ranks = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
-    scores = ndtri((ranks / 2 + 0.5) / (len(values) + 1)) + 1e-6 * np.arange(len(knots))
+    scores = ndtri((ranks / 2 + 0.5) / (len(values) + 1))
+    scores += 1e-6 * np.arange(len(knots))  # so that they rise strictly
     return [knots, scores]
 
 
@@ -222,20 +266,21 @@ class Bins:
 
     @classmethod
     def fit(cls, values: Array, knots: Array) -> Bins:
+        """Put a bin around each knot and each of some quantiles, and ever wider ones outside."""
         levels = np.linspace(0, 1, _BINS + 1)[1:-1]
-        inner = np.quantile(values, levels, method="nearest").clip(knots[0], knots[-1])
-        distinct, centres = np.unique(values), np.union1d(inner, knots)
+        quantiles = np.quantile(values, levels, method="nearest").clip(knots[0], knots[-1])
+        centres = np.union1d(quantiles, knots)
         # An edge lies midway between two values that occur, so that rounding moves none across.
-        after = np.searchsorted(distinct, (centres[1:] + centres[:-1]) / 2).clip(
-            1, len(distinct) - 1
-        )
-        middle = (distinct[after] + distinct[np.maximum(after - 1, 0)]) / 2
+        distinct = np.unique(values)
+        after = np.searchsorted(distinct, midpoints(centres)).clip(1, len(distinct) - 1)
+        inner = (distinct[after] + distinct[np.maximum(after - 1, 0)]) / 2
         steps = np.ptp(knots) / 8 * (2.0 ** np.arange(1, 64) - 1.1)
-        edges = np.unique([*(knots[0] - steps), *middle, *(knots[-1] + steps)])
-        distances = np.abs((edges[1:] + edges[:-1]) / 2 - np.median(values)) / np.ptp(knots)
+        edges = np.unique([*(knots[0] - steps), *inner, *(knots[-1] + steps)])
+        distances = np.abs(midpoints(edges) - np.median(values)) / np.ptp(knots)
         wide = np.diff(edges) / (1 + distances) / (1 + np.log1p(distances)) ** 2
         bins = cls(edges, np.zeros(0), wide / wide.sum())
         return cls(edges, np.bincount(bins.find(values), minlength=len(wide)), bins.wide)
 
     def find(self, values: Array) -> Array:
+        """Return the index of each value's bin. The outer ones are open."""
         return self.edges[1:-1].searchsorted(values)

@@ -14,6 +14,10 @@ from pyod_ncmod._views.encoding.stacking import Intervals, edges_of, ranges, sta
 from .cell_models import CategoryCell, NumberCell, Prediction
 from .conditionals import Bins, ErrorModel, LevelModel, extrapolate, transforms
 
+_MIN_ON_KNOTS = 0.95  # of the values of a discrete column
+_FAULT_SHARE = 0.01  # of the cells; it keeps faults from deciding between two models
+_LEVEL_SHARES = np.array([0, 0.05, 0.2, 0.5, 0.8, 0.95, 0.995])  # that are tried
+
 
 class Predictions(NamedTuple):
     """A ``Prediction`` for each column, side by side. A blank has some value too."""
@@ -26,7 +30,9 @@ class Predictions(NamedTuple):
     edges: Array  # (n_columns + 1,): of the columns in ``basis``
 
     def column(self, index: int, rows: Array, *, is_category: bool) -> Prediction:
-        span, values = slice(*self.edges[index : index + 2]), self.values[rows, index]
+        """Return the prediction of one column, for some rows."""
+        span = slice(self.edges[index], self.edges[index + 1])
+        values = self.values[rows, index]
         return Prediction(
             values.astype(int) if is_category else values,
             self.basis[rows, span],
@@ -37,16 +43,25 @@ class Predictions(NamedTuple):
 
 
 class Likelihoods:
-    """``edges`` are those of the ``Predictions`` that it will be given."""
+    """The models of all columns, stacked so that one call evaluates them all.
+
+    ``edges`` are those of the ``Predictions`` that it will be given.
+    """
 
     def __init__(self, models: Sequence[CategoryCell | NumberCell | None], edges: Array) -> None:
         numbers = {i: m for i, m in enumerate(models) if isinstance(m, NumberCell)}
         categories = {i: m for i, m in enumerate(models) if isinstance(m, CategoryCell)}
-        self._kinds: list[_Numbers | _Categories] = [_Numbers(numbers, edges)] if numbers else []
-        self._kinds += [_Categories(categories, edges)] if categories else []
+        self._kinds: list[_Numbers | _Categories] = []
+        if numbers:
+            self._kinds.append(_Numbers(numbers, edges))
+        if categories:
+            self._kinds.append(_Categories(categories, edges))
 
     def __call__(self, given: Predictions) -> Array:
-        """Return all three, as (3, n_rows, n_columns), with NaN for a column without a model."""
+        """Return each cell's conditional, marginal and wild likelihood, as (3, n_rows, n_columns).
+
+        A column without a model has NaN.
+        """
         result = np.full((3, *given.values.shape), np.nan)
         for kind in self._kinds:
             for each, values in zip(result, kind.likelihoods(given), strict=True):
@@ -58,29 +73,34 @@ class _Levels:
     """The level models of some columns. The tables have an entry for each level of each."""
 
     def __init__(self, models: Mapping[int, LevelModel], edges: Array) -> None:
-        self._has_votes = any(len(model.coefficients) > 3 for model in models.values())
+        n_features = max(len(model.coefficients) for model in models.values())
+        self._has_votes = n_features > 3
         padded = [
-            replace(m, coefficients=np.append(m.coefficients, 0)[: 3 + self._has_votes])
-            for m in models.values()
+            replace(model, coefficients=np.append(model.coefficients, 0)[:n_features])
+            for model in models.values()
         ]
-        sizes, names = np.array([len(m.counts) for m in padded]), "coefficients prior_weight bounds"
-        self._by_column, self._by_level = stacked(padded, names), stacked(padded, names, sizes)
-        self._places, self.starts = ranges(edges[list(models)], sizes), edges_of(sizes)[:-1]
+        sizes = np.array([len(model.counts) for model in padded])
+        names = "coefficients prior_weight bounds"
+        self._by_column = stacked(padded, names)
+        self._by_level = stacked(padded, names, sizes)
+        self._places = ranges(edges[list(models)], sizes)  # of the levels in ``basis``
+        self.starts = edges_of(sizes)[:-1]  # of the columns in the tables
         self.counts = np.concatenate([model.counts for model in padded])
         self._prior = np.concatenate([model.prior(np.array([-1]))[0] for model in padded])
-        self._left_out = np.concatenate(
-            [m.prior(np.arange(len(m.counts))).diagonal() for m in padded]
+        self._left_out_prior = np.concatenate(
+            [model.prior(np.arange(len(model.counts))).diagonal() for model in padded]
         )
 
     def shares(self, given: Predictions, own: Array) -> tuple[Array, Array]:
         """Return the probability and the prior of the levels ``own``, which index the tables."""
-        votes = given.votes if self._has_votes else None
         predicted = given.basis.take(self._places, 1)
-        votes = None if votes is None else votes.take(self._places, 1)
+        votes = None
+        if self._has_votes and given.votes is not None:
+            votes = given.votes.take(self._places, 1)
         # The features and their coefficients are bounded, so the exponentials cannot overflow.
         odds = np.exp(self._by_level.logits(predicted, self._prior, votes))
         cells = np.arange(len(own))[:, None], own
-        prior = np.where(given.is_fitted, self._left_out[own], self._prior[own])
+        prior = np.where(given.is_fitted, self._left_out_prior[own], self._prior[own])
         if given.is_fitted.any():
             own_votes = None if votes is None else votes[cells]
             odds[cells] = np.exp(self._by_column.logits(predicted[cells], prior, own_votes))
@@ -88,34 +108,47 @@ class _Levels:
 
 
 class _Categories:
+    """The stacked models of the columns of categories."""
+
     def __init__(self, models: Mapping[int, CategoryCell], edges: Array) -> None:
-        self.columns, cells = np.array(list(models)), list(models.values())
+        self.columns = np.array(list(models))
+        cells = list(models.values())
         self._levels = _Levels({index: model.levels for index, model in models.items()}, edges)
         self._cell = stacked(cells, "trust_power rare_floor rare_count")
         self._sizes = np.array([len(cell.levels.counts) for cell in cells])
-        self._exceptions = np.concatenate(
-            [0.0 * c.levels.counts if c.exceptions is None else c.exceptions for c in cells]
-        )
+        exceptions = [
+            np.zeros(len(cell.levels.counts)) if cell.exceptions is None else cell.exceptions
+            for cell in cells
+        ]
+        self._exceptions = np.concatenate(exceptions)
 
     def likelihoods(self, given: Predictions) -> tuple[Array, Array, Array]:
-        cell, levels = self._cell, given.values.take(self.columns, 1).astype(int)
+        """Return the conditional, marginal and wild likelihoods of these columns' cells."""
+        cell = self._cell
+        levels = given.values.take(self.columns, 1).astype(int)
         own = self._levels.starts + levels
         conditional, marginal = self._levels.shares(given, own)
         # A value that was seen twice is too little known to be called wrong anywhere. And where
         # many values are rare, another may turn up in any row.
         counts = np.maximum(self._levels.counts[own] - given.is_fitted, 0)
         if_rare = cell.rare_floor * counts / (counts + cell.rare_count)
-        floor = np.where(levels < self._sizes - 1, 1 / (1 + counts**cell.trust_power), if_rare)
+        if_named = 1 / (1 + counts**cell.trust_power)
+        floor = np.where(levels < self._sizes - 1, if_named, if_rare)
         return conditional + marginal * (floor + self._exceptions[own]), marginal, 1 / self._sizes
 
 
 class _Numbers:
+    """The stacked models of the columns of numbers."""
+
     def __init__(self, models: Mapping[int, NumberCell], edges: Array) -> None:
-        self.columns, cells = np.array(list(models)), list(models.values())
-        errors, bins = [cell.errors for cell in cells], [cell.bins for cell in cells]
+        self.columns = np.array(list(models))
+        cells = list(models.values())
+        errors = [cell.errors for cell in cells]
+        bins = [cell.bins for cell in cells]
         self._errors = stacked(errors, "line spread centre_range heavy_share reach normal_scale")
         sizes = [len(each.heights) for each in errors]
-        self._places, self._starts = ranges(edges[self.columns], sizes), edges_of(sizes)[:-1]
+        self._places = ranges(edges[self.columns], sizes)  # of the knots in ``basis``
+        self._starts = edges_of(sizes)[:-1]
         self._heights = np.concatenate([each.heights for each in errors])
         # These tables have an entry for each edge, so each column's last one stands for no bin.
         self._bins = Intervals([each.edges for each in bins])
@@ -125,13 +158,14 @@ class _Numbers:
         self._counts = np.concatenate([np.append(each.counts, 0) for each in bins])
         self._wide = np.concatenate([np.append(each.wide, 0) for each in bins])
         self._totals = np.array([each.counts.sum() for each in bins])
-        self._stepped = np.flatnonzero([cell.levels is not None for cell in cells])
-        if len(self._stepped):
+        self._with_levels = np.flatnonzero([cell.levels is not None for cell in cells])
+        if len(self._with_levels):
             self._levels = _Levels({i: m.levels for i, m in models.items() if m.levels}, edges)
             self._bin_levels = np.concatenate([np.append(c.bin_levels, 0) for c in cells])
             self._level_shares = np.array([cell.level_share for cell in cells if cell.levels])
 
     def likelihoods(self, given: Predictions) -> tuple[Array, Array, Array]:
+        """Return the conditional, marginal and wild likelihoods of these columns' cells."""
         found = self._bins.find(given.values.take(self.columns, 1))
         heights = np.add.reduceat(
             given.basis.take(self._places, 1) * self._heights, self._starts, 1
@@ -143,45 +177,51 @@ class _Numbers:
             self._edges[found + 1],
         )
         counts = np.maximum(self._counts[found] - given.is_fitted, 0)
-        if len(columns := self._stepped):
+        columns = self._with_levels
+        if len(columns):
             own = self._levels.starts + self._bin_levels[found.take(columns, 1)]
             in_level = np.maximum(self._levels.counts[own] - given.is_fitted, 1)
             stepped = self._levels.shares(given, own)[0] * counts.take(columns, 1) / in_level
-            smooth, share = conditional.take(columns, 1), self._level_shares
+            smooth = conditional.take(columns, 1)
+            share = self._level_shares
             conditional[:, columns] = share * stepped + (1 - share) * smooth
         return conditional, counts / self._totals, self._wide[found]
 
 
 def fit_number(given: Prediction, knots: Array, *, has_levels: bool) -> NumberCell:
-    """Choose the transform of the errors, and the share of the levels, by their likelihood."""
-    bins, extent = Bins.fit(given.values, knots), np.array([given.values.min(), given.values.max()])
-    is_discrete = bool(np.isin(given.values, knots).mean() > 0.95)
-    options = [
-        NumberCell(
-            bins,
-            ErrorModel.fit(given.basis, given.leverage, given.values, knots, heights),
-            extent,
-            is_discrete,
-        )
-        for heights in transforms(given.values, knots)
-    ]
+    """Return the model of a column of numbers, with the likeliest transform and share of levels."""
+    bins = Bins.fit(given.values, knots)
+    extent = np.array([given.values.min(), given.values.max()])
+    is_discrete = bool(np.isin(given.values, knots).mean() > _MIN_ON_KNOTS)
+    options = []
+    for heights in transforms(given.values, knots):
+        errors = ErrorModel.fit(given.basis, given.leverage, given.values, knots, heights)
+        options.append(NumberCell(bins, errors, extent, is_discrete))
     if len(options) == 1 and not has_levels:
         return options[0]
     fits = [_of_one_column(option, given) for option in options]
-    best = int(np.argmax([np.log(fit[0] + 0.01 * fit[1] + 1e-9).sum() for fit in fits]))
-    cell, (smooth, marginal, _) = options[best], fits[best]
+    best = int(np.argmax([_log_likelihood(*fit) for fit in fits]))
+    cell = options[best]
     if not has_levels:
         return cell
+    smooth, marginal = fits[best]
     levels = LevelModel.fit(given.basis, cell.bin_levels[bins.find(given.values)])
-    stepped = _of_one_column(replace(cell, levels=levels, level_share=1.0), given)[0]
-    shares = np.array([0, 0.05, 0.2, 0.5, 0.8, 0.95, 0.995])[:, None]
-    mixed = shares * stepped + (1 - shares) * smooth + 0.01 * marginal + 1e-9
-    share = float(shares[np.log(mixed).sum(axis=1).argmax(), 0])
+    stepped, _ = _of_one_column(replace(cell, levels=levels, level_share=1.0), given)
+    shares = _LEVEL_SHARES[:, None]
+    mixed = shares * stepped + (1 - shares) * smooth
+    share = float(_LEVEL_SHARES[_log_likelihood(mixed, marginal).argmax()])
     return replace(cell, levels=levels, level_share=share) if share else cell
 
 
-def _of_one_column(model: NumberCell, given: Prediction) -> Array:
+def _log_likelihood(conditional: Array, marginal: Array) -> Array:
+    """Return the log likelihood of the cells along the last axis, a few of which may be faults."""
+    return np.log(conditional + _FAULT_SHARE * marginal + 1e-9).sum(axis=-1)
+
+
+def _of_one_column(model: NumberCell, given: Prediction) -> tuple[Array, Array]:
+    """Return the conditional and the marginal likelihood of each cell of one column."""
     values, basis, leverage, is_fitted, _ = given
     edges = np.array([0, basis.shape[1]])
     alone = Predictions(values[:, None], basis, leverage[:, None], is_fitted[:, None], None, edges)
-    return Likelihoods([model], edges)(alone)[..., 0]
+    conditional, marginal, _ = Likelihoods([model], edges)(alone)[..., 0]
+    return conditional, marginal

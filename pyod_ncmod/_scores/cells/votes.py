@@ -17,15 +17,21 @@ from pyod_ncmod._scores.family import Reference, Rows
 @stored("votes", "n_neighbors offset")
 @dataclass(frozen=True)
 class VoteRule:
-    """The neighbour of rank ``r`` counts ``1 / (r + offset)``, so no bandwidth has to be chosen."""
+    """How many neighbours vote, and with what weights.
+
+    The neighbour of rank ``r`` counts ``1 / (r + offset)``, so no bandwidth has to be chosen.
+    """
 
     n_neighbors: int = 128
     offset: float = 4.0
 
 
 class Votes:
+    """A search for each row's nearest reference rows, in the views that are embeddings."""
+
     def __init__(self, rule: VoteRule, reference: Reference) -> None:
-        self._rule, self._reference = rule, reference
+        self._rule = rule
+        self._reference = reference
         self._others = self._locate(reference.rows)
 
     def weights(self, rows: Rows) -> tuple[Array, Array]:
@@ -38,7 +44,8 @@ class Votes:
 
     def _locate(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the compressed embeddings at unit length, and which of them the rows have."""
-        reference, views = self._reference, self._reference.embeddings
+        reference = self._reference
+        views = reference.embeddings
         matrix = reference.design_matrix(rows)
         blocks = [unit(matrix[:, reference.design.view_spans[view]]) for view in views]
         width = max(block.shape[1] for block in blocks)
@@ -48,8 +55,8 @@ class Votes:
 
 
 def tally(weights: Array, levels: Array, n_levels: int) -> Array:
-    """Add up votes, both of shape (n_rows, k), to the shape (n_rows, n_levels)."""
-    places = np.arange(len(levels))[:, None] * n_levels + levels
-    return np.bincount(places.ravel(), weights.ravel(), len(levels) * n_levels).reshape(
-        -1, n_levels
-    )
+    """Return each level's sum of weights, as (n_rows, n_levels). Both inputs are (n_rows, k)."""
+    n_rows = len(levels)
+    places = np.arange(n_rows)[:, None] * n_levels + levels
+    sums = np.bincount(places.ravel(), weights.ravel(), n_rows * n_levels)
+    return sums.reshape(n_rows, n_levels)
