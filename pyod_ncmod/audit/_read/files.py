@@ -89,7 +89,7 @@ def read_table(
 
 def _read_grid(path: Path, form: Format, first: Format) -> Grid:
     """Each kind of file waits only for its own library."""
-    form = replace(form, is_literal=first.is_literal)
+    form = replace(form, skips_decoding=first.skips_decoding)
     if path.suffix.lower() == ".xlsx":
         from .workbook import read_workbook
 

@@ -13,7 +13,9 @@ from pyod_ncmod._math.arrays import Array
 
 
 @stored(
-    "file format", "sep decimal thousands date_format encoding skip_rows sheet prefix is_literal"
+    "file format",
+    "sep decimal thousands date_format encoding skip_rows sheet prefix",
+    is_literal="skips_decoding",
 )
 @dataclass(frozen=True)
 class Format:
@@ -27,8 +29,9 @@ class Format:
     skip_rows: int | None = None
     sheet: str | None = None
     prefix: str = "--"
-    # Checks of format 3 learnt escapes, spans, local dates and INT96 stamps undecoded.
-    is_literal: bool = False
+    # Whether to take cells at face value. A workbook's escapes then stay as they are, a clock shows
+    # no span, and a local date is a number. Parquet's INT96 stamps are read in nanoseconds.
+    skips_decoding: bool = False
 
 
 class Area(NamedTuple):
@@ -48,7 +51,8 @@ class Formulas:
     rows: dict[int, set[int]] = field(default_factory=dict)  # by the position of the column
     arrays: list[Area] = field(default_factory=list)  # each is filled by one formula
 
-    def fill(self, row: int, position: int) -> bool:
+    def covers(self, row: int, position: int) -> bool:
+        """Whether a formula fills this cell."""
         is_own = row in self.rows.get(position, ())
         return is_own or any(array.covers(row, position) for array in self.arrays)
 

@@ -15,7 +15,7 @@ from .limits import check_width
 
 def read_parquet(path: Path, form: Format) -> Grid:
     # Spark's INT96 stamps span the years 1 to 9999, which overflow in nanoseconds.
-    unit = "ns" if form.is_literal else "us"
+    unit = "ns" if form.skips_decoding else "us"
     with pq.ParquetFile(path, coerce_int96_timestamp_unit=unit) as file:
         fields = file.schema_arrow.names
         check_width(path.name, len(fields))

@@ -92,7 +92,7 @@ def _read_sheet(book: Package, form: Format, name: str) -> Grid:
     numbers = np.array(sorted(used_rows), int)
     cells = np.full((len(numbers), len(positions)), None)
     for index, position in enumerate(positions):
-        column = values[position] if form.is_literal else _times_or_spans(values[position])
+        column = values[position] if form.skips_decoding else _times_or_spans(values[position])
         cells[numbers.searchsorted(rows[position]), index] = column
     table = pd.DataFrame(cells, numbers, np.array(positions, int), dtype=object)
     return Grid(table, form, merged=merged, formulas=formulas, unsaved=unsaved)
@@ -123,14 +123,14 @@ def cell_value(cell: Cell, book: Package, form: Format) -> Any:
         return bool(int(cell.text))
     if cell.kind == "d":
         return from_ISO8601(cell.text)
-    if cell.kind != "n" and form.is_literal:
+    if cell.kind != "n" and form.skips_decoding:
         return cell.text.replace("x005F_", "") if cell.kind == "s" else cell.text
     if cell.kind != "n":
         return unescape(cell.text)
     number = int(cell.text) if cell.text.lstrip("-").isdecimal() else float(cell.text)
     code = book.number_format(cell.style)
     kind = format_kind(code)
-    if form.is_literal:
+    if form.skips_decoding:
         kind = "number" if code == LOCAL_DATE else "date" if kind == "clock" else kind
     if kind == "percent":
         return f"{number * 100:.15g}%".replace(".", form.decimal or ".")

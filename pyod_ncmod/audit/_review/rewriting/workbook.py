@@ -31,7 +31,7 @@ _MAX_TEXT = 32_767  # characters in a cell; Excel calls a workbook with more dam
 def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
     placed = _placed(origin, edits)
     for place, edit in list(placed.items()):
-        if origin.formulas.fill(*place):
+        if origin.formulas.covers(*place):
             yield placed.pop(place), "is the result of a formula, so correct what that reads"
         elif len(edit.text) > _MAX_TEXT:
             yield placed.pop(place), f"cannot hold over {_MAX_TEXT:,} characters"
@@ -120,7 +120,7 @@ class _Sheet:
                     return cell
                 if self._shows(cell._replace(style=numeric[0]), edit):
                     return cell._replace(style=self._with_format(style, numeric[0]))
-        text = as_xml_text(edit.text) if self._form.is_literal else escape(edit.text)
+        text = as_xml_text(edit.text) if self._form.skips_decoding else escape(edit.text)
         return cell._replace(kind="inlineStr", text=text)
 
     def _number(self, edit: Edit, kind: str) -> float:
