@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import math
 import re
 from dataclasses import replace
 from itertools import islice
@@ -25,15 +26,21 @@ _HEAD_CHARACTERS = 30_000
 # CleverCSV's time is quadratic in the length of a cell, whose beginning tells it as much.
 _LONG_RUN = re.compile(r"""([^,;\t|"'\r\n]{200})[^,;\t|"'\r\n]+""")
 _CHUNK_ROWS = 50_000
+_MAX_NUL_SHARE = 0.1  # of the first characters; UTF-16 that is read as UTF-8 has about half
 
 
 def read_delimited(path: Path, form: Format, first: Format, errors: str = "strict") -> Grid:
-    """``first`` is how the first file of a stored check was read."""
+    """Return the cells of a text file.
+
+    ``first`` is how the first file of a stored check was read.
+    """
     form = replace(form, encoding=form.encoding or first.encoding)
     lines, named = as_lines(_decoded(path, form, errors))
     with long_cells():
-        given = form.sep.replace("\\t", "\t") if form.sep else named
-        sep = given or _separator(lines[form.skip_rows or 0 :][:HEAD_LINES], first.sep, path)
+        sep = form.sep.replace("\\t", "\t") if form.sep else named
+        if not sep:
+            head = lines[form.skip_rows or 0 :][:HEAD_LINES]
+            sep = _separator(head, first.sep, path)
         grid = _cut(lines, replace(form, sep=sep), path.name)
     if not form.sep and sep != ",":
         grid.notes.append(f"{path.name}: its cells are separated by {_SEPARATORS.get(sep, sep)}.")
@@ -43,6 +50,7 @@ def read_delimited(path: Path, form: Format, first: Format, errors: str = "stric
 
 
 def unpacked(path: Path) -> bytes:
+    """Return a file's bytes, decompressed if its name ends in .gz."""
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
     with gzip.open(path) as file:
@@ -62,6 +70,7 @@ def as_lines(text: str) -> tuple[list[str], str | None]:
 
 
 def _decoded(path: Path, form: Format, errors: str) -> str:
+    """Return a file's text, or raise an error that names the flag for its encoding."""
     content = unpacked(path)
     cure = f"Name it, as in {form.prefix}encoding cp1252 or {form.prefix}encoding utf-16."
     try:
@@ -73,7 +82,8 @@ def _decoded(path: Path, form: Format, errors: str) -> str:
         ) from error
     except LookupError as error:
         raise ValueError(f"{path.name}: there is no encoding {form.encoding}. {cure}") from error
-    if text[:1000].count("\0") > len(text[:1000]) / 10:
+    head = text[:1000]
+    if head.count("\0") > _MAX_NUL_SHARE * len(head):
         raise ValueError(f"{path.name} is no text, or is in another encoding. {cure}")
     return text
 
@@ -86,28 +96,31 @@ def _separator(head: list[str], known: str | None, path: Path) -> str:
 
     sample = _LONG_RUN.sub(r"\1", "".join(head)[:_HEAD_CHARACTERS])
     found = clevercsv.Detector().detect(sample, list(_SEPARATORS))
-    return (found and found.delimiter) or ("\t" if ".tsv" in path.name.lower() else ",")
+    if found and found.delimiter:
+        return found.delimiter
+    return "\t" if ".tsv" in path.name.lower() else ","
 
 
 def _cut(lines: list[str], form: Format, name: str) -> Grid:
+    """Return the grid of some lines, with an alert for quotes that may hide rows."""
     assert form.sep
     cutter = Cutter(lines, form.sep, form.skip_rows or 0)
     records = (record.cells for record in cutter.records())
     frames = []
     lengths: list[int] = []
     width = 0
-    n_chunks = -(-len(lines) // _CHUNK_ROWS)
+    n_chunks = math.ceil(len(lines) / _CHUNK_ROWS)
     chunks = iter(lambda: list(islice(records, _CHUNK_ROWS)), [])
     # Only the command reads files, and it shows progress wherever there is a terminal.
     for chunk in tqdm(chunks, "Reading", n_chunks, leave=False, disable=None, delay=0.5):
         lengths += map(len, chunk)
+        if not width:
+            width = 1 + max(lengths[: (form.skip_rows or 0) + HEAD_LINES])
         # One long line must not widen all, so the last column takes what lies beyond it.
-        width = width or 1 + max(lengths[: (form.skip_rows or 0) + HEAD_LINES])
-        rows = [
-            r if len(r) <= width else [*r[: width - 1], form.sep.join(r[width - 1 :])]
-            for r in chunk
-        ]
-        frames.append(_as_frame(rows, name))
+        for row in chunk:
+            if len(row) > width:
+                row[width - 1 :] = [form.sep.join(row[width - 1 :])]
+        frames.append(_as_frame(chunk, name))
     cells = pd.concat(frames, sort=True) if frames else pd.DataFrame()
     grid = Grid(cells.set_axis(range(1, len(cells) + 1)), form, lengths=np.array(lengths))
     if cutter.stray_quotes:
@@ -135,7 +148,6 @@ def _as_frame(rows: list[list[str]], name: str) -> pd.DataFrame:
     for position in positions.tolist():
         places = offsets[:-1] + position
         cells = lists.values.take(pa.array(places, mask=places >= offsets[1:]))
-        columns[position] = pd.array(
-            pc.if_else(pc.equal(cells, ""), None, cells), "string[pyarrow]"
-        )
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        columns[position] = pd.array(cells, "string[pyarrow]")
     return pd.DataFrame(columns, range(len(rows)), positions)

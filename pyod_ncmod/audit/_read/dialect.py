@@ -19,12 +19,15 @@ from pyod_ncmod._tables.inference import shape_of
 HEAD_LINES = 200
 _MIN_SWALLOWED = 4  # so many numbers or dates in their columns' places, within a cell, are rows
 _MANY_LINES = 10  # of words within a cell, each as long as a row, are worth an alert
+# A quoted cell, in which a quote is doubled, or follows a backslash.
 _DOUBLED = r'"[^"]*(?:""[^"]*)*"'
 _BACKSLASHED = r'"[^"\\]*(?:\\[\s\S][^"\\]*)*"'
 _LIMIT = threading.RLock()  # all threads share the csv module's limit on a cell
 
 
 class Record(NamedTuple):
+    """The cells of one row, and the lines that it spans."""
+
     cells: list[str]
     start: int  # its first line
     stop: int
@@ -47,14 +50,14 @@ def split_lines(text: str) -> list[str]:
 
 
 def split(line: str, sep: str) -> list[str]:
-    """Cut one line. A separator of several characters is a regular expression, as in pandas."""
+    """Return one line's cells. A separator of several characters is a pattern, as in pandas."""
     if len(sep) > 1:
         return re.split(sep, line.strip())
     return next(csv.reader([line.rstrip("\r\n")], delimiter=sep), [])
 
 
 class Cutter:
-    """The records of some lines, and how their cells are quoted."""
+    """A parser of the records in some lines, which knows how their cells are quoted."""
 
     def __init__(self, lines: list[str], sep: str, skip_rows: int) -> None:
         self.sep = sep
@@ -72,11 +75,13 @@ class Cutter:
             self._lines = doubled if self._has_backslashes else lines
 
     def records(self) -> Iterator[Record]:
+        """Yield the records, and list the rows with stray and doubtful quotes on the way."""
         lines = self._lines
         if len(self.sep) > 1:
             yield from (Record(split(line, self.sep), i, i + 1) for i, line in enumerate(lines))
             return
-        done = row = 0
+        done = 0  # lines
+        row = 0
         while done < len(lines):
             start = done
             reader = self._reader(lines[index] for index in range(start, len(lines)))
@@ -88,7 +93,7 @@ class Cutter:
                     self.stray_quotes.append(row)
                     yield Record(self._with_quote_as_text(lines[done]), done, done + 1)
                     done += 1
-                    break
+                    break  # a new reader starts in the next line
                 yield Record(cells, done, stop)
                 done = stop
 
@@ -98,9 +103,9 @@ class Cutter:
             start = len(record) - len(record.lstrip())
             gaps = re.finditer(self.sep, record.strip())
             edges = [start + edge for gap in gaps for edge in gap.span()]
-            return list(
-                zip([start, *edges[1::2]], [*edges[::2], len(record.rstrip())], strict=True)
-            )
+            starts = [start, *edges[1::2]]
+            stops = [*edges[::2], len(record.rstrip())]
+            return list(zip(starts, stops, strict=True))
         spans: list[tuple[int, int]] = []
         start = 0
         while start <= len(record):
@@ -116,13 +121,20 @@ class Cutter:
             return text
         if not (is_quoted or re.search(rf'^ |["\r\n{re.escape(self.sep)}]', text)):
             return text
-        escaped = r"\\\g<0>" if self._has_backslashes else '""'
-        return '"' + re.sub(r'["\\]' if self._has_backslashes else '"', escaped, text) + '"'
+        if self._has_backslashes:
+            return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+        return '"' + text.replace('"', '""') + '"'
+
+    @property
+    def _padding(self) -> str:
+        """A pattern for the spaces before a cell that are no part of it."""
+        return " *" if self._skips_spaces else ""
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
+        """A pattern whose first group is one cell as written."""
         quoted = _BACKSLASHED if self._has_backslashes else _DOUBLED
-        return re.compile(rf"{' *' * self._skips_spaces}((?:{quoted})?[^{re.escape(self.sep)}]*)")
+        return re.compile(rf"{self._padding}((?:{quoted})?[^{re.escape(self.sep)}]*)")
 
     def _reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
         return csv.reader(
@@ -135,7 +147,7 @@ class Cutter:
         def doubled(found: re.Match[str]) -> str:
             return re.sub(r'\\(["\\])', lambda pair: pair[1].replace('"', '""'), found[0])
 
-        start = rf"(?<![^\r\n{re.escape(self.sep)}]){' *' * self._skips_spaces}"
+        start = rf"(?<![^\r\n{re.escape(self.sep)}]){self._padding}"
         return split_lines(re.sub(start + _BACKSLASHED, doubled, "".join(self._lines)))
 
     def _count_sound(self, lines: list[str]) -> int:
@@ -172,18 +184,26 @@ class Cutter:
     @cached_property
     def _quotes_well(self) -> bool:
         """Whether the file's writer quotes what needs it, and so leaves no stray quote."""
-        records = (list(self._reader([line, "x"])) for line in self._lines[: self._n_head])
-        closed = (found[0] for found in records if len(found) > 1 and len(found[0]) == self._width)
-        return any(self.sep in cell for cells in closed for cell in cells)
+        for line in self._lines[: self._n_head]:
+            cells = self._cells_if_closed(line)
+            if cells and len(cells) == self._width and any(self.sep in cell for cell in cells):
+                return True
+        return False
+
+    def _cells_if_closed(self, line: str) -> list[str] | None:
+        """Return a line's cells, or None if it leaves a quote open, which swallows the next."""
+        first, *later = self._reader([line, "next line"])
+        return first if later else None
 
     def _with_quote_as_text(self, line: str) -> list[str]:
+        """Return a line's cells, as if its open quote were any other character."""
         *closed, rest = split(line, self.sep)
         return [*closed, *f'"{rest}'.split(self.sep)]
 
     def _has_stray_quote(self, lines: list[str], row: int) -> bool:
         """Whether the lines that one quote joins are rows of their own, and not one cell's text."""
-        if len(list(self._reader([lines[0].rstrip("\r\n") + "\n", "x"]))) > 1:
-            return False  # the first line closes all its quotes
+        if self._cells_if_closed(lines[0].rstrip("\r\n") + "\n") is not None:
+            return False
         first = self._with_quote_as_text(lines[0])
         later = [split(line, self.sep) for line in lines[1:HEAD_LINES] if line.strip()]
         whole = [cells for cells in later if len(cells) == self._width]

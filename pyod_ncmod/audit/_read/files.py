@@ -21,6 +21,8 @@ from .records import take_records
 
 
 class Origin(NamedTuple):
+    """The file that a table was read from, with what a corrected copy must know of it."""
+
     path: Path
     modified: int  # in nanoseconds
     positions: dict[str, int]  # of the columns in the file
@@ -47,6 +49,7 @@ class Written:
 
 
 def require(table: Written, names: list[str]) -> None:
+    """Raise an error unless the table has all these columns."""
     if lacking := [name for name in names if name not in table.cells]:
         raise ValueError(
             f"{table.name} has no column {examples(lacking)}. It has {examples(table.cells, 30)}."
@@ -56,13 +59,18 @@ def require(table: Written, names: list[str]) -> None:
 def read_table(
     path: Path, form: Format, first: Format | None = None, known: Collection[str] = ()
 ) -> Written:
-    """``first`` and ``known`` are the format and the columns of a stored check's first file."""
+    """Return a file's records, without titles, units, totals and remarks.
+
+    ``first`` and ``known`` are the format and the columns of a stored check's first file.
+    """
     with naming_the_cause(path):
         grid = _read_grid(path, form, first or Format())
     is_parquet = path.suffix.lower() == ".parquet"
     titles = grid.cells.columns if is_parquet else grid.cells.columns + 1
     check_cell_lengths(path.name, grid.cells, titles)
-    table = grid.cells if is_parquet or grid.cells.empty else take_records(grid, path.name, known)
+    table = grid.cells
+    if not is_parquet and not table.empty:
+        table = take_records(grid, path.name, known)
     if table.empty:
         raise ValueError(f"Cannot read {path.name}: it has no rows below a header.")
     spelling = Spelling(
@@ -74,21 +82,26 @@ def read_table(
         flag=form.prefix,
     )
     footer = find_footer(table, spelling)
-    for kind in dict.fromkeys(footer.values()):
-        rows = sorted(row for row in footer if footer[row] == kind)
-        grid.alerts.append(f"{path.name} has {kind} in {in_rows(rows)}, which were left out.")
-    if short := [row for row in grid.short_rows if row not in footer]:
-        grid.notes.append(
-            f"{path.name}: there are fewer cells than columns in {in_rows(short)}. The last "
-            "columns count as blank there."
-        )
+    _explain_footer_and_short_rows(grid, path.name, footer)
     table = table[: len(table) - len(footer)]
     origin = Origin(path, path.stat().st_mtime_ns, grid.positions, grid.formulas, grid.merged)
     return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts, table, origin)
 
 
+def _explain_footer_and_short_rows(grid: Grid, name: str, footer: dict[int, str]) -> None:
+    for kind in dict.fromkeys(footer.values()):
+        rows = sorted(row for row in footer if footer[row] == kind)
+        grid.alerts.append(f"{name} has {kind} in {in_rows(rows)}, which were left out.")
+    short = [row for row in grid.short_rows if row not in footer]
+    if short:
+        grid.notes.append(
+            f"{name}: there are fewer cells than columns in {in_rows(short)}. The last "
+            "columns count as blank there."
+        )
+
+
 def _read_grid(path: Path, form: Format, first: Format) -> Grid:
-    """Each kind of file waits only for its own library."""
+    """Return a file's cells. Each kind of file waits only for its own library to be imported."""
     form = replace(form, skips_decoding=first.skips_decoding)
     if path.suffix.lower() == ".xlsx":
         from .workbook import read_workbook
@@ -105,6 +118,7 @@ def _read_grid(path: Path, form: Format, first: Format) -> Grid:
 
 @contextmanager
 def naming_the_cause(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while a file is read into a ``ValueError`` that names the file."""
     require_table(path)
     try:
         yield

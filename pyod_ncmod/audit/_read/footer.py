@@ -17,10 +17,14 @@ from pyod_ncmod.audit._words import show
 
 from .grid import is_filled
 
-_TAIL_ROWS, _MIN_RECORDS = 200, 4
+_TAIL_ROWS = 200
+_MIN_RECORDS = 4
 _MAX_FOOTER_ROWS = 30
 _TOTAL = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale):?\s*")
 _MANY_TERMS = 10  # a sum of so many is not met by chance
+_USUALLY_FILLED = 0.9  # of a column's rows; a blank in such a column is a gap
+_SUM_TOLERANCE = 1e-4
+_LABELLED_SUM_TOLERANCE = 0.1  # published totals may count rows that were withheld
 
 
 def find_footer(table: pd.DataFrame, spelling: Spelling) -> dict[int, str]:
@@ -40,16 +44,18 @@ def find_footer(table: pd.DataFrame, spelling: Spelling) -> dict[int, str]:
 
 
 def _is_remark(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
-    """Words in the first column alone, where the records fill several or lie apart."""
-    cell, is_alone = tail.iat[-1, 0], filled.iloc[:, 0] & (filled.sum(axis=1) == 1)
+    """Whether the last row has words in its first column alone, unlike the records above it."""
+    cell = tail.iat[-1, 0]
+    n_filled = filled.sum(axis=1)
+    is_alone = filled.iloc[:, 0] & (n_filled == 1)
     if not is_alone.iloc[-1] or is_alone.all() or not isinstance(cell, str) or shape_of(cell):
         return False
     last_record = np.flatnonzero(~is_alone)[-1]
-    is_apart = tail.index[-1] - tail.index[last_record] > len(tail) - 1 - last_record
-    is_sentence = (
-        not re.fullmatch(r"\S*\w\S*", cell.strip()) and not is_alone.iloc[:last_record].any()
-    )
-    return bool(is_apart or (is_sentence and filled.sum(axis=1).median() > 2))
+    if tail.index[-1] - tail.index[last_record] > len(tail) - 1 - last_record:
+        return True  # an empty row lies between them
+    is_one_word = re.fullmatch(r"\S*\w\S*", cell.strip())
+    has_such_records = is_alone.iloc[:last_record].any()
+    return bool(not is_one_word and not has_such_records and n_filled.median() > 2)
 
 
 def _is_outside(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
@@ -59,30 +65,27 @@ def _is_outside(tail: pd.DataFrame, filled: pd.DataFrame) -> bool:
 
 
 def _holds_totals(table: pd.DataFrame, filled: pd.DataFrame, spelling: Spelling) -> bool:
+    """Whether the last row holds totals, by its label, its gaps and the sums of its columns."""
     last = table.iloc[-1][filled.iloc[-1]]
     numbers = [name for name, cell in last.items() if (shape_of(cell) or "").startswith("number")]
     words = last.drop(numbers)
-    # A record has a date, a code or a category. Totals have at most a label of their own.
-    is_new = [
-        show(cell) not in map(show, table[name].tail(_TAIL_ROWS)[:-1])
+    new_words = [
+        cell
         for name, cell in words.items()
+        if show(cell) not in map(show, table[name].tail(_TAIL_ROWS)[:-1])
     ]
-    is_labelled = any(
-        new and _TOTAL.fullmatch(str(w)) for new, w in zip(is_new, words, strict=True)
-    )
-    if not is_labelled and (
-        len(words) > 1 or not all(is_new) or re.search(r"\d", str(list(words)))
-    ):
+    is_labelled = any(_TOTAL.fullmatch(str(word)) for word in new_words)
+    has_gaps = bool((~filled.iloc[-1] & (filled[:-1].mean() > _USUALLY_FILLED)).any())
+    if is_labelled:
+        return has_gaps or any(_terms_of_sums(table[numbers], spelling, _LABELLED_SUM_TOLERANCE))
+    # A record has a date, a code or a category. Totals have at most a label of their own.
+    if len(words) > 1 or len(new_words) < len(words) or re.search(r"\d", str(list(words))):
         return False
-    has_gaps = (~filled.iloc[-1] & (filled[:-1].mean() > 0.9)).any()
-    if is_labelled and has_gaps:
-        return True
-    # Published totals may count rows that were withheld.
-    terms = list(_terms_of_sums(table[numbers], spelling, 0.1 if is_labelled else 1e-4))
-    if is_labelled or not terms:
-        return bool(terms)
+    terms = list(_terms_of_sums(table[numbers], spelling, _SUM_TOLERANCE))
+    if not terms:
+        return False
     if len(terms) == 1:
-        return len(numbers) == 1 and bool(has_gaps or terms[0] >= _MANY_TERMS)
+        return len(numbers) == 1 and (has_gaps or terms[0] >= _MANY_TERMS)
     return 2 * len(terms) >= len(numbers)
 
 

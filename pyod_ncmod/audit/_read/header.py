@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +19,16 @@ from .grid import is_filled
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 50
 _YEAR = r"(?:19|20)\d\d(?:\.0)?"
-# Of a column's values share one unit. Addresses such as "12 Mill Road" each have their own.
+# So many of a column's values share one unit. Addresses such as "12 Mill Road" each have their own.
 _MIN_ALIKE = 0.25
 _LIKE_A_VALUE = r"\W*\d"  # as "<5" and "12O" begin
 _MAX_STRAY_WORDS = 2  # that a record, with its name or its text, may have in place of numbers
+_COMMON_ROW = 0.1  # of the rows; words that so many repeat together are a record, and no header
+_BLANKS = [*NULLS, *PLACEHOLDERS]
 
 
 class Header(NamedTuple):
-    """Row numbers of the file."""
+    """Where a file's header and first record stand, by the file's row numbers."""
 
     row: int | None  # None if the file has no header
     start: int  # of the first record
@@ -46,7 +48,7 @@ class _Head:
         self._cells = np.where(filled, cells.to_numpy(object), np.array(None))[rows]
         texts = [["" if cell is None else plain(cell) for cell in row] for row in self._cells]
         self.texts = pd.DataFrame(texts, self.rows, cells.columns, dtype=object)
-        self._is_blank = self.texts.isin([*NULLS, *PLACEHOLDERS]).to_numpy()
+        self._is_blank = self.texts.isin(_BLANKS).to_numpy()
         self.shapes = {}  # of the columns of numbers, dates and times
         for index in np.flatnonzero(self.is_used):
             known = self._cells[n_upper:, index][~self._is_blank[n_upper:, index]]
@@ -56,16 +58,21 @@ class _Head:
                 self.shapes[cells.columns[index]] = set(shapes)
 
     def n_filled(self, row: int) -> int:
-        """An index is often written without a name, so a blank first cell counts."""
+        """Return how many cells a row fills.
+
+        An index is often written without a name, so a first cell that alone is blank counts too.
+        """
         filled = (self.texts.loc[row] != "").to_numpy()
         used = filled[self.is_used]
-        return int(filled.sum()) + int(len(used) > 1 and used[1:].all() and not used[0])
+        has_unnamed_index = len(used) > 1 and used[1:].all() and not used[0]
+        return int(filled.sum()) + int(has_unnamed_index)
 
     def is_title(self, row: int) -> bool:
+        """Whether a row fills too few of the columns to be a header or a record."""
         width = self.is_used.sum()
         return self.n_filled(row) < width and self.n_filled(row) <= max(2, width / 2)
 
-    def split(self, row: int) -> tuple[list[int], list[int]]:
+    def values_and_words(self, row: int) -> tuple[list[int], list[int]]:
         """Return the columns of values in which a row has a value, and those where it has words."""
         index = self.rows.index(row)
         values: list[int] = []
@@ -84,16 +91,20 @@ class _Head:
         return (others == own).any() & (own != "")
 
     def is_record(self, row: int) -> bool:
-        values, words = self.split(row)
+        """Whether a row looks like those below it, and so is no header."""
+        recurs = self.recurs(row)
         if not self.shapes:
-            is_common = (self.texts == self.texts.loc[row]).all(axis=1).iloc[1:].mean() > 0.1
-            return bool(is_common or 2 * self.recurs(row).sum() > self.n_filled(row))
+            is_same = (self.texts == self.texts.loc[row]).all(axis=1)
+            is_common = is_same.iloc[1:].mean() > _COMMON_ROW
+            return bool(is_common or 2 * recurs.sum() > self.n_filled(row))
+        values, words = self.values_and_words(row)
+        if self._numbers_are_names(row, values):
+            return False
         if words:  # a record may have a stray cell, and a header a year
-            others = self.recurs(row).drop(list(self.shapes))
-            return len(values) > len(words) and bool(others.any()) and not self._names(row, values)
-        return bool(values or self.recurs(row).any()) and not self._names(row, values)
+            return len(values) > len(words) and bool(recurs.drop(list(self.shapes)).any())
+        return bool(values or recurs.any())
 
-    def _names(self, row: int, columns: list[int]) -> bool:
+    def _numbers_are_names(self, row: int, columns: list[int]) -> bool:
         """Whether a row's numbers are names: years above other numbers, or even steps."""
         texts = self.texts[columns]
         if not columns or not texts.loc[row].str.fullmatch(r"\d{1,9}(?:\.0)?").all():
@@ -103,22 +114,36 @@ class _Head:
         is_even = len(steps) > 1 and steps[0] > 0 and (steps == steps[0]).all()
         return bool(is_even or (is_year.loc[row].all() and is_year.mean().max() < 0.5))
 
+    def names_groups(self, row: int) -> bool:
+        """Whether the row above a header has several names, and no value."""
+        values, _ = self.values_and_words(row)
+        return self.n_filled(row) > 1 and not values
+
+    def has_only_words(self, row: int) -> bool:
+        """Whether a row has words, and no value, in the columns of values."""
+        values, words = self.values_and_words(row)
+        return bool(words) and not values
+
     def holds_units(self, row: int) -> bool:
-        """Only words above numbers, which their columns never repeat, and nothing of a record."""
-        values, words = self.split(row)
+        """Whether a row has only words above numbers, none of which its column repeats."""
+        values, words = self.values_and_words(row)
         texts = self.texts.loc[row]
-        if values or not words or self.recurs(row).any() or texts.str.match("#.*[!?]").any():
+        has_error = texts.str.match("#.*[!?]").any()  # a spreadsheet's, such as #REF!
+        if values or not words or self.recurs(row).any() or has_error:
             return False
-        if texts[words].str.fullmatch(r"[(\[].*[)\]]").all():
+        if texts[words].str.fullmatch(r"[(\[].*[)\]]").all():  # in brackets
             return True
         if texts[words].str.match(_LIKE_A_VALUE).mean() >= 0.5:
             return False
-        is_bare = texts.drop(list(self.shapes)).isin([*NULLS, *PLACEHOLDERS]).all()
+        is_bare = texts.drop(list(self.shapes)).isin(_BLANKS).all()
         return bool(is_bare or texts[words].nunique() > _MAX_STRAY_WORDS)
 
 
 def find_header(cells: pd.DataFrame, skip_rows: int | None, known: Collection[str]) -> Header:
-    """``skip_rows`` decides, or else the ``known`` names of a stored check, or else the cells."""
+    """Return where the header stands.
+
+    ``skip_rows`` decides, or else the ``known`` names of a stored check, or else the cells.
+    """
     head = _Head(cells.loc[1 + (skip_rows or 0) :].head(HEAD_ROWS))
     if not head.rows:
         return Header(None, max(cells.index, default=0) + 1)
@@ -135,31 +160,27 @@ def find_header(cells: pd.DataFrame, skip_rows: int | None, known: Collection[st
             return Header(None, row)
     below = next((other for other in head.rows if other > row), None)
     units = below if below and head.holds_units(below) else None
-    is_grouped = row - 1 in rows and head.n_filled(row - 1) > 1 and not head.split(row - 1)[0]
-    return Header(row, (units or row) + 1, units, row - 1 if is_grouped else None)
+    groups = row - 1 if row - 1 in rows and head.names_groups(row - 1) else None
+    return Header(row, (units or row) + 1, units, groups)
 
 
 def _likeliest(head: _Head, rows: list[int]) -> int:
     """Return the header's row, or else that of the first record."""
     full = [row for row in rows if not head.is_title(row)]
     for row in full[1:]:  # after an empty row, a header outranks the remarks above it
-        values, words = head.split(row)
         is_early = 2 * head.rows.index(row) < len(head.rows)
-        if row - 1 in rows or not is_early or values or not words or head.recurs(row).any():
+        if row - 1 in rows or not is_early or not head.has_only_words(row):
             continue
-        if head.n_filled(row) >= max(map(head.n_filled, full[: full.index(row)])):
+        fullest_above = max(map(head.n_filled, full[: full.index(row)]))
+        if head.n_filled(row) >= fullest_above and not head.recurs(row).any():
             return row
     if not full:
         return rows[0]
     if head.is_record(full[0]):  # the header leaves most columns unnamed, or there is none
         above = [row for row in rows if row < full[0] and head.n_filled(row) > 1]
         return above[0] if above else full[0]
-    leading = [full[0]]
-    for row in rows[rows.index(full[0]) + 1 :]:
-        if head.split(row)[0] or not head.split(row)[1]:
-            break
-        leading.append(row)
-    return max(leading, key=head.n_filled)
+    below = rows[rows.index(full[0]) + 1 :]
+    return max([full[0], *takewhile(head.has_only_words, below)], key=head.n_filled)
 
 
 def column_names(cells: list[Any], positions: Iterable[int] | None = None) -> list[str]:
@@ -168,7 +189,8 @@ def column_names(cells: list[Any], positions: Iterable[int] | None = None) -> li
     repeats = Counter[str]()
     for position, cell in zip(count() if positions is None else positions, cells, strict=False):
         base = "" if pd.isna(cell) else re.sub(r" 00:00:00$", "", str(cell).strip())
-        name = base = base or f"Unnamed: {position}"
+        base = base or f"Unnamed: {position}"
+        name = base
         while name in names:
             repeats[base] += 1
             name = f"{base}.{repeats[base]}"

@@ -32,7 +32,10 @@ def check_width(name: str, n_columns: int) -> None:
 
 
 def check_extent(name: str, n_rows: int, n_columns: int) -> None:
-    """Only the rows and the columns of a sheet that hold anything count."""
+    """Refuse a sheet with too many columns or cells.
+
+    Only the rows and the columns of a sheet that hold anything count.
+    """
     check_width(name, n_columns)
     if n_rows * n_columns > MAX_SHEET_CELLS:
         raise ValueError(
@@ -42,7 +45,7 @@ def check_extent(name: str, n_rows: int, n_columns: int) -> None:
 
 
 def check_cell_lengths(name: str, table: pd.DataFrame, titles: Iterable[Any]) -> None:
-    """``titles`` are what a message calls the table's columns."""
+    """Refuse a table with too long a cell. ``titles`` are what the message calls its columns."""
     for title, (_, cells) in zip(titles, table.items(), strict=True):
         lengths = _lengths(cells)
         if (lengths > MAX_CELL_LENGTH).any():

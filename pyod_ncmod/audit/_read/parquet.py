@@ -14,6 +14,7 @@ from .limits import check_width
 
 
 def read_parquet(path: Path, form: Format) -> Grid:
+    """Return a file's cells under their column names, with a stored index as further columns."""
     # Spark's INT96 stamps span the years 1 to 9999, which overflow in nanoseconds.
     unit = "ns" if form.skips_decoding else "us"
     with pq.ParquetFile(path, coerce_int96_timestamp_unit=unit) as file:

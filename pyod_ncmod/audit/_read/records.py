@@ -18,9 +18,9 @@ _MAX_LONG_SHARE = 0.2  # of the rows; with more, the file was cut in the wrong p
 
 
 def take_records(grid: Grid, name: str, known: Collection[str]) -> pd.DataFrame:
-    """Return them under their column names. Notes and alerts are added to the grid's."""
+    """Return the records under their column names, and add notes and alerts to the grid's."""
     header = find_header(grid.cells, grid.form.skip_rows, known)
-    _explain(header, grid, name)
+    _explain_header(header, grid, name)
     _fill_merged(grid, name, header)
     table = grid.cells.loc[header.start :]
     if table.empty:
@@ -39,12 +39,13 @@ def take_records(grid: Grid, name: str, known: Collection[str]) -> pd.DataFrame:
     grid.positions = dict(zip(names, titles.index.tolist(), strict=True))
     is_named = is_filled(titles.to_frame().T).iloc[0].to_numpy() & (header.row is not None)
     given = Counter(str(title).strip() for title in titles[is_named])
-    if doubled := [title for title, n_columns in given.items() if n_columns > 1]:
+    doubled = [title for title, n_columns in given.items() if n_columns > 1]
+    if doubled:
         grid.notes.append(
             f"{name}: several columns are named {examples(doubled)}. The later ones have .1, .2 "
             "and so on added."
         )
-    _tell_unsaved(grid, name, header)
+    _explain_unsaved(grid, name, header)
     is_kept = is_named | table.notna().any().to_numpy()
     return table.set_axis(names, axis=1).loc[:, is_kept]
 
@@ -60,12 +61,15 @@ def _holds_anything(table: pd.DataFrame) -> Array:
     return ~is_empty
 
 
-def _explain(header: Header, grid: Grid, name: str) -> None:
+def _explain_header(header: Header, grid: Grid, name: str) -> None:
+    """Tell of a title, a missing header and a row of units."""
     flag = f"{grid.form.prefix}skip-rows"
-    above = grid.cells.loc[1 + (grid.form.skip_rows or 0) : (header.row or header.start) - 1]
-    if len(title := above.to_numpy(object)[is_filled(above).to_numpy()]):
+    top = header.row or header.start
+    above = grid.cells.loc[1 + (grid.form.skip_rows or 0) : top - 1]
+    title = above.to_numpy(object)[is_filled(above).to_numpy()]
+    if len(title):
         grid.notes.append(
-            f"{name}: the table begins in row {header.row or header.start}, below "
+            f"{name}: the table begins in row {top}, below "
             f"{examples(title, 1)}. {flag} sets another row."
         )
     if header.row is None and header.start in grid.cells.index:
@@ -79,7 +83,7 @@ def _explain(header: Header, grid: Grid, name: str) -> None:
 
 
 def _fill_merged(grid: Grid, name: str, header: Header) -> None:
-    """A merged cell holds its value in each of its rows. Across columns, only a header's does."""
+    """Copy each merged cell's value to all its rows, and in a header to all its columns."""
     cells = grid.cells
     n_filled = 0
     for rows, columns in grid.merged:
@@ -88,13 +92,14 @@ def _fill_merged(grid: Grid, name: str, header: Header) -> None:
             last_row = rows[-1] if is_record else min(rows[-1], header.start - 1)
             last_column = columns[0] if is_record else columns[-1]
             cells.loc[rows[0] : last_row, columns[0] : last_column] = cells.at[rows[0], columns[0]]
-            n_filled += is_record and len(rows) > 1
+            if is_record and len(rows) > 1:
+                n_filled += 1
     if n_filled:
         grid.notes.append(f"{name}: {count(n_filled, 'merged cell')} count for all their rows.")
 
 
 def _without_repeats(table: pd.DataFrame, grid: Grid, name: str, row: int) -> pd.DataFrame:
-    """Files that were put end to end, and printed pages, repeat their header."""
+    """Return the table without repeats of its header, as joined files and printed pages have."""
     titles = grid.cells.loc[row].dropna()
     is_same = np.full(len(table), len(titles) > 0)
     for column, title in titles.items():
@@ -112,7 +117,7 @@ def _without_repeats(table: pd.DataFrame, grid: Grid, name: str, row: int) -> pd
 def _evened(
     table: pd.DataFrame, titles: pd.Series, grid: Grid, name: str, width: int
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Give every row of a text file as many cells as the header has."""
+    """Return a text file's table and titles, with as many cells in each row as the header has."""
     assert grid.lengths is not None and grid.form.sep
     lengths = pd.Series(grid.lengths[table.index - 1], table.index)
     is_long = table.loc[:, width:].notna().any(axis=1)
@@ -145,7 +150,8 @@ def _evened(
     return table, titles.reindex(table.columns)
 
 
-def _tell_unsaved(grid: Grid, name: str, header: Header) -> None:
+def _explain_unsaved(grid: Grid, name: str, header: Header) -> None:
+    """Add an alert for each column that has formulas without a saved value."""
     names = {position: title for title, position in grid.positions.items()}
     rows = defaultdict(list)
     for row, column in grid.unsaved:

@@ -29,12 +29,15 @@ from .grid import Area, Format, Formulas, Grid
 from .limits import check_extent, check_size
 from .xlsx import LOCAL_DATE, Cell, Package, area, unescape
 
-_TABLE_ROWS = 20
+_TABLE_ROWS = 20  # a sheet with fewer may be a cover, so the next one is read too
 _FILTERS = threading.Lock()  # threads that overlap would restore each other's filters for good
 
 
 def read_workbook(path: Path, form: Format, first: Format) -> Grid:
-    """``first`` is how the first file of a stored check was read."""
+    """Return the cells of the sheet that was named, or else of the one that holds the table.
+
+    ``first`` is how the first file of a stored check was read.
+    """
     with ZipFile(path) as archive:
         check_size(path.name, sum(member.file_size for member in archive.infolist()))
         book = Package(archive)
@@ -50,7 +53,7 @@ def read_workbook(path: Path, form: Format, first: Format) -> Grid:
         for name in [known] if known else visible or list(sheets):
             grids.append(_read_sheet(book, replace(form, sheet=name), path.name))
             if grids[-1].cells.loc[:, 1:].notna().any(axis=1).sum() >= _TABLE_ROWS:
-                break  # and otherwise it may be a cover
+                break
     grid = max(grids, key=lambda grid: grid.cells.count().sum())
     if len(sheets) > 1 and not form.sheet:
         others = [other for other in sheets if other != grid.form.sheet]
@@ -63,6 +66,7 @@ def read_workbook(path: Path, form: Format, first: Format) -> Grid:
 
 @contextlib.contextmanager
 def opened(path: Path, *, data_only: bool, read_only: bool = True) -> Iterator[Any]:
+    """Yield a workbook as openpyxl reads it, without its warnings."""
     with _FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it cannot keep
         book = openpyxl.load_workbook(path, read_only, data_only=data_only)
@@ -99,9 +103,9 @@ def _read_sheet(book: Package, form: Format, name: str) -> Grid:
 
 
 def _add_formula(formulas: Formulas, cell: Cell) -> None:
-    """An array's formula stands only in its first cell."""
+    """Note the cells that a formula fills. An array's formula stands only in the first."""
     assert cell.formula
-    attributes = cell.formula[1]
+    _, attributes = cell.formula
     formulas.rows.setdefault(cell.position, set()).add(cell.row)
     if attributes.get("t") in ("array", "dataTable") and ":" in attributes.get("ref", ""):
         formulas.arrays.append(area(attributes["ref"]))
@@ -123,15 +127,22 @@ def cell_value(cell: Cell, book: Package, form: Format) -> Any:
         return bool(int(cell.text))
     if cell.kind == "d":
         return from_ISO8601(cell.text)
-    if cell.kind != "n" and form.skips_decoding:
+    if cell.kind == "n":
+        return _formatted_number(cell, book, form)
+    if form.skips_decoding:
         return cell.text.replace("x005F_", "") if cell.kind == "s" else cell.text
-    if cell.kind != "n":
-        return unescape(cell.text)
+    return unescape(cell.text)
+
+
+def _formatted_number(cell: Cell, book: Package, form: Format) -> Any:
+    """Return what a cell's format makes of its number: a text, a date, a time, a span or itself."""
     number = int(cell.text) if cell.text.lstrip("-").isdecimal() else float(cell.text)
     code = book.number_format(cell.style)
     kind = format_kind(code)
-    if form.skips_decoding:
-        kind = "number" if code == LOCAL_DATE else "date" if kind == "clock" else kind
+    if form.skips_decoding and code == LOCAL_DATE:
+        return number
+    if form.skips_decoding and kind == "clock":
+        kind = "date"
     if kind == "percent":
         return f"{number * 100:.15g}%".replace(".", form.decimal or ".")
     if kind == "padded" and number >= 0 and number % 1 == 0:

@@ -28,6 +28,8 @@ _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-
 
 
 class Cell(NamedTuple):
+    """A cell as a sheet's XML has it."""
+
     row: int
     position: int
     kind: str  # "n" for a number, "s" for shared text, "b" for a truth value, and so on
@@ -37,6 +39,8 @@ class Cell(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """The member of the archive that holds a sheet, and whether the sheet is shown."""
+
     part: str
     is_visible: bool
 
@@ -57,7 +61,8 @@ class Package:
             if kind == "worksheet":
                 is_visible = sheet.get("state", "visible") == "visible"
                 self.sheets[sheet.attrib["name"]] = Sheet(part, is_visible)
-        is_mac = any(e.get("date1904") in ("1", "true") for e in book.iterfind("{*}workbookPr"))
+        settings = book.iterfind("{*}workbookPr")
+        is_mac = any(each.get("date1904") in ("1", "true") for each in settings)
         self.epoch = MAC_EPOCH if is_mac else WINDOWS_EPOCH
 
     def cells(self, sheet: str, merged: list[Area]) -> Iterator[Cell]:
@@ -150,4 +155,5 @@ def unescape(text: str) -> str:
 
 
 def escape(text: str) -> str:
+    """Write the characters that XML cannot hold as Excel does. ``unescape`` undoes it."""
     return _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
