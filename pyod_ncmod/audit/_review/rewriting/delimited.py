@@ -19,6 +19,7 @@ from .edits import Edit, Obstacle
 
 
 def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    """Yield the edits that the file's encoding or separator cannot hold."""
     assert form.sep
     encoding = form.encoding or "utf-8"
     for edit in edits:
@@ -33,6 +34,7 @@ def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obsta
 
 
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
+    """Write the edited copy to ``draft``, and raise an error unless it reads back as intended."""
     by_row: dict[int, dict[int, Edit]] = defaultdict(dict)
     for edit in edits:
         by_row[edit.row][origin.positions[edit.name]] = edit
@@ -54,20 +56,25 @@ class _Text:
         self.content = content
         self.codec = _plain_codec(form.encoding or "utf-8", content)
         self.text = content.decode(self.codec)
-        self.cutter = Cutter(as_lines(self.text)[0], form.sep, form.skip_rows or 0)
+        lines, _ = as_lines(self.text)
+        self.cutter = Cutter(lines, form.sep, form.skip_rows or 0)
         body = self.text.lstrip("\ufeff")
-        self.mark = self.text[: len(self.text) - len(body)]
+        self.mark = self.text[: len(self.text) - len(body)]  # of the byte order
         lengths = map(len, split_lines(body.removesuffix("\x1a")))
         self.starts = list(accumulate(lengths, initial=len(self.mark)))
 
     def written(self, record: Record) -> str:
+        """Return a record's text, with its line end."""
         return self.text[self.starts[record.start] : self.starts[record.stop]]
 
     def spliced(self, replacements: Iterator[tuple[int, int, str]]) -> bytes:
-        """Return the bytes with other text in some spans. Some codecs have two ways to spell a
-        character, so the rest is not encoded again."""
+        """Return the bytes, with other text in some spans.
+
+        Some codecs have two ways to spell a character, so the rest is not encoded again.
+        """
         pieces = []
-        n_characters = n_bytes = 0
+        n_characters = 0
+        n_bytes = 0
         for start, stop, text in replacements:
             n_kept = len(self.text[n_characters:start].encode(self.codec))
             pieces += [self.content[n_bytes : n_bytes + n_kept], text.encode(self.codec)]
@@ -87,7 +94,10 @@ def _plain_codec(encoding: str, content: bytes) -> str:
 def _replacements(
     old: _Text, by_row: Mapping[int, Mapping[int, Edit]], last: int
 ) -> Iterator[tuple[int, int, str]]:
-    """Yield spans of the text, in order, each with what takes its place."""
+    """Yield spans of the text, in order, each with what takes its place.
+
+    ``by_row`` has the edits by row and position, and ``last`` is the last column's position.
+    """
     cutter = old.cutter
     for row, record in enumerate(cutter.records(), 1):
         if row not in by_row:
@@ -95,21 +105,24 @@ def _replacements(
         text = old.written(record).rstrip("\r\n")
         offset = old.starts[record.start]
         spans = cutter.spans(text)
-        if surplus := [stop for start, stop in spans[last + 1 :] if stop > start]:
+        surplus = [stop for start, stop in spans[last + 1 :] if stop > start]
+        if surplus:
             spans[last] = (spans[last][0], surplus[-1])  # the last column was given all the rest
         n_cells = len(spans)
         for position, edit in sorted(by_row[row].items()):
             start, stop = spans[position] if position < len(spans) else (len(text), len(text))
             cell = text[start:stop]
             is_quoted = cell.startswith('"') and cell.endswith('"')
-            padding = cell[: len(cell) - len(cell.lstrip(" "))] if cell.strip() else ""
             spelled = cutter.spell(edit.text, is_quoted=is_quoted)
+            if spelled == edit.text and cell.strip():  # a bare cell keeps the spaces that align it
+                spelled = cell[: len(cell) - len(cell.lstrip(" "))] + spelled
             gaps = cutter.sep * (position + 1 - n_cells)  # a short row is filled up
             n_cells = max(n_cells, position + 1)
-            yield offset + start, offset + stop, gaps + padding * (spelled == edit.text) + spelled
+            yield offset + start, offset + stop, gaps + spelled
 
 
 def _compare(old: _Text, new: _Text, by_row: Mapping[int, Mapping[int, Edit]], last: int) -> None:
+    """Raise an error unless the copy differs from the original by exactly the edits."""
     if new.mark != old.mark:
         raise ValueError("the copy would begin with another byte order mark")
     for row, (was, now) in enumerate(zip_longest(old.cutter.records(), new.cutter.records()), 1):
@@ -123,10 +136,14 @@ def _compare(old: _Text, new: _Text, by_row: Mapping[int, Mapping[int, Edit]], l
             continue
         wanted = dict(enumerate(was.cells[: last + 1] if last in by_row[row] else was.cells))
         wanted |= {position: edit.text for position, edit in by_row[row].items()}
-        is_same_end = before[len(before.rstrip("\r\n")) :] == after[len(after.rstrip("\r\n")) :]
+        is_same_end = _line_end(before) == _line_end(after)
         if not is_same_end or _filled(wanted) != _filled(dict(enumerate(now.cells))):
             edit = next(iter(by_row[row].values()))
             raise ValueError(f'the copy would not be read with "{edit.text}" in {edit.place}')
+
+
+def _line_end(text: str) -> str:
+    return text[len(text.rstrip("\r\n")) :]
 
 
 def _filled(cells: Mapping[int, str]) -> dict[int, str]:

@@ -6,10 +6,10 @@ import contextlib
 import datetime as dt
 import math
 import re
-from collections import Counter
 from collections.abc import Container, Iterator
 from decimal import Decimal
 from numbers import Integral, Number
+from statistics import mode
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,6 +33,8 @@ _TYPES = {
 
 
 class Edit(NamedTuple):
+    """A change to one cell."""
+
     position: int  # of its row in the table
     row: Any  # its label, which in a file is its number
     name: str  # of the column
@@ -42,6 +44,7 @@ class Edit(NamedTuple):
 
     @property
     def place(self) -> str:
+        """The cell, as a message names it."""
         return f'row {quoted(self.row)}, column "{self.name}"'
 
     def is_met_by(self, cell: Any) -> bool:
@@ -51,10 +54,11 @@ class Edit(NamedTuple):
         found, wanted = self.reader.parse(pd.Series([cell, self.text], dtype=object))
         with np.errstate(over="ignore"):
             is_rounded = is_number(cell) and found == float(np.float32(wanted))
-        is_single = is_rounded and not isinstance(cell, Integral)
-        return is_single or math.isclose(found, wanted, rel_tol=_SPREADSHEET_PRECISION)
+        is_float32 = is_rounded and not isinstance(cell, Integral)
+        return is_float32 or math.isclose(found, wanted, rel_tol=_SPREADSHEET_PRECISION)
 
     def misfit(self, kind: Any) -> Obstacle:
+        """Return the obstacle that the column holds values of another ``kind``."""
         return self, f'holds {kind}, and cannot take "{self.text}"'
 
 
@@ -75,7 +79,7 @@ def column_edits(cells: pd.Series, changes: pd.DataFrame, column: Column) -> lis
         text = show(text)
         is_padded_code = kind == "number" and reader is not column and re.match(r"0\d", text)
         own = None if is_padded_code or not _reads(reader, text) else reader
-        value = _held(text, own, example)
+        value = _value_for(text, own, example)
         edits.append(Edit(position, cells.index[position], name, text, value, own))
     return edits
 
@@ -93,7 +97,7 @@ def _usual_cell(cells: pd.Series) -> Any:
     others = [cell for cell in some if not isinstance(cell, str)]
     if 2 * len(others) <= len(some):
         return ""
-    ((commonest, _),) = Counter(map(type, others)).most_common(1)
+    commonest = mode(map(type, others))
     return next(cell for cell in others if type(cell) is commonest)
 
 
@@ -101,7 +105,8 @@ def _reads(reader: Column | None, text: str) -> bool:
     return reader is not None and math.isfinite(reader.parse_cell(text))
 
 
-def _held(text: str, reader: Column | None, example: Any) -> Any:
+def _value_for(text: str, reader: Column | None, example: Any) -> Any:
+    """Return the value that stands for a text, in a column whose cells are like ``example``."""
     if not text:
         return None
     if isinstance(example, bytes):
@@ -123,4 +128,6 @@ def _held(text: str, reader: Column | None, example: Any) -> Any:
         value = int(text)  # a long code has more digits than a float
     if isinstance(example, Decimal):
         return Decimal(repr(value))
-    return int(value) if isinstance(example, Integral) and value % 1 == 0 else value + 0
+    if isinstance(example, Integral) and value % 1 == 0:
+        return int(value)
+    return value + 0  # which makes a number of a truth value

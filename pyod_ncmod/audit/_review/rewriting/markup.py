@@ -17,6 +17,11 @@ _BEFORE_CALCULATION = "sheets|functionGroups|externalReferences|definedNames"
 
 
 def _elements(tag: str) -> re.Pattern[str]:
+    """Return a pattern for the elements with a tag.
+
+    Its groups are ``open``, the start tag without its closing bracket, ``prefix``, that of the
+    namespace, and ``inner``, the content.
+    """
     return re.compile(
         rf"(?s)(?P<open><{_PREFIX}{tag}(?=[\s/>])[^>]*?)"
         rf"(?:/>|>(?P<inner>.*?)</(?P=prefix){tag}>)"
@@ -29,7 +34,7 @@ def _attribute(opening: str, name: str) -> str:
 
 
 def _with_attribute(opening: str, name: str, value: object) -> str:
-    """``opening`` is a start tag without its closing bracket."""
+    """Return a start tag, which lacks its closing bracket, with one attribute set."""
     return re.sub(rf"""\s{name}=["'][^"']*["']""", "", opening).rstrip() + f' {name}="{value}"'
 
 
@@ -38,16 +43,19 @@ def has_formulas(sheet: bytes) -> bool:
 
 
 def with_cells(sheet: bytes, cells: list[Cell]) -> bytes:
+    """Return a sheet in which these cells replace those at their places."""
     by_row = defaultdict(list)
     for cell in cells:
         by_row[str(cell.row)].append(cell)
 
     def edit(row: re.Match[str]) -> str:
         own = by_row.pop(_attribute(row["open"], "r"), [])
+        if not own:
+            return row[0]
         inner = row["inner"] or ""
         for cell in own:
             inner = _with_cell(inner, row["prefix"], cell)
-        return f"{row['open']}>{inner}</{row['prefix']}row>" if own else row[0]
+        return f"{row['open']}>{inner}</{row['prefix']}row>"
 
     text = _elements("row").sub(edit, sheet.decode())
     if by_row:
@@ -82,10 +90,10 @@ def with_styles(styles: bytes, pairs: list[tuple[int, int]]) -> bytes:
         added = ""
         for own, model in pairs:
             opening = known[own]["open"]
-            new = _with_attribute(
-                opening, "numFmtId", _attribute(known[model]["open"], "numFmtId") or 0
-            )
-            added += _with_attribute(new, "applyNumberFormat", 1) + known[own][0][len(opening) :]
+            rest = known[own][0].removeprefix(opening)
+            number_format = _attribute(known[model]["open"], "numFmtId") or 0
+            opening = _with_attribute(opening, "numFmtId", number_format)
+            added += _with_attribute(opening, "applyNumberFormat", 1) + rest
         counted = _with_attribute(table["open"], "count", len(known) + len(pairs))
         return f"{counted}>{table['inner']}{added}</{table['prefix']}cellXfs>"
 
@@ -95,12 +103,13 @@ def with_styles(styles: bytes, pairs: list[tuple[int, int]]) -> bytes:
 def with_recalculation(book: bytes) -> bytes:
     """Ask whatever opens the workbook to compute its formulas again."""
     text = book.decode()
-    if found := _elements("calcPr").search(text):
+    found = _elements("calcPr").search(text)
+    if found:
         if _attribute(found["open"], "fullCalcOnLoad") in ("1", "true"):
             return book
         opening = _with_attribute(found["open"], "fullCalcOnLoad", 1)
         return (text[: found.start()] + opening + text[found.end("open") :]).encode()
-    tags = _BEFORE_CALCULATION
-    *_, last = re.finditer(rf"<(?=/|[\w:]+\s*/>)/?{_PREFIX}(?:{tags})\s*/?>", text)
+    closing_tag = rf"<(?=/|[\w:]+\s*/>)/?{_PREFIX}(?:{_BEFORE_CALCULATION})\s*/?>"
+    *_, last = re.finditer(closing_tag, text)
     settings = f'<{last["prefix"]}calcPr fullCalcOnLoad="1"/>'
     return (text[: last.end()] + settings + text[last.end() :]).encode()

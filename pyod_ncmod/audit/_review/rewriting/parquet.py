@@ -27,6 +27,7 @@ _SETS_UTC = "write_time_adjusted_to_utc" in inspect.signature(pq.ParquetWriter).
 
 
 def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    """Yield the edits that their column's type cannot hold."""
     by_name = defaultdict(list)
     for edit in edits:
         by_name[edit.name].append(edit)
@@ -38,14 +39,15 @@ def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obsta
             field = file.schema_arrow.field(origin.positions[name])
             if pa.types.is_dictionary(field.type) and field.type.ordered:
                 chunks = file.read([field.name])[0].chunks
-                yield from unranked(
-                    own, {each for c in chunks for each in c.dictionary.to_pylist()}
-                )
+                levels = {level for chunk in chunks for level in chunk.dictionary.to_pylist()}
+                yield from unranked(own, levels)
             else:
-                yield from (e.misfit(_plain(field.type)) for e in own if not _fits(e, field.type))
+                kind = _value_type(field.type)
+                yield from (edit.misfit(kind) for edit in own if not _fits(edit, field.type))
 
 
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
+    """Write the edited copy to ``draft``, and raise an error unless it reads back as intended."""
     unit = _unit(origin.path)
     with pq.ParquetFile(origin.path, coerce_int96_timestamp_unit=unit) as old:
         with pq.ParquetWriter(draft, old.schema_arrow, **_storage(old, edits)) as writer:
@@ -67,7 +69,7 @@ def _int96_stamps(path: Path, unit: str) -> pa.Table:
 
 
 def _unit(path: Path) -> str:
-    """INT96 stamps are read in nanoseconds if that holds them, and else in microseconds."""
+    """Return the unit in which to read INT96 stamps: "ns" if that holds them, and else "us"."""
     try:
         _int96_stamps(path, "us").cast(_int96_stamps(path, "ns").schema)
     except pa.ArrowInvalid:
@@ -76,7 +78,10 @@ def _unit(path: Path) -> str:
 
 
 def _compare_nanoseconds(origin: Origin, draft: Path, edits: list[Edit]) -> None:
-    """Stamps that overflow in nanoseconds still differ there if one has lost its last digits."""
+    """Raise an error if the copy has lost the last digits of an INT96 stamp.
+
+    Stamps that overflow in nanoseconds still differ there if one has.
+    """
     old = _int96_stamps(origin.path, "ns")
     new = _int96_stamps(draft, "ns")
     for index, name in enumerate(old.column_names):
@@ -127,7 +132,7 @@ def _storage(file: pq.ParquetFile, edits: list[Edit]) -> dict[str, Any]:
     if keys and changed.isdisjoint(leaves[key.column_index].path.strip() for key in keys):
         options["sorting_columns"] = keys
     if _SETS_UTC:
-        times = [_stored_type(leaf)[2] for leaf in leaves if leaf.logical_type.type == "TIME"]
+        times = [_logical_type(leaf) for leaf in leaves if leaf.logical_type.type == "TIME"]
         options["write_time_adjusted_to_utc"] = any(time["isAdjustedToUTC"] for time in times)
     has_new_types = any(
         '"nanoseconds"' in leaf.logical_type.to_json() or leaf.converted_type == "UINT_32"
@@ -156,7 +161,10 @@ def _changed_groups(file: pq.ParquetFile, origin: Origin, edits: list[Edit]) -> 
 
 
 def _with_edits(cells: pa.Array, edits: list[Edit], first_row: int) -> pa.Array:
-    """Join slices, since Arrow cannot take the items of every type, such as a string view."""
+    """Return a row group's cells of one column, with their edits.
+
+    Slices are joined, since Arrow cannot take the items of every type, such as a string view.
+    """
     pieces = []
     n_done = 0
     for edit in sorted(edits, key=lambda edit: edit.row):
@@ -168,22 +176,24 @@ def _with_edits(cells: pa.Array, edits: list[Edit], first_row: int) -> pa.Array:
 
 def _as_array(edit: Edit, kind: pa.DataType) -> pa.Array:
     """Return an array that holds the one value."""
-    array = pa.array([edit.value]).cast(_plain(kind))
+    array = pa.array([edit.value]).cast(_value_type(kind))
     return array.dictionary_encode().cast(kind) if pa.types.is_dictionary(kind) else array
 
 
 def _fits(edit: Edit, kind: pa.DataType) -> bool:
+    """Whether an edit's value survives in a column of this type."""
     try:
         return edit.is_met_by(_as_array(edit, kind)[0].as_py())
     except (pa.ArrowException, OverflowError):
         return False
 
 
-def _plain(kind: pa.DataType) -> pa.DataType:
+def _value_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 def _compare_storage(old: pq.ParquetFile, new: pq.ParquetFile) -> None:
+    """Raise an error if the copy differs in its types, metadata, row groups or compression."""
     for was, now in zip(_leaves(old), _leaves(new), strict=True):
         if _stored_type(was) != _stored_type(now):
             raise ValueError(
@@ -207,7 +217,11 @@ def _compare_storage(old: pq.ParquetFile, new: pq.ParquetFile) -> None:
 
 
 def _stored_type(leaf: pq.ColumnSchema) -> tuple[str, int, dict[str, Any]]:
-    """Return how a column is stored, without what writers say in several ways."""
+    return leaf.physical_type, leaf.max_definition_level, _logical_type(leaf)
+
+
+def _logical_type(leaf: pq.ColumnSchema) -> dict[str, Any]:
+    """Return a column's logical type, without what writers say in several ways."""
     logical = json.loads(leaf.logical_type.to_json())
     if logical.get("isSigned") and f"INT{logical['bitWidth']}" == leaf.physical_type:
         logical = {"Type": "None"}  # as such a number is signed anyway
@@ -215,7 +229,7 @@ def _stored_type(leaf: pq.ColumnSchema) -> tuple[str, int, dict[str, Any]]:
         del logical["isAdjustedToUTC"]
     logical.pop("is_from_converted_type", None)
     logical.pop("force_set_converted_type", None)
-    return leaf.physical_type, leaf.max_definition_level, logical
+    return logical
 
 
 def _compare_cells(wanted: pa.Table, found: pa.Table) -> None:
@@ -225,11 +239,15 @@ def _compare_cells(wanted: pa.Table, found: pa.Table) -> None:
 
 
 def _are_equal(one: pa.ChunkedArray, other: pa.ChunkedArray) -> bool:
-    """Arrow tells NaN from itself, at any depth, and one dictionary from another. Bytes do not."""
+    """Whether two columns hold the same values.
+
+    Arrow tells NaN from itself, at any depth, and one dictionary from another. Bytes do not.
+    """
     return one.equals(other) or _plain_bytes(one) == _plain_bytes(other)
 
 
 def _plain_bytes(cells: pa.ChunkedArray) -> bytes:
+    """Return a column as a Parquet file without compression, dictionary or statistics."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     file = io.BytesIO()

@@ -29,6 +29,7 @@ _MAX_TEXT = 32_767  # characters in a cell; Excel calls a workbook with more dam
 
 
 def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obstacle]:
+    """Yield the edits of a formula's result or a part of a merged cell, and overlong ones."""
     placed = _placed(origin, edits)
     for place, edit in list(placed.items()):
         if origin.formulas.covers(*place):
@@ -41,12 +42,14 @@ def obstacles(origin: Origin, form: Format, edits: list[Edit]) -> Iterator[Obsta
     for rows, columns in origin.merged:
         own = [edit for row in rows for at, edit in by_row.get(row, ()) if at in columns]
         shown = [placed[row, columns[0]] for row in rows if (row, columns[0]) in placed]
-        if not len(own) == len(shown) == len(rows) or len({edit.text for edit in own}) > 1:
+        has_one_per_row = len(own) == len(shown) == len(rows)
+        if not has_one_per_row or len({edit.text for edit in own}) > 1:
             why = "is part of a merged cell, so unmerge it or give all its rows the same correction"
             yield from ((edit, why) for edit in own)
 
 
 def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> None:
+    """Write the edited copy to ``draft``, and raise an error unless it reads back as intended."""
     placed = _placed(origin, edits)
     for rows, columns in origin.merged:  # each is stored in its first row
         for row in rows[1:]:
@@ -58,15 +61,15 @@ def rewrite(origin: Origin, form: Format, edits: list[Edit], draft: Path) -> Non
         with ZipFile(draft, "w") as target:
             target.comment = source.comment
             for member in source.infolist():
-                target.writestr(
-                    copy.copy(member), parts.get(member.filename) or source.read(member)
-                )
+                content = parts.get(member.filename) or source.read(member)
+                target.writestr(copy.copy(member), content)
         with ZipFile(draft) as target:
             _compare_parts(Package(source), Package(target), set(parts))
             _compare_cells(book, Package(target), form, placed)
 
 
 def _placed(origin: Origin, edits: list[Edit]) -> dict[tuple[int, int], Edit]:
+    """Return the edits by their row number and the position of their column."""
     return {(edit.row, origin.positions[edit.name]): edit for edit in edits}
 
 
@@ -90,6 +93,7 @@ class _Sheet:
                 self._styles[cell.position][cell.style if cell.kind == "n" else None] += 1
 
     def changed_parts(self) -> dict[str, bytes]:
+        """Return the new content of each member of the archive that the edits change."""
         book = self._book
         read = book.archive.read
         cells = [self._new_cell(*place, edit) for place, edit in self._edits.items()]
@@ -127,16 +131,14 @@ class _Sheet:
         """Return the number that stands for a value in this kind of format, or NaN."""
         value = edit.value
         epoch = self._book.epoch
-        if isinstance(value, dt.date) and not (
-            is_workbook_date(value) and value.year >= epoch.year
-        ):
+        if isinstance(value, dt.date) and (not is_workbook_date(value) or value.year < epoch.year):
             return math.nan
         if isinstance(value, dt.date | dt.time | dt.timedelta):
             return float(to_excel(value, epoch))
         if not isinstance(value, str):
             return value
-        number = Number(decimal=self._form.decimal or ".", suffix="%").parse_cell(value)
         if kind == "percent":
+            number = Number(decimal=self._form.decimal or ".", suffix="%").parse_cell(value)
             return float(f"{number / 100:.15g}")
         return int(value) if kind == "padded" and value.isdecimal() else math.nan
 
@@ -151,6 +153,7 @@ class _Sheet:
 
 
 def _compare_parts(old: Package, new: Package, changed: set[str]) -> None:
+    """Raise an error if the copy differs in a part that was not to change."""
     if old.archive.namelist() != new.archive.namelist():
         raise ValueError("the copy would have other parts")
     for name in old.archive.namelist():
@@ -162,7 +165,7 @@ def _compare_parts(old: Package, new: Package, changed: set[str]) -> None:
 
 
 def _compare_cells(old: Package, new: Package, form: Format, edits: _Edits) -> None:
-    """Every other cell keeps its type, its value, its style and its formula."""
+    """Raise an error unless the edits were made, and every other cell is stored as it was."""
     assert form.sheet
     changed: dict[tuple[int, int], Cell] = {}
 
