@@ -9,9 +9,15 @@ from collections.abc import Sequence
 from ._cli.options import parse
 from ._terminal import complain
 
+_BAD_INPUT = 2
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Return 0, or 1 if the file fails the gate, or 2 for bad input or a failed write."""
+    """Run the command, and return its exit status.
+
+    That is 0, or 1 if the file fails the gate, or 2 for bad input or a failed write.
+    """
     if arguments is None:
         # The libraries make a million objects that live to the end. Searching them for garbage,
         # as they are made and again at the exit, took a quarter of a small check's time.
@@ -24,10 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return run(options)
     except (ValueError, TypeError, OSError, ImportError) as error:
         complain(error)
-        return 2
+        return _BAD_INPUT
     except MemoryError:
         complain("The table does not fit in memory. Check it in parts.")
-        return 2
+        return _BAD_INPUT
     except KeyboardInterrupt:
         complain("interrupted")
-        return 130
+        return _INTERRUPTED

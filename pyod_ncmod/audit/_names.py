@@ -7,17 +7,22 @@ from pathlib import Path
 from pyod_ncmod._base.files import FilePath
 
 OUTPUTS = (".xlsx", ".csv", ".html", ".json")
+# The kinds of file that can be read, and how large each may be.
 MEGABYTES = {".csv": 2000, ".tsv": 2000, ".txt": 2000, ".gz": 500, ".parquet": 500, ".xlsx": 100}
 
 
 def output_kind(path: FilePath) -> str:
-    if (suffix := Path(path).suffix.lower()) not in OUTPUTS:
+    """Return the suffix of an output's name, or raise an error if there is no such format."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in OUTPUTS:
         raise ValueError(f"Cannot write {path}: its name must end in one of {', '.join(OUTPUTS)}.")
     return suffix
 
 
 def require_table(path: Path) -> None:
-    if (suffix := path.suffix.lower()) not in MEGABYTES:
+    """Raise an error unless a file is of a kind and a size that can be read."""
+    suffix = path.suffix.lower()
+    if suffix not in MEGABYTES:
         raise ValueError(f"Cannot read {path}: its name must end in one of {', '.join(MEGABYTES)}.")
     if path.stat().st_size > MEGABYTES[suffix] * 1e6:
         raise ValueError(f"{path} is over the limit of {MEGABYTES[suffix]} MB. Check it in parts.")

@@ -8,7 +8,10 @@ import sys
 
 
 def say(text: str) -> None:
-    """A reader that has had enough, such as ``head``, stops neither the files nor the verdict."""
+    """Print a text, with escapes for what the terminal's encoding lacks.
+
+    A reader that has had enough, such as ``head``, stops neither the files nor the exit status.
+    """
     encoding = sys.stdout.encoding or "utf-8"
     try:
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
@@ -17,9 +20,10 @@ def say(text: str) -> None:
 
 
 def complain(cause: object) -> None:
+    """Print an error's cause to standard error."""
     print(f"ncmod: {cause}", file=sys.stderr)
 
 
 def printable(line: str) -> str:
-    """A terminal would obey the control characters in a cell."""
+    """Return a line with spaces for its control characters, which a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)

@@ -23,6 +23,7 @@ _FLAGS = {
 def add_format_flags(
     parser: Any, prefix: str, *, action: Any = None, is_hidden: bool = False
 ) -> None:
+    """Add the flags of a ``Format`` to a parser, each beginning with ``prefix``."""
     for name, text in _FLAGS.items():
         parser.add_argument(
             prefix + name.replace("_", "-"),
@@ -34,7 +35,7 @@ def add_format_flags(
 
 
 def given_format(options: argparse.Namespace, defaults: Format) -> Format:
-    """Override ``defaults`` with the flags that were given with its prefix."""
+    """Return ``defaults``, overridden by the flags that were given with its prefix."""
     prefix = defaults.prefix.removeprefix("--").replace("-", "_")
     values = {name: getattr(options, prefix + name) for name in _FLAGS}
     form = replace(defaults, **{name: value for name, value in values.items() if value is not None})

@@ -15,10 +15,11 @@ from pyod_ncmod.audit._names import OUTPUTS, log_path, output_kind, require_same
 from .flags import add_format_flags
 
 _TYPES = "number, boolean, date, time, duration, category, text, id, constant, ignored"
+_FDR = 0.1
 
 
 class _Once(argparse.Action):
-    """argparse would keep the last of several values, and drop the others in silence."""
+    """A flag that takes one value. argparse would keep the last of several in silence."""
 
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
         if getattr(options, self.dest) not in (None, value):
@@ -27,16 +28,17 @@ class _Once(argparse.Action):
 
 
 class _Key(argparse.Action):
-    """Keep each ``--on`` with the number of ``--join`` flags before it."""
+    """The flag ``--on``, whose values are kept with the number of ``--join`` flags before them."""
 
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
         options.on = [*options.on, (len(options.join), value)]
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    """Beside the flags, ``keys`` and ``of_joins`` have each join's key and reading flags."""
+    """Return the checked flags. ``keys`` and ``of_joins`` have each join's key and format flags."""
     options = _parser().parse_args(arguments)
-    options.fdr = 0.1 if options.fdr is None else options.fdr
+    # ``_Once`` would take a default in the parser for a value that was given.
+    options.fdr = _FDR if options.fdr is None else options.fdr
     options.device = options.device or "cpu"
     options.accept = accepted_kinds(options.accept)
     _check_task(options)
@@ -76,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     many("--blank", "MARK", "what stands for a blank")
     once("--encoder", "MODEL", "read texts through this sentence-transformers model or folder")
     once("--device", "DEVICE", "where the networks run: cpu, cuda or mps (default: cpu)")
-    once("--fdr", "SHARE", "the share of false alarms (default: 0.1)", float)
+    once("--fdr", "SHARE", f"the share of false alarms (default: {_FDR})", float)
     many("--output", "FILE", f"write {', '.join(OUTPUTS)}", _path)
     once("--corrected", "FILE", "write a copy with typos and reviewed cells mended", _path)
     many("--accept", "KIND", f"also mend all suspect cells of a kind: {', '.join(KINDS)}")
@@ -105,6 +107,7 @@ def _path(text: str) -> Path:
 
 
 def _check_task(options: argparse.Namespace) -> None:
+    """Refuse flags that contradict each other, or whose values are out of range."""
     is_pairs = options.left or options.right
     if options.model and (
         options.on or options.label or options.type or options.encoder or is_pairs
@@ -128,9 +131,9 @@ def _check_task(options: argparse.Namespace) -> None:
 
 
 def _check_files(options: argparse.Namespace) -> None:
-    """Refuse before the work what would otherwise fail after it."""
+    """Refuse inputs that cannot be read and outputs that cannot be written, before any work."""
     tables = [options.file, *options.join, *options.reviewed]
-    inputs = [*tables, *filter(None, [options.model])]
+    inputs = [*tables, options.model] if options.model else tables
     outputs = [options.save]
     if options.corrected:
         require_same_kind(options.file, options.corrected)
@@ -150,28 +153,33 @@ def _check_files(options: argparse.Namespace) -> None:
 
 
 def _keys(given: list[tuple[int, str]], n_joins: int) -> list[list[str]]:
-    """Return the columns of each join's key."""
+    """Return the columns of each join's key, from the values of ``_Key``."""
     names = [name for _, name in given]
-    if n_joins < 2 or not names:
-        return [names] * bool(names)
-    own = [[name for after, name in given if after == n + 1] for n in range(n_joins)]
-    if all(own) and given[0][0]:
-        return own
+    if not names:
+        return []
+    if n_joins < 2:
+        return [names]
+    by_join = [[name for after, name in given if after == n + 1] for n in range(n_joins)]
+    are_all_after_a_join = all(after > 0 for after, _ in given)
+    if all(by_join) and are_all_after_a_join:
+        return by_join
     advice = " For a key of several columns, put its --on flags right after each --join."
     return [[name] for name in _for_each(names, n_joins, "--on", advice)]
 
 
 def _for_each(values: list[Any], n_joins: int, flag: str, advice: str = "") -> list[Any]:
+    """Return a value for each join, from a flag that was given once or once for each."""
     if not n_joins:
         raise ValueError(f"{flag} needs --join.")
     if len(values) not in (1, n_joins):
         raise ValueError(
             f"{flag} is given {len(values)} times. Give it once, or once for each --join.{advice}"
         )
-    return values * (n_joins // len(values))
+    return values * n_joins if len(values) == 1 else values
 
 
 def _flags_of_joins(options: argparse.Namespace) -> list[argparse.Namespace]:
+    """Return, for each join, its own values of ``--join-sep`` and the like."""
     each = [argparse.Namespace() for _ in options.join]
     for name, values in vars(options).items():
         if name.startswith("join_"):
@@ -183,8 +191,12 @@ def _flags_of_joins(options: argparse.Namespace) -> list[argparse.Namespace]:
 
 
 def _pairs(texts: list[str], flag: str) -> dict[str, str]:
+    """Return the values of a flag that takes NAME=VALUE. A bare name is its own value."""
     pairs: dict[str, str] = {}
-    for left, _, right in (text.rpartition("=") for text in texts):
-        if (other := pairs.setdefault(left or right, right)) != right:
-            raise ValueError(f'{flag} gives "{left or right}" both "{other}" and "{right}".')
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        name = name or value
+        earlier = pairs.setdefault(name, value)
+        if earlier != value:
+            raise ValueError(f'{flag} gives "{name}" both "{earlier}" and "{value}".')
     return pairs
