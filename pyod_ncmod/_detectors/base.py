@@ -22,7 +22,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._scores.selecting.thresholds import choose_threshold
 from pyod_ncmod._views.encoding.grouping import group_columns
 from pyod_ncmod._views.reading import reader as reading
-from pyod_ncmod._views.reading.embeddings import Effort
+from pyod_ncmod._views.reading.embeddings import EncoderOptions
 from pyod_ncmod._views.reading.layout import Layout
 from pyod_ncmod._views.reading.made_up import made_up_rows, without_encoders
 from pyod_ncmod._views.reading.source import Source
@@ -172,14 +172,14 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         scores = self.decision_function(X)
         return method(ScoreJudge(self, self._share), scores, *args, **kwargs)
 
-    def _wishes(self) -> reading.Wishes:
-        return reading.Wishes(self.views, self.column_types)
+    def _input_spec(self) -> reading.InputSpec:
+        return reading.InputSpec(self.views, self.column_types)
 
-    def _effort(self) -> Effort:
-        return Effort()
+    def _encoder_options(self) -> EncoderOptions:
+        return EncoderOptions()
 
     def _read_training(self, X: Any) -> Source:
-        source = reading.read_training(X, self._wishes(), self._effort())
+        source = reading.read_training(X, self._input_spec(), self._encoder_options())
         layout = source.layout
         if not (is_auto(self.views) and layout.automatic and layout.types and layout.types[0]):
             return source
@@ -188,7 +188,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     def _read(self, X: Any) -> Source:
         check_is_fitted(self)
-        return reading.read(X, self._layout, type(self).__name__, self._effort())
+        return reading.read(X, self._layout, type(self).__name__, self._encoder_options())
 
     def _score_all(self, source: Source) -> Array:
         scores = np.empty(len(source))

@@ -38,12 +38,24 @@ class DecidingDetector(MultiViewDetector):
         """Raise a ``ValueError`` if training rows score lower than new ones."""
 
     @property
+    def decisions_(self) -> Decider:
+        """The rule that turns scores into decisions, for scores that are already at hand.
+
+        It has ``p_values(scores)``, ``select(scores, fdr)`` and ``probabilities(scores)``, the last
+        of which says how likely each row is to be faulty.
+        """
+        check_is_fitted(self)
+        if "_decisions" not in vars(self):
+            self._decisions = self._make_decisions()
+        return self._decisions
+
+    @property
     def estimated_contamination_(self) -> float:
         """An estimate of the share of outliers in the training data, whatever ``contamination``.
 
         It runs low where faults look like normal rows.
         """
-        return self._decide().outlier_share
+        return self.decisions_.outlier_share
 
     def predict_pvalue(self, X: Any) -> Array:
         """Return conformal p-values for new rows: how often an inlier scores as high.
@@ -59,7 +71,7 @@ class DecidingDetector(MultiViewDetector):
         -------
         ndarray of shape (n_samples,)
         """
-        source, decisions = self._read(X), self._decide()
+        source, decisions = self._read(X), self.decisions_
         self._check_new_rows_compare()
         scores = self._score_all(source)
         p_values = decisions.p_values(scores)
@@ -85,23 +97,17 @@ class DecidingDetector(MultiViewDetector):
         boolean ndarray of shape (n_samples,)
         """
         check_number(fdr, "fdr", 0, 1, "neither")
-        decisions = self._decide()
+        decisions = self.decisions_
         if X is None:
             return decisions.select(self.decision_scores_, fdr)
         self._check_new_rows_compare()
         return decisions.select(self.decision_function(X), fdr)
 
-    def _decide(self) -> Decider:
-        check_is_fitted(self)
-        if "_decisions" not in vars(self):
-            self._decisions = self._make_decisions()
-        return self._decisions
-
     def _answers(self, X: Any) -> list[Any]:
-        decisions = self._decide()
+        decisions = self.decisions_
         scores, *others = super()._answers(X)
         decided = [self.select(), self.estimated_contamination_, decisions.p_values(scores)]
         return [scores, *others, *decided]
 
     def _deferred_state(self) -> dict[str, Any]:
-        return {"_tail": self._decide().tail}
+        return {"_tail": self.decisions_.tail}

@@ -25,7 +25,7 @@ from pyod_ncmod._views.encoding.encoding import Encoder
 from pyod_ncmod._views.encoding.horizons import Horizon
 from pyod_ncmod._views.encoding.plain import fit_plain_encoder
 from pyod_ncmod._views.reading.frames import as_input, declared_types
-from pyod_ncmod._views.reading.reader import Wishes
+from pyod_ncmod._views.reading.reader import InputSpec
 from pyod_ncmod._views.reading.source import Source
 from pyod_ncmod._views.reading.specs import ViewsSpec, is_auto
 from pyod_ncmod._views.reading.tables import UNREAD, ColumnTypes
@@ -184,7 +184,7 @@ class MultiViewEnsemble(DecidingDetector):
     def _members(self) -> Sequence[BaseDetector]:
         return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators
 
-    def _wishes(self) -> Wishes:
+    def _input_spec(self) -> InputSpec:
         """The ensemble keeps rows of its own, so it leaves out what all of its members do."""
         first, *others = (getattr(m, "column_types", None) or {} for m in self._members())
         unread = {
@@ -193,7 +193,7 @@ class MultiViewEnsemble(DecidingDetector):
             if kind in UNREAD and all(types.get(key) in UNREAD for types in others)
         }
         declared = {**unread, **(self.column_types or {})} if unread else self.column_types
-        return Wishes(self.views, declared)
+        return InputSpec(self.views, declared)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -148,6 +148,10 @@ class NCMOD(NeuralDetector):
         The columns of each view.
     column_types_ : dict
         How each column was read.
+    reference_rows_ : ndarray of int
+        The positions of the training rows that the model keeps.
+    decisions_ : object
+        The rule that turns scores into p-values and selections.
     estimated_contamination_ : float
         An estimate of the share of outliers in the training data.
 

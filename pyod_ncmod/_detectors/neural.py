@@ -5,7 +5,6 @@ Modules that need torch are imported on first use, so that registering with PyOD
 
 from __future__ import annotations
 
-import copy
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 from typing_extensions import Self
 
 from pyod_ncmod._base.parameters import (
@@ -29,8 +29,8 @@ from pyod_ncmod._scores.explaining.explanation import Explanation
 from pyod_ncmod._scores.selecting.decisions import Decider
 from pyod_ncmod._views.encoding.scaling import Preprocessing, Scaler
 from pyod_ncmod._views.plan import Plan
-from pyod_ncmod._views.reading.embeddings import Effort, Encoders, check_encoders
-from pyod_ncmod._views.reading.reader import MIN_ROWS, Wishes
+from pyod_ncmod._views.reading.embeddings import EncoderOptions, Encoders, check_encoders
+from pyod_ncmod._views.reading.reader import MIN_ROWS, InputSpec
 from pyod_ncmod._views.reading.source import Source
 from pyod_ncmod._views.views import Views, sample_rows
 
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     from pyod_ncmod._networks.training import Objective, TrainingState
     from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
     from pyod_ncmod._scores.explaining.explainer import Explainer
-    from pyod_ncmod._scores.explaining.partners import Partners
     from pyod_ncmod._scores.family import Reference
 
 _BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
@@ -117,7 +116,14 @@ class NeuralDetector(DecidingDetector):
         """What each view was taken for, which score parts run, and why. Print it to read it."""
         return self._model.plan
 
-    def explain(self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0) -> Explanation:
+    @property
+    def reference_rows_(self) -> Array:
+        """The positions of the training rows that the model keeps, and compares others with."""
+        return self._model.reference_rows
+
+    def explain(
+        self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0, diagnose: bool = True
+    ) -> Explanation:
         """Say why each row scores as it does: its kind, the view at fault, and the evidence.
 
         Parameters
@@ -128,28 +134,66 @@ class NeuralDetector(DecidingDetector):
             How many similar training rows to name.
         n_columns : int, default=0
             How many of each view's most unexpected columns to name.
+        diagnose : bool, default=True
+            ``False`` is much faster, and enough for scores, cells and neighbours. It skips most of
+            the evidence for the kind of outlier and the view at fault, which then mean little.
 
         Returns
         -------
         Explanation
         """
+        from pyod_ncmod._scores.explaining.explainer import Explainer
+
         check_count(n_neighbors, "n_neighbors")
         check_count(n_columns, "n_columns", 0)
         source = self._read(X)
+        if diagnose:
+            explainer = self._explainer
+        else:
+            explainer = Explainer(self._scorer, self._diagnosis_rule, parts=())
         with _cpu_as_default():
-            return self._explainer.explain(source, self.threshold_, n_neighbors, n_columns)
+            return explainer.explain(source, self.threshold_, n_neighbors, n_columns)
 
-    def _explain_cells(self, X: Any, n_neighbors: int) -> Explanation:
-        """Explain without the kind of outlier and the view at fault, which take the most time."""
-        from pyod_ncmod._scores.explaining.explainer import Explainer
+    def find_partners(self, X: Any, rows: Array) -> Array:
+        """Return what :meth:`Explanation.partners` does for some rows, without explaining any.
 
-        explainer = Explainer(self._scorer, self._diagnosis_rule, parts=())
+        Parameters
+        ----------
+        X : list, tuple or dict of views, or one matrix
+            The rows among which partners are sought.
+        rows : ndarray of int
+            The positions in ``X`` of the rows that need one.
+
+        Returns
+        -------
+        ndarray of shape (len(rows),)
+            Positions in ``X``, or -1 where no row fits clearly better.
+        """
+        source = self._read(X)
+        partners = self._explainer.partners(source)
+        return partners.find(rows) if partners else np.full(len(rows), -1)
+
+    def fit_decisions(self, scores: Array) -> Decider:
+        """Return a rule like ``decisions_``, but fitted to other scores than the training rows'.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n_samples,)
+            Of rows that are mostly inliers, such as those of groups that were held out.
+        """
+        check_is_fitted(self)
         with _cpu_as_default():
-            return explainer.explain(self._read(X), self.threshold_, n_neighbors, 0)
+            return self._scorer.decisions(scores)
 
-    def _partners(self, X: Any) -> Partners | None:
-        """Search all rows for partners, without explaining any."""
-        return self._explainer.partners(self._read(X))
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``device`` and ``verbose`` take effect at once, the others at ``fit``."""
+        super().set_params(**params)
+        if "device" in params and "_scorer" in vars(self):
+            from pyod_ncmod._math.device import choose
+
+            if self._scorer.evidence.reference.device != choose(self.device, required=False):
+                self._drop_caches()
+        return self
 
     def _check_parameters(self) -> None:
         from pyod_ncmod._math.device import choose
@@ -197,19 +241,19 @@ class NeuralDetector(DecidingDetector):
             check_positive(weight, f"score_parts[{name!r}]")
         return {name: float(weight) for name, weight in weights.items()}
 
-    def _wishes(self) -> Wishes:
+    def _input_spec(self) -> InputSpec:
         from pyod_ncmod._scores.registry import compares_views, needs_networks
 
         asked = self.score_parts or ()
         needs_two_views = self.task in ("join", "pairs")
         needs_two_views |= any(compares_views(name) or needs_networks(name) for name in asked)
-        return Wishes(self.views, self.column_types, self.label, self.encoders, needs_two_views)
+        return InputSpec(self.views, self.column_types, self.label, self.encoders, needs_two_views)
 
-    def _effort(self) -> Effort:
+    def _encoder_options(self) -> EncoderOptions:
         from pyod_ncmod._math.device import choose
 
         device = str(choose(self.device, required=False)) if self.encoders else None
-        return Effort(device, self.verbose == 1)
+        return EncoderOptions(device, self.verbose == 1)
 
     def _sample(
         self, source: Source, rng: np.random.RandomState, device: torch.device
@@ -225,7 +269,9 @@ class NeuralDetector(DecidingDetector):
         may_shift = self.n_components is not None  # the networks then centre their input anyway
         given = None if self.score_parts is None else self._given_weights()
         layout, plan = source.layout, None
-        horizon = Horizon.fit((views for _, views in source.chunks()), layout.types or [])
+        horizon = None
+        if source.expects_later_dates:
+            horizon = Horizon.fit((views for _, views in source.chunks()), layout.types or [])
         while True:
             rows = sample_rows(source.present, limit, rng)
             self._check_memory(source, len(rows), device)
@@ -351,16 +397,6 @@ class NeuralDetector(DecidingDetector):
 
         return Explainer(self._scorer, self._diagnosis_rule)
 
-    def _on(self, device: str) -> Self:
-        """Return a detector that scores as this fitted one does, but on ``device``."""
-        if self.device == device:
-            return self
-        moved = copy.copy(self)
-        moved.device = device
-        if "_scorer" in vars(self) and str(self._scorer.evidence.reference.device) != device:
-            moved._drop_caches()
-        return moved
-
     def _shown_encoders(self) -> set[str]:
         given = self.encoders.values() if isinstance(self.encoders, Mapping) else []
         return {os.fspath(name) for name in given if isinstance(name, str | os.PathLike)}
@@ -370,16 +406,14 @@ class NeuralDetector(DecidingDetector):
 
         if self.device == "cpu" or (self.device is None and not torch.cuda.is_available()):
             self._explainer  # noqa: B018 - the two share what it caches, which is so made only once
-        twin = super()._for_rehearsal()._on("cpu")
-        twin.verbose = 0
-        return twin
+        return super()._for_rehearsal().set_params(device="cpu", verbose=0)
 
     def _answers(self, X: Any) -> list[Any]:
         answers = super()._answers(X)
         if self._is_small:
             explanation = self.explain(X, n_columns=1)
             answers.append(explanation.score)
-            if explanation._cells:
+            if explanation.judged_columns:
                 explanation.cells()
         known = self._scorer.evidence.reference.rows[:_REHEARSED_ROWS]
         with _cpu_as_default():
@@ -392,11 +426,8 @@ class NeuralDetector(DecidingDetector):
             return self._scorer.contributions(self._scorer.prepare(views)).sum(axis=1)
 
     def _make_decisions(self) -> Decider:
-        return self._decisions_for(self.decision_scores_, self._tail)
-
-    def _decisions_for(self, scores: Array, tail: Any = None) -> Decider:
         with _cpu_as_default():
-            return self._scorer.decisions(scores, tail)
+            return self._scorer.decisions(self.decision_scores_, self._tail)
 
     def _deferred_state(self) -> dict[str, Any]:
         with _cpu_as_default():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import pickle
 from collections.abc import Iterator
@@ -88,10 +89,33 @@ def _tried(model: Any) -> Any:
     _require_shown_encoders(model)
     try:
         with np.errstate(all="ignore"):
-            model._rehearse()
+            _rehearse(model)
     except Exception as error:  # its message would blame the rows that it was tried on
         raise ValueError("it is damaged: its parts do not fit together") from error
     return model
+
+
+def _rehearse(model: Any) -> None:
+    """Try each detector that a model holds, and then the model, with no download and no GPU."""
+    if dataclasses.is_dataclass(model):
+        model = _with_rehearsed_detectors(model)
+    model._rehearse()
+
+
+def _with_rehearsed_detectors(value: Any) -> Any:
+    """Try each detector in a record, and return the record with copies that are fit for a trial."""
+    if public_path(type(value)):
+        value._rehearse()
+        return value._for_rehearsal()
+    if isinstance(value, list):
+        return list(map(_with_rehearsed_detectors, value))
+    if not dataclasses.is_dataclass(value) or isinstance(value, type):
+        return value
+    fields = {
+        field.name: _with_rehearsed_detectors(getattr(value, field.name))
+        for field in dataclasses.fields(value)
+    }
+    return dataclasses.replace(value, **fields)
 
 
 def _require_shown_encoders(model: Any) -> None:

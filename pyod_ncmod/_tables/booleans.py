@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from typing_extensions import Self
 
 from pyod_ncmod._base.records import stored
@@ -45,9 +44,6 @@ class Boolean(Column):
 
     def restore(self, values: Array) -> list[Any]:
         return [None if np.isnan(value) else bool(value > 0.5) for value in values]
-
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        return pd.Series(values, cells.index)
 
     def _parse_text(self, text: str) -> float:
         return _VALUES.get(text.lower().removesuffix(".0"), STRAY)

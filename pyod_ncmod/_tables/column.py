@@ -94,12 +94,6 @@ class Column:
         """Move estimates to the nearest values that the column could hold."""
         return values
 
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        """Return parsed cells in a form that a column of this type reads in any spelling."""
-        is_stray = np.isinf(values)
-        restored = pd.Series(self.restore(np.where(is_stray, np.nan, values)), cells.index)
-        return restored.astype(object).mask(is_stray, "stray") if is_stray.any() else restored
-
     def prepare(self, cells: pd.Series, spelling: Spelling) -> pd.Series:
         """Return the cells of a later table as ``parse`` expects them."""
         return cells

@@ -158,11 +158,6 @@ class Date(Column):
     def restore(self, values: Array) -> list[Any]:
         return list(self._as_index(values))
 
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        dates = pd.Series(self._as_index(values), cells.index)
-        is_stray = np.isinf(values)
-        return dates.astype(object).mask(is_stray, "stray") if is_stray.any() else dates
-
     def _as_index(self, values: Array) -> pd.DatetimeIndex:
         micros = np.round(np.clip(np.nan_to_num(values), -6.2e10, 2.534e11) * 1e6).astype("M8[us]")
         dates = pd.DatetimeIndex(micros).where(np.isfinite(values))

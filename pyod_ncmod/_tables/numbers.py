@@ -221,11 +221,6 @@ class Number(Column):
     def round(self, values: Array) -> Array:
         return values.round(self.max_decimals) if self.max_decimals < 12 else values
 
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        if not self.offset:
-            return pd.Series(values, cells.index)
-        return pd.Series(self.restore(values), cells.index, object).mask(np.isinf(values), "stray")
-
     @property
     def is_plain(self) -> bool:
         return not self.offset

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from typing_extensions import Self
 
 from pyod_ncmod._base.records import stored
-from pyod_ncmod._math.arrays import Array
 
 from .cells import NULLS, PLACEHOLDERS, Sample, as_code
 from .column import Column, Spelling
@@ -59,9 +57,6 @@ class _Words(Column):
 
     def parse_cell(self, cell: Any) -> float:
         return np.nan if (code := as_code(cell)) in self.blanks else digest(code)
-
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        return cells.astype(object).mask(np.isnan(values), None)
 
 
 @stored("category column", "blanks remark")

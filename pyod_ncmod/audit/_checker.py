@@ -173,7 +173,7 @@ class Checker:
         """Check a made-up table, and raise any ``Exception`` if that fails."""
         if not all(join.judges for join in self._joins):
             raise ValueError("A join has no judges.")
-        checker = self._with_judges(Judge.rehearsed)._without([])
+        checker = self._with_judges(Judge.validated)._without([])
         keys = [name for join in self._joins for name in join.on]
         table = made_up_table(self.profiles, keys)
         joined = [made_up_table(j.profiles, j.on.values()) for j in self._joins if j.profiles]
@@ -338,10 +338,7 @@ class Checker:
         for number, (join, matched) in enumerate(zip_longest(self._joins, given.matches)):
             second = [self.label] if self.label else list(join.profiles)
             table = for_judges(rows, self.profiles, second, matched, duplicates, self._encoded)
-            types = {name: rows.columns[name].type for name in table.inputs}
-            judges = join.judges or Judges.fit(
-                table, self._task, types, self.encoder, device, verbose
-            )
+            judges = join.judges or Judges.fit(table, self._task, self.encoder, device, verbose)
             if known := {start: block.judged[number].scores for start, block in in_blocks.items()}:
                 scores = Scores.of_blocks(known)
             else:

@@ -133,6 +133,18 @@ class Explanation:
         rows, lines = self._cells.most_suspect(n, self.row)
         return pd.DataFrame(lines).set_axis(self._labels[rows])
 
+    @property
+    def judged_columns(self) -> list[Any]:
+        """The columns whose cells are judged, named as in ``column_types_``."""
+        return [column.key for column in self._cells.columns] if self._cells else []
+
+    def rivals(self) -> list[list[Any]]:
+        """Name, for each row, the columns that could be wrong instead of its most suspect cell.
+
+        A repair of any of them would make the row fit as well.
+        """
+        return [self._cells.rivals_of(row) if self._cells else [] for row in range(len(self))]
+
     def _suspect_embeddings(self, n: int) -> pd.DataFrame:
         assert self._texts is not None
         scores = self.view_scores if self._log_ratios is None else self._log_ratios

@@ -86,9 +86,6 @@ class FormerColumn(Column):
     def round(self, values: Array) -> Array:
         return values if self.is_numeric else values.round()
 
-    def convert(self, cells: pd.Series, values: Array) -> pd.Series:
-        return cells
-
     def prepare(self, cells: pd.Series, spelling: Spelling) -> pd.Series:
         """Cells in another spelling are read as they are today, and written as this column's."""
         if self.blanks:

@@ -194,6 +194,7 @@ _ADDED_IN_4: dict[str, _State] = {
     "encoder": {"horizon": None, "rounding": None},
     "ensemble": {"selection": None},
     "file format": {"is_literal": True},
+    "layout": {"__record__": "former layout"},
     "scaler": {"power": 0.0, "normal_scores": None},
 }
 

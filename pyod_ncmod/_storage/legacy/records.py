@@ -1,4 +1,5 @@
 """Importing this module registers every record that no new fit makes."""
 
 from . import columns as columns
+from . import layouts as layouts
 from .scores import model as model

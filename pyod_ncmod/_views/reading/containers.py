@@ -18,6 +18,7 @@ from sklearn.utils import check_array
 
 from pyod_ncmod._math.arrays import Array, Matrix, cells, dense, map_cells
 from pyod_ncmod._tables.numbers import LARGEST_EXACT
+from pyod_ncmod._tables.table import Table
 
 _NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
 
@@ -42,7 +43,9 @@ class Selection:
 
 
 def column_of(data: Any, index: int) -> pd.Series:
-    """Return one column of a frame, a matrix or a ``Selection``."""
+    """Return one column of a frame, a ``Table``, a matrix or a ``Selection``."""
+    if isinstance(data, Table):
+        return column_of(data.written, index)
     if is_frame(data):
         return data.iloc[:, index]
     if isinstance(data, Selection):
@@ -52,6 +55,11 @@ def column_of(data: Any, index: int) -> pd.Series:
 
 def is_frame(data: Any) -> bool:
     return isinstance(data, pd.DataFrame)
+
+
+def as_frame(data: Any) -> Any:
+    """Turn a ``Table`` into a frame, and leave other data as it is."""
+    return data.restored() if isinstance(data, Table) else data
 
 
 def to_pandas(data: Any, where: str) -> Any:
@@ -117,6 +125,8 @@ def _to_series(column: Any) -> pd.Series:
 
 
 def column_labels(data: Any) -> list[Any] | None:
+    if isinstance(data, Table):
+        return column_labels(data.written)
     if is_frame(data):
         return data.columns.tolist()
     if isinstance(data, pd.Series) and isinstance(data.name, str) and data.name:
@@ -146,7 +156,9 @@ def shared_index(views: dict[str, Any]) -> Any:
 
 
 def as_table(data: Any, where: str, *, is_view: bool) -> Any:
-    """Return a matrix if all cells are numbers, and else a pandas frame."""
+    """Return a matrix if all cells are numbers, and else a pandas frame. A ``Table`` stays one."""
+    if isinstance(data, Table):
+        return data
     if isinstance(data, list | tuple):
         with contextlib.suppress(ValueError):  # as_matrix explains ragged rows
             array = np.asarray(data)

@@ -19,7 +19,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, Matrix, dense
 from pyod_ncmod._tables.cells import NULLS, plain
 
-from .containers import Selection, as_matrix, is_frame
+from .containers import Selection, as_frame, as_matrix, is_frame
 from .pretrained import open_model
 
 Encoders: TypeAlias = Mapping[Any, Any] | None
@@ -30,7 +30,7 @@ _BATCH = 256
 _MAX_WIDTH = 8192
 
 
-class Effort(NamedTuple):
+class EncoderOptions(NamedTuple):
     """Where encoders run, and whether they show their progress."""
 
     device: str | None = None
@@ -74,8 +74,11 @@ class Embedding:
                 raise ValueError("it is damaged: an encoder's fingerprint is of the wrong shape")
 
     @classmethod
-    def fit(cls, encoder: Any, data: Any, title: str, effort: Effort) -> tuple[Embedding, Any]:
+    def fit(
+        cls, encoder: Any, data: Any, title: str, options: EncoderOptions
+    ) -> tuple[Embedding, Any]:
         """Return the view too, encoded."""
+        data = as_frame(data)
         if isinstance(encoder, str) and encoder == PRECOMPUTED:
             matrix = as_matrix(data, title, is_view=True) if is_frame(data) else data
             return cls(None, matrix.shape[1]), matrix
@@ -93,8 +96,8 @@ class Embedding:
             encoder = clone(encoder).fit(items.values)
         embedding = cls(encoder, 0, items.is_text)
         if isinstance(encoder, str):
-            embedding = replace(embedding, fingerprint=embedding._probe(effort))
-        embedded = embedding._encode(items, title, effort)
+            embedding = replace(embedding, fingerprint=embedding._probe(options))
+        embedded = embedding._encode(items, title, options)
         return replace(embedding, width=embedded.shape[1]), embedded
 
     @property
@@ -102,28 +105,29 @@ class Embedding:
         """The name or folder of the model that ``apply`` opens, if there is one."""
         return [self.encoder] if isinstance(self.encoder, str) else []
 
-    def apply(self, data: Any, title: str, effort: Effort) -> Any:
+    def apply(self, data: Any, title: str, options: EncoderOptions) -> Any:
+        data = as_frame(data)
         if self.encoder is None:
             return as_matrix(data, title, is_view=True) if is_frame(data) else data
         if self.to_fetch:
-            now, then = self._probe(effort), np.asarray(self.fingerprint)
+            now, then = self._probe(options), np.asarray(self.fingerprint)
             limit = self.tolerance * np.linalg.norm(then)
             if now.shape != then.shape or not np.linalg.norm(now - then) <= limit:
                 raise ValueError(
                     f"The encoder {self.encoder!r} has changed since the fit, so the scores of "
                     f"{title} would mean nothing. Put the earlier model back, or fit again."
                 )
-        return self._encode(_Items.of(data, is_text=self.is_text), title, effort)
+        return self._encode(_Items.of(data, is_text=self.is_text), title, options)
 
-    def _probe(self, effort: Effort) -> Array:
-        return open_model(self.encoder, effort.device).encode(list(self.probes))
+    def _probe(self, options: EncoderOptions) -> Array:
+        return open_model(self.encoder, options.device).encode(list(self.probes))
 
-    def _encode(self, items: _Items, title: str, effort: Effort) -> Embedded:
+    def _encode(self, items: _Items, title: str, options: EncoderOptions) -> Embedded:
         model: Any = self.encoder
-        model = open_model(model, effort.device) if isinstance(model, str) else model
+        model = open_model(model, options.device) if isinstance(model, str) else model
         encode, pieces = getattr(model, "encode", None) or model.transform, []
         with tqdm(
-            None, f"Encoding {title}", len(items), leave=False, disable=not effort.verbose
+            None, f"Encoding {title}", len(items), leave=False, disable=not options.verbose
         ) as bar:
             for start in range(0, len(items), _BATCH):
                 batch = items.batch(slice(start, start + _BATCH))

@@ -1,7 +1,8 @@
-"""Turn views back into frames, for a detector that reads them again."""
+"""Turn views back into input, for another detector."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,22 +10,26 @@ import pandas as pd
 
 from pyod_ncmod._math.arrays import Array, dense
 from pyod_ncmod._tables.column import Column
+from pyod_ncmod._tables.table import Table
 from pyod_ncmod._views.views import Views, with_holes
 
 from .layout import Layout
 
 
 def as_input(views: Views, layout: Layout) -> Any:
-    """Return one table if the user named no views, and else a list or dict of them."""
+    """Return one table or matrix if the user named no views, and else a list or dict of them."""
     tables = [_table(views, layout, view, block) for view, block in enumerate(with_holes(views))]
     if not layout.automatic:
         return dict(zip(layout.keys, tables, strict=True)) if layout.keys else tables
     order = np.argsort(np.concatenate(layout.columns))
-    if not any(isinstance(table, pd.DataFrame) for table in tables):
+    if not any(isinstance(table, Table) for table in tables):
         return np.hstack([dense(table) for table in tables])[:, order]
-    frames = [t if isinstance(t, pd.DataFrame) else pd.DataFrame(dense(t)) for t in tables]
-    names = layout.feature_names or range(len(order))
-    return pd.concat(frames, axis=1).iloc[:, order].set_axis(names, axis=1)
+    whole = _table_of(
+        np.hstack([dense(block) for block in with_holes(views)]),
+        [words for view in sorted(views.words) for words in views.words[view].T],
+        [column for columns in layout.types or [] for column in columns],
+    ).select(order.tolist())
+    return _named(whole, layout.feature_names)
 
 
 def declared_types(layout: Layout) -> dict[int, str] | None:
@@ -45,16 +50,19 @@ def _table(views: Views, layout: Layout, view: int, block: Array) -> Any:
     is_plain = all(column.is_numeric for column in types) and not np.isinf(block).any()
     if is_plain and not layout.labels[view]:
         return block
-    words: Any = iter(views.words[view].T if view in views.words else [])
-    columns = [
-        pd.Series(next(words), dtype=object) if column.holds_words else _column(column, values)
-        for column, values in zip(types, block.T, strict=True)
-    ]
-    return pd.concat(columns, axis=1).set_axis(layout.labels[view] or range(len(types)), axis=1)
+    words = list(views.words[view].T) if view in views.words else []
+    return _named(_table_of(block, words, types), layout.labels[view])
 
 
-def _column(column: Column, values: Array) -> pd.Series:
-    is_stray = np.isinf(values)
-    known = np.where(is_stray, np.nan, values)
-    cells = pd.Series(known if column.is_numeric else column.restore(known))
-    return cells.astype(object).mask(is_stray, "stray") if is_stray.any() else cells
+def _table_of(values: Array, words: list[Array], columns: list[Column]) -> Table:
+    """Return a table whose columns go by position. Only words are known as they were written."""
+    written = pd.DataFrame(values)
+    positions = [position for position, column in enumerate(columns) if column.holds_words]
+    for position, cells in zip(positions, words, strict=True):
+        written[position] = pd.Series(cells, dtype=object)
+    return Table(written, dict(enumerate(columns)), pd.DataFrame(values))
+
+
+def _named(table: Table, names: list[str] | None) -> Table:
+    """Label the written cells, whose names may repeat."""
+    return replace(table, written=table.written.set_axis(names or range(table.shape[1]), axis=1))

@@ -9,6 +9,7 @@ from typing import Any
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import Column
+from pyod_ncmod._tables.table import ParsedColumn
 
 from .embeddings import Embedding
 
@@ -46,6 +47,10 @@ class Layout:
 
     def encoded_width(self, view: int) -> int:
         return self.embeddings[view].width if view in self.embeddings else self.widths[view]
+
+    def values_of(self, parsed: ParsedColumn, column: Column) -> Array:
+        """Return the values of a ``Table``'s column for one of ``types``."""
+        return parsed.read_as(column)
 
     def column_names(self, view: int) -> list[Any]:
         """Name a view's columns, or else give their positions in the one-matrix form."""

@@ -10,6 +10,7 @@ import numpy as np
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._views.views import Views
 
+from .containers import as_frame
 from .frames import as_input
 from .layout import Layout
 
@@ -51,4 +52,8 @@ def made_up_rows(layout: Layout, *, has_gaps: bool) -> Any:
             words[view] = np.where(np.isnan(values), np.array(None), np.char.mod("word %s", values))
     if has_gaps and len(blocks) > 1 and not layout.automatic:
         present[1, 0] = False
-    return as_input(Views(blocks, present, words).only(present), layout)
+    X = as_input(Views(blocks, present, words).only(present), layout)
+    # As frames, so that the columns are tried too.
+    if isinstance(X, dict):
+        return {key: as_frame(view) for key, view in X.items()}
+    return [as_frame(view) for view in X] if isinstance(X, list) else as_frame(X)

@@ -8,19 +8,20 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.table import Table
 
 from . import containers, specs, tables
-from .embeddings import PRECOMPUTED, Effort, Embedding, Encoders, as_column
+from .embeddings import PRECOMPUTED, Embedding, EncoderOptions, Encoders, as_column
 from .layout import Layout, find_label
 from .source import Source
 
 MIN_ROWS = 4
 
 _MAX_CLASSES = 50
-_QUIET = Effort()
+_QUIET = EncoderOptions()
 
 
-class Wishes(NamedTuple):
+class InputSpec(NamedTuple):
     """What a detector's parameters say about how to read its input."""
 
     views: specs.ViewsSpec = None
@@ -30,12 +31,17 @@ class Wishes(NamedTuple):
     needs_two_views: bool = False  # so one matrix without named views is cut in halves
 
 
-def read_training(X: Any, wishes: Wishes, effort: Effort = _QUIET) -> Source:
+Wishes = InputSpec  # the name under which ``datasets`` imports it
+
+
+def read_training(X: Any, input_spec: InputSpec, options: EncoderOptions = _QUIET) -> Source:
     """Read the input of ``fit``, and work out its layout and the types of its columns."""
-    encoders, label, declared = wishes.encoders or {}, wishes.label, wishes.column_types
+    encoders, label, declared = input_spec.encoders or {}, input_spec.label, input_spec.column_types
     raw = [key for key, e in encoders.items() if not (isinstance(e, str) and e == PRECOMPUTED)]
-    n_blocks = 2 if wishes.needs_two_views else 1
-    arranged = _arrange_training(_with_columns(X, raw), wishes.views, n_blocks, label, [*encoders])
+    n_blocks = 2 if input_spec.needs_two_views else 1
+    arranged = _arrange_training(
+        _with_columns(X, raw), input_spec.views, n_blocks, label, [*encoders]
+    )
     layout, views = arranged.layout, arranged.views()
     if label is not None and isinstance(declared or {}, Mapping):
         declared = {**_classes_as_categories(views, layout, label), **(declared or {})}
@@ -45,9 +51,9 @@ def read_training(X: Any, wishes: Wishes, effort: Effort = _QUIET) -> Source:
     # Encoding is slow, so whatever is wrong with the other views is said first.
     layout = replace(layout, embeddings=dict.fromkeys(by_view, Embedding(None, 0)))
     types = tables.infer_types(views, layout, declared)
-    fitted = {v: Embedding.fit(by_view[v], views[v], layout.titles[v], effort) for v in by_view}
+    fitted = {v: Embedding.fit(by_view[v], views[v], layout.titles[v], options) for v in by_view}
     layout = replace(layout, types=types, embeddings={v: fitted[v][0] for v in sorted(fitted)})
-    return replace(arranged, layout=layout).read(effort, {v: fitted[v][1] for v in fitted})
+    return replace(arranged, layout=layout).read(options, {v: fitted[v][1] for v in fitted})
 
 
 def _with_columns(X: Any, keys: Collection[Any]) -> Any:
@@ -69,7 +75,7 @@ def _find_view(key: Any, layout: Layout) -> int:
 def _classes_as_categories(views: list[Any], layout: Layout, label: Any) -> dict[Any, str]:
     """Classes are often numbered, and class 3 is no nearer to 2 than to 7."""
     view, column = find_label(label, layout)
-    if column is None and layout.widths[view] > 1:
+    if isinstance(views[view], Table) or (column is None and layout.widths[view] > 1):
         return {}
     cells = containers.column_of(views[view], column or 0)
     if not 1 < cells.astype(str).nunique() <= min(_MAX_CLASSES, len(cells) / 2):
@@ -97,7 +103,7 @@ def read_numbers(X: Any, spec: specs.ViewsSpec) -> Source:
     return _arrange_training(X, spec, 2).read()
 
 
-def read(X: Any, layout: Layout, detector: str, effort: Effort = _QUIET) -> Source:
+def read(X: Any, layout: Layout, detector: str, options: EncoderOptions = _QUIET) -> Source:
     """Read input to be scored, in either form, and check that it matches the layout."""
     raw = [view for view, embedding in layout.embeddings.items() if embedding.encoder is not None]
     X = _with_columns(
@@ -113,7 +119,7 @@ def read(X: Any, layout: Layout, detector: str, effort: Effort = _QUIET) -> Sour
                     f"{layout.widths[view]} at fit. Pass the same views in the same order, each "
                     "with one row per sample."
                 )
-        return _Arranged(layout, given.contents, given.row_labels).read(effort)
+        return _Arranged(layout, given.contents, given.row_labels).read(options)
     (matrix,), (labels,), index = _convert_matrix(X)
     if matrix.shape[1] != layout.n_features:
         known = [name for names in layout.labels for name in names or []]
@@ -126,7 +132,7 @@ def read(X: Any, layout: Layout, detector: str, effort: Effort = _QUIET) -> Sour
         # Groups that we found list numbered columns in any order.
         is_numbered = layout.labels[view] == [] and _names(labels) == []
         _check_names(layout, view, [] if is_numbered else _names(labels, columns))
-    return _Arranged(layout, [matrix], index, joined=True).read(effort)
+    return _Arranged(layout, [matrix], index, joined=True).read(options)
 
 
 class _Converted(NamedTuple):
@@ -151,12 +157,17 @@ class _Arranged:
         if not self.joined:
             return self.contents[view]
         (data,), columns = self.contents, self.layout.columns[view]
+        if isinstance(data, Table):
+            names = list(data.columns)
+            return data.select(names[position] for position in columns)
         if not containers.is_frame(data):
             return containers.Selection(data, columns)
         # Columns are picked first, because those outside every view may hold anything.
         return containers.as_table(data.iloc[:, columns], self.layout.titles[view], is_view=True)
 
-    def read(self, effort: Effort = _QUIET, encoded: Mapping[int, Any] | None = None) -> Source:
+    def read(
+        self, options: EncoderOptions = _QUIET, encoded: Mapping[int, Any] | None = None
+    ) -> Source:
         """``encoded`` has the embeddings, by view, if they are already made."""
         layout, given, read, complaints = self.layout, [], [], tables.Complaints()
         few_of_all = tables.few_cells(self.contents[0]) if self.joined else None
@@ -168,17 +179,16 @@ class _Arranged:
             else:
                 few = tables.few_cells(data := self._view(view))
             given.append(data)
-            is_matrix = few is None and not containers.is_frame(data)
+            is_matrix = few is None and not (containers.is_frame(data) or isinstance(data, Table))
             if data is not None and view in layout.embeddings:
                 embedding = layout.embeddings[view]
-                read.append(encoded[view] if encoded else embedding.apply(data, title, effort))
+                read.append(encoded[view] if encoded else embedding.apply(data, title, options))
             elif data is None or (is_matrix and all(column.is_plain for column in types)):
                 read.append(data)
             elif types:
-                names = layout.column_names(view)
-                read.append(tables.read_table(data, few, types, title, names, complaints))
+                read.append(tables.read_table(data, few, layout, view, complaints))
             else:
-                read.append(containers.as_matrix(data, title, is_view=True))
+                read.append(containers.as_matrix(containers.as_frame(data), title, is_view=True))
         complaints.raise_any()
         return Source(layout, read, given, self.index)
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pyod_ncmod._math.arrays import Array, Matrix, cells, dense
+from pyod_ncmod._tables.table import Table
 from pyod_ncmod._views.views import Views
 
 from .containers import as_floats, count_by_row
@@ -88,6 +89,11 @@ class Source:
         for start in range(0, len(self), step):
             rows = slice(start, start + step)
             yield rows, self.take(rows)
+
+    @property
+    def expects_later_dates(self) -> bool:
+        """Whether time may pass before other rows are scored. Only a ``Table`` can deny it."""
+        return all(data.expects_later_dates for data in self.given if isinstance(data, Table))
 
     @property
     def cells_per_row(self) -> float:

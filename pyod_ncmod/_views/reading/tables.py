@@ -14,6 +14,7 @@ from pyod_ncmod._math.arrays import Array, dense
 from pyod_ncmod._tables.column import Column, Spelling
 from pyod_ncmod._tables.inference import TYPES, Request, infer_table
 from pyod_ncmod._tables.numbers import Number
+from pyod_ncmod._tables.table import Table
 
 from .containers import column_of
 from .layout import Layout
@@ -85,7 +86,7 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
     for view, (data, names) in enumerate(zip(views, keys, strict=True)):
         given = declared or {}
         kinds = [next((given[key] for key in column if key in given), None) for column in names]
-        is_matrix = not isinstance(data, pd.DataFrame)
+        is_matrix = not isinstance(data, pd.DataFrame | Table)
         is_vector = is_matrix and data.shape[1] > MAX_COLUMNS and set(kinds) <= {None, "number"}
         is_vector |= view in layout.embeddings
         if view in layout.embeddings and set(kinds) & set(UNREAD):
@@ -94,9 +95,12 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
                 "column. Take that column out of the view."
             )
         types.append([] if is_vector else [Number()] * len(names))
-        if not is_vector:
-            asked = _requests(data, [column[-1] for column in names], kinds)
-            requests |= {(view, index): request for index, request in asked.items()}
+        if is_vector:
+            continue
+        if isinstance(data, Table):
+            types[view] = list(data.columns.values())
+        asked = _requests(data, [column[-1] for column in names], kinds)
+        requests |= {(view, index): request for index, request in asked.items()}
     _fill(types, requests, titles)
     # These views were chosen for what looks like an id or a constant.
     idle = [view for view, columns in enumerate(types) if not any(c.is_used for c in columns)]
@@ -108,7 +112,15 @@ def infer_types(views: list[Any], layout: Layout, declared: ColumnTypes) -> list
 
 
 def _requests(data: Any, names: list[Any], kinds: list[str | None]) -> dict[int, Request]:
-    """Ask about the columns that may be more than plain numbers."""
+    """Ask about the columns that may be more than plain numbers, or that a ``Table`` has as
+    another type than is declared.
+    """
+    if isinstance(data, Table):
+        return {
+            index: Request(data.column_at(index).restored(), names[index], kind)
+            for index, (column, kind) in enumerate(zip(data.columns.values(), kinds, strict=True))
+            if kind not in (None, column.type)
+        }
     needs_look, ignorable = np.ones(len(names), bool), ["id", "constant"]
     if not isinstance(data, pd.DataFrame):
         # Among pixels or word counts, a constant column is one that was not yet used.
@@ -149,19 +161,26 @@ def few_cells(data: Any) -> Array | None:
 
 
 def read_table(
-    data: Any,
-    few: Array | None,
-    columns: list[Column],
-    title: str,
-    names: list[Any],
-    complaints: Complaints,
+    data: Any, few: Array | None, layout: Layout, view: int, complaints: Complaints
 ) -> ParsedView:
-    """``few`` are the ``few_cells`` of the same columns."""
+    """Parse one view's columns. ``few`` are their ``few_cells``."""
+    assert layout.types
+    columns = layout.types[view]
+    title = layout.titles[view]
+    names = layout.column_names(view)
     values, words = np.zeros(data.shape), []
     for index, (column, name) in enumerate(zip(columns, names, strict=True)):
         if not column.is_used and column.constant is None:
             continue
-        if few is not None and column.is_read_by_cell:
+        cells: Any
+        if isinstance(data, Table):
+            parsed = data.column_at(index)
+            cells = parsed.written
+            with complaints.about(title, name):
+                values[:, index] = layout.values_of(parsed, column)
+            if column.holds_words and not parsed.column.holds_words:
+                cells = parsed.restored()
+        elif few is not None and column.is_read_by_cell:
             cells = few[:, index]
             values[:, index] = [np.nan if c is None else column.parse_cell(c) for c in cells]
         else:

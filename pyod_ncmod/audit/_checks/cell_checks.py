@@ -118,11 +118,16 @@ def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
 def _mended(table: Parsed, lines: pd.DataFrame) -> Parsed:
     """The detectors would take each misspelling for a category of its own."""
     lines = lines[lines["kind"].isin(SPELLING_KINDS) & (lines["probability"] >= MENDED_FROM)]
-    changed = {}
+    inputs = table.adjusted
+    written = inputs.written.copy(deep=False)
+    values = {}
     for name, own in lines.groupby("column"):
-        if name in table.inputs and table.columns[name].holds_words:
-            changed[name] = cells = table.inputs[name].astype(object).copy()
-            cells.iloc[own["rows"].to_numpy()] = (
-                own["expected"].where(own["sureness"] >= 0.5, None).to_numpy()
-            )
-    return replace(table, inputs=table.inputs.assign(**changed))
+        if name in inputs.values and inputs.columns[name].holds_words:
+            rows = own["rows"].to_numpy()
+            words = own["expected"].astype(object).where(own["sureness"] >= 0.5, None)
+            cells = written[name].to_numpy(object, copy=True)
+            cells[rows] = words.to_numpy()
+            written[name] = pd.Series(cells, written.index, object)
+            values[name] = inputs.values[name].to_numpy(copy=True)
+            values[name][rows] = inputs.columns[name].parse(words)
+    return replace(table, adjusted=replace(inputs.with_values(values), written=written))

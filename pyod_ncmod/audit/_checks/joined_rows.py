@@ -34,13 +34,15 @@ def for_judges(
     encoded: Collection[str],
 ) -> CheckedTable:
     every = np.arange(len(rows.written))
-    names = [name for name in rows.inputs if name in own or name in second]
+    names = [name for name in rows.values if name in own or name in second]
     records, keys = np.full(len(every), -1), np.full(len(every), None)
     if matched:
         records, keys = matched.records, np.where(matched.records >= 0, matched.loose_keys, keys)
-    is_filled = rows.inputs[names].notna().to_numpy() & rows.values[names].notna().to_numpy()
+    is_filled = (
+        rows.adjusted.values[names].notna().to_numpy() & rows.values[names].notna().to_numpy()
+    )
     return CheckedTable(
-        inputs=rows.inputs[names],
+        inputs=rows.adjusted.select(names),
         second=[name for name in names if name in second],
         has_cells=is_filled.any(axis=1) & (duplicates.first == every),
         records=records,

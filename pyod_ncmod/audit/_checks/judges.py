@@ -19,6 +19,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._detectors.ncmod import NCMOD
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._scores.selecting.decisions import Decider
+from pyod_ncmod._tables.table import Table
 from pyod_ncmod._tables.words import digest
 
 _MIN_RECORDS = 40  # fewer are more like categories, which only their own rows can describe
@@ -31,19 +32,18 @@ class Judge:
     detector: NCMOD
     training_rows: dict[int, list[str]]  # as text, to show beside a finding
 
-    def rehearsed(self) -> Judge:
-        """Try its detector, and return a judge that fetches nothing and takes no GPU."""
-        self.detector._rehearse()
-        if set(self.training_rows) != set(self.detector._model.reference_rows.tolist()):
+    def validated(self) -> Judge:
+        """Return it, once sure that it can show each row that its detector may name."""
+        if set(self.training_rows) != set(self.detector.reference_rows_.tolist()):
             raise ValueError("The rows to show are not the reference rows.")
-        return replace(self, detector=self.detector._for_rehearsal())
+        return self
 
     def on(self, device: str) -> Judge:
-        return replace(self, detector=self.detector._on(device))
+        return replace(self, detector=copy.copy(self.detector).set_params(device=device))
 
 
 class CheckedTable(NamedTuple):
-    inputs: pd.DataFrame
+    inputs: Table
     second: list[str]  # the columns of the label, the joined record or the right side
     has_cells: Array  # (n_rows,)
     records: Array  # (n_rows,): the position of each row's joined record, or -1
@@ -53,17 +53,17 @@ class CheckedTable(NamedTuple):
 
     def take(self, rows: Array) -> Any:
         """Return some rows in the form that the detectors take."""
-        inputs = self.inputs.iloc[rows]
+        inputs = self.inputs.take(rows)
         if not (self.second or self.encoded):
             return inputs
-        return {view: inputs[names] for view, names in self.view_columns.items()}
+        return {view: inputs.select(names) for view, names in self.view_columns.items()}
 
     @property
     def view_columns(self) -> dict[str, list[str]]:
         """Each side is a view, and so are its encoded columns."""
         views: dict[str, list[str]] = {"first": [], "first text": []}
         views |= {"second": [], "second text": []}
-        for name in self.inputs:
+        for name in self.inputs.columns:
             side = "second" if name in self.second else "first"
             views[side + " text" * (name in self.encoded)].append(name)
         return {view: names for view, names in views.items() if names}
@@ -116,12 +116,11 @@ class Judges:
         cls,
         table: CheckedTable,
         task: str,
-        column_types: dict[str, str],
         encoder: str | None,
         device: str,
         verbose: int,
     ) -> Judges:
-        params: dict[str, Any] = {"task": task, "column_types": column_types, "verbose": verbose}
+        params: dict[str, Any] = {"task": task, "verbose": verbose}
         params["device"] = device
         params["label"] = "second" if task == "labels" else None
         params["views"] = None if table.second or table.encoded else 1
@@ -164,7 +163,7 @@ class Judges:
             scores = (
                 detector.decision_scores_ if is_training else _score(judge, table, rows, verbose)
             )
-            return [Scored(judge, rows, scores, detector._decide())]
+            return [Scored(judge, rows, scores, detector.decisions_)]
 
         members = np.flatnonzero(table.has_cells)
         if not self.by_fold:
@@ -174,7 +173,7 @@ class Judges:
         is_new = keys.notna().to_numpy() & ~np.isin(_digests(keys.to_numpy()), self.known_keys)
         joined = members[is_new | (keys.notna() & keys.duplicated(keep=False)).to_numpy()]
         folds = _folds(table.keys[joined])
-        decisions = self.by_fold[0].detector._decisions_for(self.held_out_scores)
+        decisions = self.by_fold[0].detector.fit_decisions(self.held_out_scores)
         of_records = [
             Scored(judge, rows, _score(judge, table, rows, verbose), decisions)
             for fold, judge in enumerate(self.by_fold)
@@ -186,13 +185,7 @@ class Judges:
 
 def _fit_judge(table: CheckedTable, rows: Array, params: dict[str, Any]) -> Judge:
     detector = NCMOD(1e-9, random_state=0, **params).fit(table.take(rows))  # it has its own bar
-    # A check sees a whole table and moves its dates back. One that still lies ahead has slipped.
-    model, encoding = detector._model, detector._model.encoding
-    if encoding and encoding.encoder.horizon:
-        encoding = replace(encoding, encoder=replace(encoding.encoder, horizon=None))
-        detector._model = replace(model, encoding=encoding)
-        detector._drop_caches()
-    kept = detector._model.reference_rows
+    kept = detector.reference_rows_
     shown = dict(zip(kept.tolist(), table.show(rows[kept]), strict=True))
     return Judge(detector.set_params(verbose=0), shown)
 

@@ -59,11 +59,11 @@ def suspects(table: CheckedTable, scores: Scores, fdr: float, facts: Array) -> l
 
 def likelier_partners(table: CheckedTable, scores: Scores, rows: Array) -> Array:
     """Return, for each of ``rows``, the row whose right side suits its left better, or -1."""
-    found = np.full(len(table.inputs), -1)
+    found = np.full(len(table.inputs.values), -1)
     for judge, members, *_ in scores.of_rows if len(rows) else []:
-        if partners := judge.detector._partners(table.take(members)):
-            asked = np.flatnonzero(np.isin(members, rows))
-            found[members[asked]] = np.append(members, -1)[partners.find(asked)]
+        asked = np.flatnonzero(np.isin(members, rows))
+        partners = judge.detector.find_partners(table.take(members), asked)
+        found[members[asked]] = np.append(members, -1)[partners]
     return found[rows]
 
 
@@ -120,13 +120,14 @@ def _suspect_records(records: Array, selected: list[tuple[Judge, Array]]) -> Arr
 def _describe(
     judge: Judge, table: CheckedTable, rows: Array, is_suspect: Array, probabilities: Array
 ) -> Iterator[Suspect]:
-    explanation = judge.detector._explain_cells(table.take(rows), _N_SIMILAR)
-    verdicts, lines = explanation._cells, [list[dict[str, Any]]() for _ in rows]
-    if verdicts:
-        for line in explanation.cells(len(verdicts.columns)).to_dict("records"):
+    explanation = judge.detector.explain(table.take(rows), n_neighbors=_N_SIMILAR, diagnose=False)
+    rivals = explanation.rivals()
+    lines = [list[dict[str, Any]]() for _ in rows]
+    if explanation.judged_columns:
+        for line in explanation.cells(len(explanation.judged_columns)).to_dict("records"):
             lines[line["row"]].append(line)
     # An encoded text has no verdict of its own, but a finding can still show it.
-    texts = table.inputs[table.encoded].iloc[rows].notna()
+    texts = table.inputs.values[table.encoded].iloc[rows].notna()
     for index, column in zip(*np.nonzero(texts.to_numpy()), strict=True):
         lines[index].append({"column": table.encoded[column], **_NO_VERDICT})
     is_apart = explanation.parts["disagreement"] > explanation.score / 2
@@ -138,7 +139,7 @@ def _describe(
             score=float(explanation.score[index]),
             probability=float(probabilities[position]),
             cells=lines[index],
-            rivals=verdicts.rivals_of(index) if verdicts else [],
+            rivals=rivals[index],
             is_mismatch=bool(is_apart[index]),
             has_suspect_record=bool(is_suspect[position]),
             similar=[judge.training_rows[row] for row in similar[similar >= 0]],

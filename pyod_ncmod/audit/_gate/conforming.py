@@ -218,7 +218,7 @@ def _as_known(table: Parsed, profiles: Mapping[str, Profile]) -> Parsed:
             and (is_new := known.shared_novelties(values[name])).any()
         ):
             changed[name] = np.where(is_new, np.nan, values[name])
-    return replace(table.with_inputs(changed), shifts=shifts)
+    return replace(table, adjusted=table.adjusted.with_values(changed), shifts=shifts)
 
 
 def _parse(table: Written, first: dict[str, Column], ignored: Collection[str]) -> Parsed:
@@ -230,4 +230,6 @@ def _parse(table: Written, first: dict[str, Column], ignored: Collection[str]) -
             with complaints.about(table.name, name):
                 columns[name] = follow(first[name], cells, spelling)
     complaints.raise_any()
-    return Parsed.of(table, columns)
+    parsed = Parsed.of(table, columns)
+    # However the cells are spelled, their values are in the terms of the first table's columns.
+    return replace(parsed, adjusted=replace(parsed.adjusted, columns=first))

@@ -1,4 +1,4 @@
-"""A table whose columns have been read: each cell as it was written, beside its value."""
+"""Parse the table of a check."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import NULLS, distinct
 from pyod_ncmod._tables.column import Column, Spelling, Unreadable
 from pyod_ncmod._tables.inference import Request, infer_table
+from pyod_ncmod._tables.table import Table
 from pyod_ncmod._tables.unused import Ignored
 from pyod_ncmod._views.reading.tables import Complaints
 from pyod_ncmod.audit._words import count, examples, show
@@ -21,67 +22,72 @@ from .files import Written
 
 @dataclass(frozen=True)
 class Parsed:
-    written: pd.DataFrame
-    columns: dict[str, Column]
-    values: pd.DataFrame  # of the columns that are used, as ``Column.parse`` gives them
-    inputs: pd.DataFrame  # the same columns, in the form that the detectors take
-    spellings: dict[str, Spelling]  # of the table from which each column came
+    """A check's table as it was read, and as its detectors are to see it."""
+
+    table: Table
+    adjusted: Table  # without what is merely new or misspelt
+    spellings: dict[str, Spelling]  # of the file from which each column came
     hidden: tuple[str, ...] = ()
-    shifts: dict[str, Array] = field(default_factory=dict)  # seconds taken from dates in ``inputs``
+    shifts: dict[str, Array] = field(default_factory=dict)  # seconds taken from ``adjusted``
     departures: dict[str, Array] = field(default_factory=dict)  # marks, in columns of one number
 
     @classmethod
-    def of(cls, table: Written, columns: Mapping[str, Column]) -> Parsed:
-        written, values, inputs = table.cells.reset_index(drop=True), {}, {}
+    def of(cls, given: Written, columns: Mapping[str, Column]) -> Parsed:
+        cells = given.cells.reset_index(drop=True)
         for name, column in columns.items():
             if column.is_used:
-                cells = column.prepare(written[name], table.spelling)
-                values[name] = column.parse(cells)
-                inputs[name] = column.convert(cells, values[name])
+                cells[name] = column.prepare(cells[name], given.spelling)
+        table = Table.parse(cells, columns)
         return cls(
-            table.cells,
-            dict(columns),
-            pd.DataFrame(values, written.index),
-            pd.DataFrame(inputs, written.index),
-            dict.fromkeys(columns, table.spelling),
+            replace(table, written=given.cells),
+            # A check moves a later table's dates back. One that still lies ahead has slipped.
+            replace(table, expects_later_dates=False),
+            dict.fromkeys(columns, given.spelling),
         )
+
+    @property
+    def written(self) -> pd.DataFrame:
+        return self.table.written
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        return self.table.columns
+
+    @property
+    def values(self) -> pd.DataFrame:
+        return self.table.values
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The columns that are used, as a frame that needs no spelling. Stray cells stay as is."""
+        restored = self.adjusted.select(self.values).restored()
+        for name, values in self.values.items():
+            if (is_stray := np.isinf(values.to_numpy())).any():
+                written = self.written[name].to_numpy(object)
+                restored[name] = restored[name].astype(object).mask(is_stray, written)
+        return restored
 
     def without(self, names: Collection[str]) -> Parsed:
         """Hide these columns from the detectors. They are still shown as they were written."""
-        blanks = {name: np.nan for name in names if name in self.values}
         return replace(
             self,
+            table=self.table.blanked(names),
+            adjusted=self.adjusted.blanked(names),
             hidden=tuple(name for name in self.columns if name in names),
-            values=self.values.assign(**blanks),
-            inputs=self.inputs.assign(**blanks),
         )
-
-    def with_inputs(self, values: Mapping[str, Array]) -> Parsed:
-        """Give the detectors other values in some columns."""
-        converted = {n: self.columns[n].convert(self.inputs[n], v) for n, v in values.items()}
-        return replace(self, inputs=self.inputs.assign(**converted))
 
     def joined(self, other: Parsed, records: Array) -> Parsed:
         """Put beside each row the row of ``other`` that ``records`` names, or blanks for -1."""
-
-        def join(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
-            # Nullable integers stay whole where a row has no record.
-            right = right.astype(
-                dict.fromkeys(right.select_dtypes("signedinteger", "timedelta"), "Int64")
-            )
-            taken = right.reset_index(drop=True).reindex(records).reset_index(drop=True)
-            return pd.concat([left.reset_index(drop=True), taken], axis=1).set_axis(left.index)
-
+        shifts = {name: seconds[records] for name, seconds in other.shifts.items()}
+        has_record = records >= 0
+        departures = {name: marks[records] & has_record for name, marks in other.departures.items()}
         return Parsed(
-            join(self.written, other.written),
-            self.columns | other.columns,
-            join(self.values, other.values),
-            join(self.inputs, other.inputs),
+            self.table.joined(other.table, records),
+            self.adjusted.joined(other.adjusted, records),
             self.spellings | other.spellings,
             self.hidden + other.hidden,
-            self.shifts | {name: shifts[records] for name, shifts in other.shifts.items()},
-            self.departures
-            | {n: marks[records] & (records >= 0) for n, marks in other.departures.items()},
+            self.shifts | shifts,
+            self.departures | departures,
         )
 
     def is_blank(self, name: str) -> Array:

@@ -1,0 +1,29 @@
+"""The layout of a detector of formats 1 to 3."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.column import Column
+from pyod_ncmod._tables.table import ParsedColumn
+from pyod_ncmod._views.reading.layout import Layout
+
+
+@stored("former layout", "n_features columns keys labels automatic types feature_names embeddings")
+@dataclass(frozen=True)
+class FormerLayout(Layout):
+    """The layout of a detector that a check or an ensemble may have fitted on converted frames.
+
+    Those had the word "stray" for each unreadable cell. Where it was common, the detector's own
+    column took it for the mark of a blank.
+    """
+
+    def values_of(self, parsed: ParsedColumn, column: Column) -> Array:
+        values = super().values_of(parsed, column)
+        if "stray" in column.blanks:
+            return np.where(np.isinf(values), np.nan, values)
+        return values
