@@ -41,7 +41,6 @@ _STORED_KEYS = {
     "_layout": "_layout",
     "_model": "_model",
     "_diagnosis_rule": "_diagnosis",
-    "_former_rule": "_decision",
     "_tail": "_tail",
     "_share": "_share",
     "_classes": "_classes",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -60,7 +60,9 @@ class _ProbeRule:
     "encoder selection",
 )
 @dataclass(frozen=True)
-class _Model:
+class EnsembleModel:
+    """What an ensemble learns beside its members."""
+
     method: str
     weights: Array
     n_buckets: int
@@ -72,10 +74,14 @@ class _Model:
     probes: Views  # show what lacking a view does to a score
     probe_rule: _ProbeRule
     encoder: Encoder | None  # for the members that take only complete numbers
-    selection: SelectionRule | None  # None in an older model, which has its own rule
+    selection: SelectionRule
 
     def __post_init__(self) -> None:
         check_choice(self.method, "method", _METHODS)  # a file must not name another function
+
+    def decisions(self, scores: Array, score: Callable[[Views], Array], tail: Any) -> Decider:
+        """Return the decisions that follow from the training ``scores``. ``score`` gives others."""
+        return Decisions(scores, np.asarray, InlierCurve(), self.selection, tail)
 
     @cached_property
     def corrections(self) -> dict[bytes, tuple[float, float, float]]:
@@ -135,8 +141,7 @@ class MultiViewEnsemble(DecidingDetector):
     """
 
     _family = "ensemble"
-    _model: _Model
-    _former_rule: Any = None  # by which an ensemble of formats 1 to 3 decides
+    _model: EnsembleModel
 
     def __init__(
         self,
@@ -248,7 +253,7 @@ class MultiViewEnsemble(DecidingDetector):
                 member.fit(X)
                 warn_if_batch_matters(member, X)
         scores = self._training_scores()
-        self._model = _Model(
+        self._model = EnsembleModel(
             method=self.method,
             weights=np.array(
                 [self.weights if self.weights is not None else [1] * scores.shape[1]], float
@@ -277,13 +282,7 @@ class MultiViewEnsemble(DecidingDetector):
         return scores
 
     def _make_decisions(self) -> Decider:
-        scores = self.decision_scores_
-        if self._former_rule:
-            return self._former_rule.of_ensemble(
-                scores, self._model.probes, self._score, self._tail
-            )
-        assert self._model.selection
-        return Decisions(scores, np.asarray, InlierCurve(), self._model.selection, self._tail)
+        return self._model.decisions(self.decision_scores_, self._score, self._tail)
 
     def _deferred_state(self) -> dict[str, Any]:
         """Other members may be unable to score decoys, and must still be stored."""

@@ -192,7 +192,7 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
 _ADDED_IN_4: dict[str, _State] = {
     "date column": {"reads_day_numbers": False},
     "encoder": {"horizon": None, "rounding": None},
-    "ensemble": {"selection": None},
+    "ensemble": {"__record__": "former ensemble"},
     "file format": {"is_literal": True},
     "layout": {"__record__": "former layout"},
     "scaler": {"power": 0.0, "normal_scores": None},
@@ -202,6 +202,9 @@ _ADDED_IN_4: dict[str, _State] = {
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
     if family == "checker":
         fitted = fitted | {"checker": checks.with_digested_keys(fitted["checker"])}
+    if family == "ensemble" and fitted:
+        fitted = dict(fitted)
+        fitted["_model"] = fitted["_model"] | {"selection": fitted.pop("_decision")}
     if family == "neural" and fitted:
         fitted = dict(fitted)
         task, rule = fitted.pop("_task"), fitted.pop("_decision")
