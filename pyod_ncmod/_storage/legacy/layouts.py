@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import Column
-from pyod_ncmod._tables.table import ParsedColumn
+from pyod_ncmod._tables.table import ParsedColumn, Table
 from pyod_ncmod._views.reading.layout import Layout
 
 
@@ -27,3 +28,11 @@ class FormerLayout(Layout):
         if "stray" in column.blanks:
             return np.where(np.isinf(values), np.nan, values)
         return values
+
+    def cells_to_embed(self, table: Table) -> pd.DataFrame:
+        cells = table.restored()
+        for name, values in table.values.items():
+            if (is_stray := np.isinf(values.to_numpy())).any():
+                word = "inf" if table.columns[name].is_plain else "stray"
+                cells[name] = cells[name].astype(object).mask(is_stray, word)
+        return cells

@@ -106,7 +106,6 @@ class Embedding:
         return [self.encoder] if isinstance(self.encoder, str) else []
 
     def apply(self, data: Any, title: str, options: EncoderOptions) -> Any:
-        data = as_frame(data)
         if self.encoder is None:
             return as_matrix(data, title, is_view=True) if is_frame(data) else data
         if self.to_fetch:

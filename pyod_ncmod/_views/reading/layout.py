@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import Column
-from pyod_ncmod._tables.table import ParsedColumn
+from pyod_ncmod._tables.table import ParsedColumn, Table
 
 from .embeddings import Embedding
 
@@ -51,6 +53,10 @@ class Layout:
     def values_of(self, parsed: ParsedColumn, column: Column) -> Array:
         """Return the values of a ``Table``'s column for one of ``types``."""
         return parsed.read_as(column)
+
+    def cells_to_embed(self, table: Table) -> pd.DataFrame:
+        """Return the cells of a ``Table`` as an encoder is to read them."""
+        return table.restored()
 
     def column_names(self, view: int) -> list[Any]:
         """Name a view's columns, or else give their positions in the one-matrix form."""

@@ -182,6 +182,7 @@ class _Arranged:
             is_matrix = few is None and not (containers.is_frame(data) or isinstance(data, Table))
             if data is not None and view in layout.embeddings:
                 embedding = layout.embeddings[view]
+                data = layout.cells_to_embed(data) if isinstance(data, Table) else data
                 read.append(encoded[view] if encoded else embedding.apply(data, title, options))
             elif data is None or (is_matrix and all(column.is_plain for column in types)):
                 read.append(data)
