@@ -37,28 +37,53 @@ def smallest(distances: Tensor, k: int, self_index: Tensor | Array) -> tuple[Ten
     return (values - nudge[indices]).clamp_(0, FAR), indices
 
 
+def least_distances(squared: Tensor, k: int) -> Tensor:
+    """Return the roots of each row's ``k`` least values in any order, with NaN for any ``FAR``."""
+    if squared.device.type == "cpu":  # NumPy selects several times as fast as torch
+        least = torch.from_numpy(np.partition(squared.numpy(), k - 1)[:, :k])
+    else:
+        least = squared.topk(k, largest=False, sorted=False).values
+    return torch.where(least < FAR, least.relu().sqrt(), torch.nan)
+
+
+class CodeDistances:
+    """Squared distances to the codes of some rows, over the views that two rows share.
+
+    Codes have the shape (n_views, n_rows, code_size), and their masks lack the last axis. The sum
+    over the shared views is scaled up to all views.
+    """
+
+    def __init__(self, others: Tensor, others_have: Tensor) -> None:
+        # |a|^2 + |b|^2 - 2ab for every shared view comes out of one matrix product.
+        pieces = [others, torch.ones_like(others[..., :1]), _squares(others)]
+        self._transposed = _side_by_side(pieces, others_have).T
+        self._others_have = others_have
+        self.n_others = others.shape[1]
+
+    def __call__(self, rows: Tensor, has: Tensor) -> Tensor:
+        """Return the shape (n_rows, n_others), with ``FAR`` where no view is shared."""
+        pieces = [-2 * rows, _squares(rows), torch.ones_like(rows[..., :1])]
+        distances = _side_by_side(pieces, has) @ self._transposed
+        if has.all() and self._others_have.all():
+            return distances
+        shared = has.T.to(rows.dtype) @ self._others_have.to(rows.dtype) / len(rows)
+        return distances.div_(shared).nan_to_num_(FAR)
+
+
 def nearest(
     rows: Tensor, has: Tensor, others: Tensor, others_have: Tensor, k: int, self_index: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Return the squared distances and indices of each row's nearest ``others``.
 
-    ``rows`` and ``others`` have the shape (n_views, n_rows or n_others, n_columns), and the masks
-    lack the last axis. Distances are summed over the views that two rows share, and scaled up to
-    all views. Both results have the shape (n_rows, k).
+    The arguments are as for ``CodeDistances``, and both results have the shape (n_rows, k).
     """
-    # |a|^2 + |b|^2 - 2ab for every shared view comes out of one matrix product.
-    left = _side_by_side([-2 * rows, _squares(rows), torch.ones_like(rows[..., :1])], has)
-    right = _side_by_side([others, torch.ones_like(others[..., :1]), _squares(others)], others_have)
-    k = min(k, len(right) - 1)
-    values = rows.new_full((len(left), k), FAR)
+    distances = CodeDistances(others, others_have)
+    k = min(k, distances.n_others - 1)
+    values = rows.new_full((rows.shape[1], k), FAR)
     indices = torch.zeros_like(values, dtype=torch.long)
-    is_complete = bool(has.all() and others_have.all())
-    for block in has.any(0).nonzero()[:, 0].split(max(16, _BLOCK_CELLS // len(right))):
-        distances = left[block] @ right.T
-        if not is_complete:
-            shared = has[:, block].T.to(rows.dtype) @ others_have.to(rows.dtype) / len(rows)
-            distances.div_(shared).nan_to_num_(FAR)  # 0 / 0 where no view is shared
-        values[block], indices[block] = smallest(distances, k, self_index[block])
+    for block in has.any(0).nonzero()[:, 0].split(max(16, _BLOCK_CELLS // distances.n_others)):
+        squared = distances(rows[:, block], has[:, block])
+        values[block], indices[block] = smallest(squared, k, self_index[block])
     return values, indices
 
 

@@ -33,10 +33,18 @@ class Distances:
         self._squares = precise(squared_lengths(rows), device)
 
     def squared(self, block: Matrix) -> Tensor:
-        """Return squared distances of shape (n_rows, n_reference)."""
+        """Return squared distances of shape (n_rows, n_reference). Rounding may leave -1e-16."""
         block = self._scaled(block)
-        squares = precise(squared_lengths(block), self._device)
-        return self._distances(self._inner_products(block), squares)
+        squares = squared_lengths(block)
+        if sparse.issparse(self._transposed):
+            return self._distances(self._inner_products(block), precise(squares, self._device))
+        # |a|^2 + |b|^2 - 2ab comes out of one matrix product, which saves passes over the result.
+        extended = np.column_stack([-2 * dense(block), squares, np.ones(len(squares))])
+        return precise(extended, self._device) @ self._extended
+
+    @cached_property
+    def _extended(self) -> Tensor:
+        return torch.vstack([self._transposed, torch.ones_like(self._squares), self._squares])
 
     def _scaled(self, block: Matrix) -> Matrix:
         return block.astype(np.float64) / self._spread

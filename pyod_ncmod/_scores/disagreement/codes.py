@@ -13,7 +13,14 @@ from torch import Tensor
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import batches
-from pyod_ncmod._math.neighbors import FAR, nearest, transfer_relations
+from pyod_ncmod._math.neighbors import (
+    FAR,
+    CodeDistances,
+    least_distances,
+    leave_out,
+    nearest,
+    transfer_relations,
+)
 from pyod_ncmod._networks import losses
 from pyod_ncmod._networks.folds import Folds
 from pyod_ncmod._scores.family import (
@@ -27,6 +34,7 @@ from pyod_ncmod._scores.family import (
     Rows,
 )
 from pyod_ncmod._views.encoding.projection import project
+from pyod_ncmod._views.views import Views
 
 
 @stored("codes", "folds n_neighbors temperature relation_transfer n_negatives remote_share")
@@ -88,19 +96,20 @@ class _Fold:
         """Return parts of shape (n_views, n_rows)."""
         inputs, lost, has = project(self._projections, rows.views, self._reference.device)
         codes = self._networks.encode(inputs)
+        units = losses.unit(codes)
         self_index = torch.as_tensor(rows.self_index, device=codes.device)
         parts = {}
         if "reconstruction" in names:
             error = losses.squared_distance(inputs, self._networks.decode(codes))
             parts["reconstruction"] = error + lost
         if "alignment" in names:
-            partners, linked = losses.other_views(losses.unit(codes), has)
-            cosines = (losses.unit(codes) * losses.unit(partners)).sum(-1)
+            partners, linked = losses.other_views(units, has)
+            cosines = (units * losses.unit(partners)).sum(-1)
             parts["alignment"] = torch.where(linked, 1 - cosines, torch.nan)
         if "contrastive" in names:
-            parts["contrastive"] = self._contrastive(losses.unit(codes), has, self_index)
+            parts["contrastive"] = self._contrastive(units, has, self_index)
         if "code_remoteness" in names:
-            parts["code_remoteness"] = self._remoteness(codes, has, self_index).expand_as(lost)
+            parts["code_remoteness"] = self._remoteness(units, has, self_index).expand_as(lost)
         if "consensus" in names or "distance" in names:
             others, others_have = self._reference_codes
             distances, neighbors = nearest(
@@ -113,28 +122,39 @@ class _Fold:
             parts["consensus"] = self._sum_of_k(per_view, others_have[:, neighbors] & found)
         return {name: torch.where(has, parts[name], torch.nan) for name in parts if name in names}
 
-    @cached_property
-    def _reference_codes(self) -> tuple[Tensor, Tensor]:
-        """Codes of shape (n_views, n_reference, code_size), and which of them exist."""
-        inputs, _, has = project(self._projections, self._reference.views, self._reference.device)
+    def _encode(self, views: Views) -> tuple[Tensor, Tensor]:
+        """Return codes of shape (n_views, n_rows, code_size), and which of them exist."""
+        inputs, _, has = project(self._projections, views, self._reference.device)
         return self._networks.encode(inputs), has
 
     @cached_property
+    def _reference_codes(self) -> tuple[Tensor, Tensor]:
+        return self._encode(self._reference.views)
+
+    @cached_property
+    def _sample_codes(self) -> tuple[Tensor, Tensor]:
+        """The unit codes of the first reference rows, which are a random sample."""
+        codes, has = self._encode(self._reference.views[: self._state.n_negatives])
+        return losses.unit(codes), has
+
+    @cached_property
     def _negatives(self) -> tuple[Tensor, Tensor]:
-        """Both sides of the first reference rows, which are a random sample."""
-        codes, has = (values[:, : self._state.n_negatives] for values in self._reference_codes)
-        partners, linked = losses.other_views(losses.unit(codes), has)
-        return losses.unit(torch.cat([codes, partners], 1)), torch.cat([has, linked], 1)
+        """Both sides of the sampled rows, as the contrastive loss takes them."""
+        codes, has = self._sample_codes
+        partners, linked = losses.other_views(codes, has)
+        return torch.cat([codes, losses.unit(partners)], 1), torch.cat([has, linked], 1)
+
+    @cached_property
+    def _to_sample(self) -> CodeDistances:
+        return CodeDistances(*self._sample_codes)
 
     def _remoteness(self, codes: Tensor, has: Tensor, self_index: Tensor) -> Tensor:
-        """The mean distance to the nearest rows in all unit codes together, of shape (n_rows,)."""
-        state = self._state
-        others, others_have = (values[:, : state.n_negatives] for values in self._reference_codes)
-        k = max(int(state.remote_share * others.shape[1]), state.n_neighbors)
-        squared, _ = nearest(
-            losses.unit(codes), has, losses.unit(others), others_have, k, self_index
-        )
-        return self._sum_of_k(squared.sqrt(), squared < FAR) / k
+        """Return the mean distance to the nearest rows in all unit codes, of shape (n_rows,)."""
+        n_sampled = self._to_sample.n_others
+        k = max(int(self._state.remote_share * n_sampled), self._state.n_neighbors)
+        n_found = min(k, n_sampled - 1)
+        squared = leave_out(self._to_sample(codes, has), self_index)
+        return least_distances(squared, n_found).nanmean(1) * (n_found / k)
 
     def _contrastive(self, codes: Tensor, has: Tensor, self_index: Tensor) -> Tensor:
         """RCPMOD's loss. Unit ``codes`` have the shape (n_views, n_rows, code_size)."""

@@ -6,7 +6,7 @@ reference lacks is far from everything in every view, which is no disagreement.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -70,32 +70,43 @@ class Neighbors(Family[NeighborsState]):
         return float((is_new | ~rows.views.present).all(axis=1).mean())
 
     def _search(self, rows: Rows) -> Array:
-        """Return the squared distance to the nearest row in a view and the rest together, and the
-        sum of those to the nearest in each. The shape is (2, n_rows, n_views).
+        """Return two squared distances for each row and view, in the shape (2, n_rows, n_views).
+
+        The first is to the nearest row in that view and the rest together. The second is the sum
+        of those to the nearest row in the view, and to the nearest in the rest.
         """
         result = np.empty((2, *rows.views.present.shape))
         for batch in batches(len(rows), self._batch_rows):
             squared = self._distances(rows[batch])
             has = torch.as_tensor(rows.views.present[batch].T, device=self.reference.device)
-            is_complete = bool(has.all() and self._has.all())
-            for view, own in enumerate(squared):
-                if view == 1 and len(squared) == 2:  # of two views, each is the other's rest
-                    result[:, batch, 1] = result[:, batch, 0]
-                    break
-                others = [index for index in range(len(squared)) if index != view]
-                rest = squared[others[0]]
-                if len(others) > 1 and is_complete:
-                    rest = sum((squared[index] for index in others[1:]), rest) / len(others)
-                elif len(others) > 1:
-                    known = [
-                        torch.where(squared[index] < FAR, squared[index], 0) for index in others
-                    ]
-                    rest = joint_distances(known, has[others], self._has[others])
-                    rest = torch.where(own < FAR, rest, FAR)
-                together = (own + rest).amin(1)
-                both = torch.stack([together, own.amin(1) + rest.amin(1)])
-                result[:, batch, view] = torch.where(together < FAR, both, torch.nan).cpu().numpy()
+            found = []
+            for own, rest in zip(squared, self._in_other_views(squared, has), strict=False):
+                apart = own.amin(1) + rest.amin(1)
+                together = rest.add_(own).amin(1)
+                found.append(torch.where(together < FAR, torch.stack([together, apart]), torch.nan))
+            result[:, batch] = torch.stack(found, 2).relu().cpu().numpy()
         return result
+
+    def _in_other_views(self, squared: list[Tensor], has: Tensor) -> Iterator[Tensor]:
+        """Yield for each view the mean of the others' squared distances, which may be overwritten.
+
+        Of two views each is the other's rest, so the first one speaks for both.
+        """
+        n_others = len(squared) - 1
+        if n_others == 1:
+            yield squared[1]
+        elif has.all() and self._has.all():
+            total = squared[0] / n_others
+            for own in squared[1:]:
+                total.add_(own, alpha=1 / n_others)
+            for own in squared:
+                yield torch.sub(total, own, alpha=1 / n_others)
+        else:
+            known = [torch.where(own < FAR, own, 0) for own in squared]
+            for view, own in enumerate(squared):
+                others = [index for index in range(len(squared)) if index != view]
+                rest = joint_distances([known[i] for i in others], has[others], self._has[others])
+                yield torch.where(own < FAR, rest, FAR)
 
     def _distances(self, rows: Rows) -> list[Tensor]:
         """Return squared distances by view: ``FAR`` to the row itself, or if a view is missing."""
