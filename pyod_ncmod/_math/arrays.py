@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
@@ -50,7 +49,23 @@ def scale_rows(block: Matrix, factors: Array) -> Matrix:
 
 
 def squared_lengths(block: Matrix) -> Array:
-    return row_norms(block.astype(np.float64, copy=False), squared=True)
+    """Return each row's sum of squares, in float64."""
+    values = cells(block).astype(np.float64, copy=False)
+    if sparse.issparse(block):
+        rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+        return np.bincount(rows, values**2, block.shape[0]).astype(np.float64)
+    return np.einsum("ij,ij->i", values, values)
+
+
+def least_nonzero(block: Matrix) -> Array:
+    """Return each column's smallest absolute value other than 0, or 0 if it has none."""
+    sizes = np.where(cells(block) != 0, np.abs(cells(block)), np.inf).astype(np.float64)
+    if sparse.issparse(block):
+        least = np.full(block.shape[1], np.inf)
+        np.minimum.at(least, block.indices, sizes)
+    else:
+        least = sizes.min(axis=0, initial=np.inf)
+    return np.where(np.isfinite(least), least, 0)
 
 
 def unit(vectors: Array) -> Array:

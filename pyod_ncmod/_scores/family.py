@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from pyod_ncmod._base.records import stored
-from pyod_ncmod._math.arrays import Array, batches, spread
+from pyod_ncmod._math.arrays import Array, batches, least_nonzero, spread
 from pyod_ncmod._networks.folds import Folds
 from pyod_ncmod._tables.words import digest
 from pyod_ncmod._views.encoding.design import Design, DesignState
@@ -205,6 +205,11 @@ class Reference:
     def spreads(self) -> list[float]:
         """The root of each view's total variance."""
         return [spread(self.views.observed(view)) for view in range(len(self.views.blocks))]
+
+    @cached_property
+    def smallest_steps(self) -> list[Array]:
+        """By view and column, the smallest departure from the median, which scaling put at 0."""
+        return [least_nonzero(self.views.observed(view)) for view in range(len(self.views.blocks))]
 
     @cached_property
     def _index(self) -> SignatureIndex:

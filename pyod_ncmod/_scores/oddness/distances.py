@@ -16,9 +16,9 @@ import torch
 from torch import Tensor
 
 from pyod_ncmod._base.records import stored
-from pyod_ncmod._math.arrays import Array, Matrix, compressed, map_cells, squared_lengths
+from pyod_ncmod._math.arrays import Array, Matrix, map_cells, squared_lengths
 from pyod_ncmod._math.device import precise
-from pyod_ncmod._math.neighbors import FAR, leave_out
+from pyod_ncmod._math.neighbors import FAR, least_distances, leave_out
 from pyod_ncmod._math.whitening import InnerProducts, Whitened
 from pyod_ncmod._scores.family import (
     BATCH_ROWS,
@@ -68,7 +68,7 @@ class Distances(Family[DistancesState]):
         variances, floors = [], []
         for view, scaler in enumerate(context.scalers):
             # A flag that is seldom set has little variance, but its one step is no long way.
-            floors.append((smallest_steps(views.observed(view)) * (1 - scaler.power) / 2) ** 2)
+            floors.append((reference.smallest_steps[view] * (1 - scaler.power) / 2) ** 2)
             has_rows = trusted.present[:, view].any()
             variances.append(_variances((trusted if has_rows else views).observed(view)))
         totals = np.array([np.maximum(*pair).sum() for pair in zip(variances, floors, strict=True)])
@@ -107,14 +107,16 @@ class Distances(Family[DistancesState]):
         if {"local_distance", "global_distance", "k_distance"} & set(names):
             squared = leave_out(self._squared_distances(rows.views), self_index)
         if "local_distance" in names:
-            parts["local_distance"] = _nearest(squared, min(state.n_neighbors, n_many)).nanmean(1)
+            parts["local_distance"] = least_distances(
+                squared, min(state.n_neighbors, n_many)
+            ).nanmean(1)
         if {"global_distance", "k_distance"} & set(names):
-            nearest = _nearest(squared[:, :n_sampled], n_many)
+            nearest = least_distances(squared[:, :n_sampled], n_many)
             parts["global_distance"] = nearest.nanmean(1)
             parts["k_distance"] = nearest.nan_to_num().amax(1)
         if "global_whitened" in names:
             squared = self._whitened.squared_distances(rows.views.blocks, self_index, n_sampled)
-            parts["global_whitened"] = _nearest(squared, n_many).nanmean(1)
+            parts["global_whitened"] = least_distances(squared, n_many).nanmean(1)
         return parts
 
     def _squared_distances(self, views: Views) -> Tensor:
@@ -161,25 +163,8 @@ class Distances(Family[DistancesState]):
         return Whitened(self._pool.blocks, self.state.whitening_gains, self.reference.device)
 
 
-def _nearest(squared: Tensor, k: int) -> Tensor:
-    """Return each row's ``k`` least distances in any order, with NaN for those that it lacks."""
-    if squared.device.type == "cpu":  # NumPy selects several times as fast as torch
-        least = torch.from_numpy(np.partition(squared.numpy(), k - 1)[:, :k])
-    else:
-        least = squared.topk(k, largest=False, sorted=False).values
-    return torch.where(least < FAR, least.relu().sqrt(), torch.nan)
-
-
 def _variances(block: Matrix) -> Array:
     block = block.astype(np.float64)
     powers = np.asarray(map_cells(block, np.square).mean(axis=0))
     variances = powers - np.asarray(block.mean(axis=0)) ** 2
     return np.where(variances > 1e-12 * powers, variances, 0)
-
-
-def smallest_steps(block: Matrix) -> Array:
-    """Return each column's smallest departure from its median, at 0; or 0 if it has none."""
-    entries = compressed(block)
-    steps = np.full(block.shape[1], np.inf)
-    np.minimum.at(steps, entries.indices, np.where(entries.data, abs(entries.data), np.inf))
-    return np.where(np.isfinite(steps), steps, 0)

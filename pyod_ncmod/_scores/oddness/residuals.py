@@ -25,7 +25,7 @@ from pyod_ncmod._scores.family import (
 )
 from pyod_ncmod._views.plan import Plan
 
-from .distances import Distances, smallest_steps
+from .distances import Distances
 
 
 @stored("residuals", "views steps largest_step least_variance floor")
@@ -51,7 +51,7 @@ class Residuals(Family[ResidualsState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> ResidualsState:
         views = _measured(context.plan)
-        steps = [smallest_steps(reference.views.observed(view)) for view in views]
+        steps = [reference.smallest_steps[view] for view in views]
         return ResidualsState(views, np.concatenate(steps))
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
