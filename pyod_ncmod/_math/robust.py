@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,11 +38,20 @@ class RobustScale:
     def fit(self, values: Array) -> Standardizer:
         """``values`` has the shape (n_rows, ...), and NaN is skipped."""
         values = np.where(np.isnan(values).all(axis=0), 0, values)
-        quantile = np.nanquantile if np.isnan(values).any() else np.quantile  # much faster
-        centre = quantile(values, 0.5, axis=0)
-        mad, tail = quantile(np.abs(values - centre), [0.5, self.tail_level], axis=0)
+        (centre,) = quantiles(values, [0.5])
+        mad, tail = quantiles(np.abs(values - centre), [0.5, self.tail_level])
         spread = np.maximum(mad / self.normal_mad, tail / self.tail_deviations)
         return Standardizer(centre, np.maximum(spread, self.floor))
+
+
+def quantiles(values: Array, levels: Sequence[float]) -> Array:
+    """Return ``np.nanquantile`` along the first axis, in a fraction of its time."""
+    ordered = np.sort(values, axis=0)
+    last = np.count_nonzero(~np.isnan(values), axis=0) - 1
+    places = np.multiply.outer(levels, last)
+    below = np.take_along_axis(ordered, np.floor(places).astype(int), 0)
+    above = np.take_along_axis(ordered, np.ceil(places).astype(int), 0)
+    return below + (above - below) * (places % 1)
 
 
 def soft_maximum(values: Array) -> Array:

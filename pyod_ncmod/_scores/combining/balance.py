@@ -47,8 +47,9 @@ class Balance:
         """
         stand_out = np.nan_to_num(expit(self.steepness * (deviations - self.stands_out)))
         shares = stand_out.mean(axis=0)
-        like_decoys = fault_share(evidence[deviations[:, 0] < self.stands_out], n_rounds=60)
-        like_decoys *= np.equal(KINDS, DISAGREEMENT)  # rare but right cells look like decoys
+        # Only disagreement is told by its decoys, since rare but right cells look like theirs.
+        disagreement = evidence[deviations[:, 0] < self.stands_out, KINDS.index(DISAGREEMENT)]
+        like_decoys = fault_share(disagreement, n_rounds=60) * np.equal(KINDS, DISAGREEMENT)
         few = self.few / len(deviations)
         by_excess = np.interp(shares - shares[0] - few, [self.by_chance, self.common], [0, 1])
         return np.maximum(by_excess, np.minimum((like_decoys - few) / self.common_decoys, 1))

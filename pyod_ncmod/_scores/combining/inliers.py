@@ -18,7 +18,6 @@ from pyod_ncmod._views.plan import Plan
 from .fusion import Calibration, Fusion
 from .model import calibrator
 from .patterns import PatternRule
-from .score_scale import ScoreScale
 from .weighing import weigh_cells
 
 _MOST_FAULTS = 0.035  # a model's own errors pass for faults too, and must not lower the bar further
@@ -43,7 +42,7 @@ def find_inliers(evidence: Evidence, plan: Plan, fusion: Fusion) -> tuple[Array,
     if "cell" in fusion.weights:
         slopes[2], intercepts[2] = _CELL_STEEPNESS * weigh_cells(evidence, plan)
 
-    def calibrate(is_inlier: Array) -> tuple[Array, ScoreScale, InlierCurve]:
+    def estimate(is_inlier: Array) -> tuple[Array, InlierCurve]:
         calibrations = calibrator(evidence, fusion, PatternRule(), is_inlier)
         whole = calibrations[np.ones(len(plan.views), bool)]
         assert whole.scale
@@ -54,14 +53,14 @@ def find_inliers(evidence: Evidence, plan: Plan, fusion: Fusion) -> tuple[Array,
         if fusion.members[CELL].all():
             bar = (_PLAUSIBLE - centres[2] - intercepts[2]) / max(spreads[2], 1e-9)
             curve = replace(curve, plausible=float(np.nan_to_num(bar, nan=-np.inf)))
-        return scores, whole.scale, curve
+        decisions = Decisions(scores, whole.scale.to_total, curve, SelectionRule())
+        return scores <= np.quantile(scores, 1 - decisions.outlier_share), curve
 
-    is_inlier = np.ones(len(rows), bool)
-    for _ in range(2):  # faults stretch the first scale of their own pattern of views
-        scores, scale, curve = calibrate(is_inlier)
-        decisions = Decisions(scores, scale.to_total, curve, SelectionRule())
-        is_inlier = scores <= np.quantile(scores, 1 - decisions.outlier_share)
-    return is_inlier, calibrate(is_inlier)[2]
+    is_inlier, curve = estimate(np.ones(len(rows), bool))
+    if not rows.views.present.all():  # faults stretched the first scale of their pattern of views
+        is_inlier, _ = estimate(is_inlier)
+        _, curve = estimate(is_inlier)
+    return is_inlier, curve
 
 
 def _fit_curve(totals: Array, ratios: Array, centres: Array, spreads: Array) -> InlierCurve:

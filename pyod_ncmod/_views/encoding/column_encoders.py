@@ -10,6 +10,7 @@ import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._math.robust import quantiles
 
 from .cleaning import Cleaner
 from .text import TextProjection
@@ -74,17 +75,17 @@ class NumberEncoder:
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         cleaner = Cleaner.fit(values)
         values = cleaner.mark_rare_codes(cleaner.apply(values))
-        values = values[np.isfinite(values)]
-        centre = float(np.quantile(values, 0.5, method="lower"))
+        values = np.sort(values[np.isfinite(values)])
+        centre = float(values[(len(values) - 1) // 2])
         gaps = np.abs(values - centre)
         gaps = gaps[gaps > 1e-14 * abs(centre)]
-        size = float(np.median(gaps)) if len(gaps) else abs(centre) / 10 or 1.0
+        size = float(quantiles(gaps, [0.5])[0]) if len(gaps) else abs(centre) / 10 or 1.0
         encoder = cls(cleaner, centre, size, np.empty(0), np.empty(0), np.zeros(2))
         standard = encoder.standardise(values)
-        low, high = np.quantile(standard, [0.01, 0.99])
+        low, high = quantiles(standard, [0.01, 0.99])
         margin = max((high - low) / 2, 1)
         encoder = replace(encoder, bounds=np.array([low - margin, high + margin]))
-        if n_knots > 1 or len(np.unique(standard)) == 2:
+        if n_knots > 1 or np.count_nonzero(np.diff(standard)) == 1:
             encoder = replace(encoder, knots=quantile_knots(standard, n_knots))
         if kind == "time" and np.ptp(values) > _DAY / 2:
             return replace(encoder, periods=(_DAY,))

@@ -205,12 +205,14 @@ def _subtract(block: Matrix, shift: Array) -> Matrix:
 
 def _column_sizes(block: Matrix) -> Array:
     """Return each column's usual non-zero size, scaled like a deviation; 0 if it has none."""
-    columns = sparse.csc_array(block)
-    sizes = np.abs(columns.data)
+    # One sort of all entries, which are then dealt out to their columns, gives every median.
+    order = np.argsort(np.abs(block.data))
+    places = block.indices[order], np.arange(len(order))
+    columns = sparse.csr_array(
+        (np.abs(block.data)[order], places), (block.shape[1], len(order) + 1)
+    )
     counts = np.diff(columns.indptr)
-    # One sort of all entries takes the place of a median for each column.
-    keys = np.repeat(np.arange(len(counts)), counts) + 1j * sizes
-    middles = np.append(np.sort(keys).imag, 0)[columns.indptr[:-1] + (counts - 1) // 2]
+    middles = np.append(columns.data, 0)[columns.indptr[:-1] + (counts - 1) // 2]
     return np.where(counts > 0, middles / ndtri(0.75), 0)
 
 
