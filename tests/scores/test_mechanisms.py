@@ -26,7 +26,7 @@ def precision(X, n_wrong, **params):
     return average_precision_score(np.arange(len(scores)) < n_wrong, scores)
 
 
-FOR_ODD_ROWS = {"local_distance", "global_distance", "k_distance", "global_whitened"}
+FOR_ODD_ROWS = {"local_distance", "global_distance", "global_whitened"}
 FOR_MISMATCHES = {"alignment", "code_remoteness", "correlation", "neighborhood"}
 
 

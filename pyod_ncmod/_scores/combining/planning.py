@@ -20,9 +20,10 @@ from pyod_ncmod._views.plan import Plan
 from pyod_ncmod._views.reading.layout import Layout, find_label
 from pyod_ncmod._views.views import Views
 
-# Two readings of one distance, which share a weight.
-_OF_QUARTER = ("global_distance", "k_distance")
-_ODDNESS = ("local_distance", *_OF_QUARTER, "global_whitened", "largest_residual")
+# Few neighbours win where the training rows are clean, and many where faults cluster among them.
+# The two count equally, so the parts that take many share one weight.
+_GLOBAL = ("global_distance", "global_whitened")
+_ODDNESS = ("local_distance", *_GLOBAL, "largest_residual")
 _DISAGREEMENT = ("correlation", "neighborhood", "matching", "similarity", "classification")
 _CELLS = ("cell", "constant")
 
@@ -49,9 +50,7 @@ def make_plan(
         _require_parts(plan, given)
         return replace(plan, weights=dict(given), reasons=dict.fromkeys(given, "it was asked for"))
     obstacles = {name: obstacle(name, plan) for name in _candidates(plan, network_part)}
-    weights = {
-        name: 0.5 if name in _OF_QUARTER else 1.0 for name, why in obstacles.items() if not why
-    }
+    weights = {name: 0.5 if name in _GLOBAL else 1.0 for name, why in obstacles.items() if not why}
     if "largest_residual" in weights:
         n_cells = sum(plan.n_cells)
         if "cell" in weights:

@@ -52,7 +52,9 @@ class Sparsity(Retired[SparsityState]):
         joint = joint_distances([s.squared(b) for s, b in pairs], has, others_have, variances)
         by_row = leave_out(joint, rows.self_index).T.contiguous()
         nearest = torch.cat([by_row[sample].amin(1) for sample in state.samples])
-        return torch.where(nearest == FAR, torch.nan, nearest.relu().sqrt()).nanmean(0).cpu().numpy()
+        return (
+            torch.where(nearest == FAR, torch.nan, nearest.relu().sqrt()).nanmean(0).cpu().numpy()
+        )
 
     @cached_property
     def _spaces(self) -> list[Distances]:
