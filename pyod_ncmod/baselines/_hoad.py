@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag, eigh
+from scipy.sparse.csgraph import laplacian
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._views.reading.specs import ViewsSpec
@@ -70,5 +71,5 @@ class HOAD(Transductive):
         between_copies = np.kron(1 - np.eye(n_views), np.eye(n_rows))
         graph = block_diag(*graphs) + self.coupling * between_copies
         last = min(self.n_components, n_rows) - 1
-        _, vectors = eigh(np.diag(graph.sum(axis=1)) - graph, subset_by_index=(0, last))
+        _, vectors = eigh(laplacian(graph, use_out_degree=True), subset_by_index=(0, last))
         return mean_pairwise_disagreement(np.split(vectors, n_views))
