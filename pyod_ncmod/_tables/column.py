@@ -29,7 +29,7 @@ class Spelling:
     may_be_decimal_comma: bool = False  # as in a file whose cells commas do not separate
     has_types: bool = True  # the container tells numbers from text, as frames and Parquet do
     flag: str | None = None  # what the flags for this table begin with; None for a frame
-    peers: tuple[Column, ...] | None = None  # the columns that spoke for themselves, once known
+    peers: tuple[Column, ...] | None = None  # the columns that read only one way, once known
 
 
 class Ambiguous(ValueError):
@@ -47,7 +47,9 @@ def are_too_many(n_strays: int, sample: Sample) -> bool:
 
 def readable_share(values: Array) -> float:
     """Return the share of the cells that could be read, of those that are not blank."""
-    return 1 - int(np.isinf(values).sum()) / max(int((~np.isnan(values)).sum()), 1)
+    n_strays = int(np.isinf(values).sum())
+    n_filled = int((~np.isnan(values)).sum())
+    return 1 - n_strays / max(n_filled, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +75,7 @@ class Column:
         return np.array([*map(self.parse_cell, values), np.nan], np.float64)[codes]
 
     def parse_cell(self, cell: Any) -> float:
+        """Return the value of one cell that is not null."""
         if not isinstance(cell, str):
             return self._parse_value(cell)
         text = tidy(cell)
@@ -130,10 +133,13 @@ class Column:
         return (text.lower() if text.isascii() else plain(text)) in self.blanks
 
     def _parse_text(self, text: str) -> float:
+        """Return the value of a tidied text that is no blank, or ``STRAY``."""
         return STRAY
 
     def _parse_value(self, value: Any) -> float:
+        """Return the value of a cell that is no text, or ``STRAY``."""
         return STRAY
 
     def _write(self, value: float) -> str:
+        """Return the text of a finite value."""
         raise TypeError(f"The values of a {self.type} column do not tell its cells.")

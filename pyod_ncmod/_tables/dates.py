@@ -19,7 +19,7 @@ from pyod_ncmod._math.arrays import Array
 
 from . import days
 from .cells import Sample, is_number
-from .column import DAY, NEARLY_ALL, STRAY, Ambiguous, Column, Spelling
+from .column import DAY, NEARLY_ALL, STRAY, Ambiguous, Column, Spelling, are_too_many
 from .times import CLOCK, clock_format, clock_step, commonest_format, parse_clock, write_clock
 
 # An abbreviation such as CST names several zones, so it is passed over.
@@ -29,10 +29,13 @@ _ORDER_WORDS = {"dmy": "the day first", "mdy": "the month first", "ymd": "the ye
 _DAY_NUMBER = "day number"  # the format of a column that has nothing else
 _MIN_DAY_NUMBERS = 3  # fewer among written dates are slips
 _YEAR = 366 * DAY
+_FORMAT_TEXTS = 500  # at most so many, evenly spaced, show the format
 _SURE = 0.95  # of the cells must be dates, where numbers or codes could look like them by chance
 
 
 class _Parts(NamedTuple):
+    """A written date, cut into its day, its time of day and its offset from UTC."""
+
     day: days.Day
     gap: str = ""
     clock: str = ""
@@ -40,23 +43,30 @@ class _Parts(NamedTuple):
 
 
 def split_date(text: str) -> _Parts | None:
-    if len(text) > 10 and (found := _WITH_CLOCK.fullmatch(text)):
-        day, *rest = found.groups("")
-    else:
-        day, rest = text, []
-    return _Parts(split, *rest) if len(day) < 40 and (split := days.split_day(day)) else None
+    """Return the parts of a written date, or ``None`` if the text is none."""
+    found = _WITH_CLOCK.fullmatch(text) if len(text) > 10 else None  # a shorter one has no clock
+    day_text, *rest = found.groups("") if found else [text]
+    day = days.split_day(day_text) if len(day_text) < 40 else None
+    return _Parts(day, *rest) if day else None
 
 
 def _offset_seconds(text: str) -> int | None:
-    if found := re.search(r"([-+])(\d\d):?(\d\d)?$", text):
-        return int(found[1] + "1") * (3600 * int(found[2]) + 60 * int(found[3] or 0))
-    return 0 if text.strip() in ("Z", "UTC", "GMT") else None
+    """Return the seconds by which an offset is ahead of UTC, or ``None`` if it does not tell."""
+    found = re.search(r"([-+])(\d\d):?(\d\d)?$", text)
+    if not found:
+        return 0 if text.strip() in ("Z", "UTC", "GMT") else None
+    sign, hours, minutes = found.groups("0")
+    seconds = 3600 * int(hours) + 60 * int(minutes)
+    return -seconds if sign == "-" else seconds
 
 
 @stored("date column", "blanks order first_year format given_format zone reads_day_numbers")
 @dataclass(frozen=True, kw_only=True)
 class Date(Column):
-    """Any usual spelling is read. A cell without an offset is on the column's clock already."""
+    """A column of dates, with or without times of day.
+
+    Any usual spelling is read. A cell without an offset is on the column's clock already.
+    """
 
     type = "date"
     noun = "a date"
@@ -70,15 +80,19 @@ class Date(Column):
 
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self | None:
-        """Day numbers are dates if the type is declared, or beside dates of the same years."""
+        """Return the column that reads these cells as written dates, day numbers or both.
+
+        Day numbers are dates if the type is declared, or beside dates of the same years.
+        """
         seconds = np.array([days.parse_day_number(value) for value in sample.values])
         is_numbered = np.isfinite(seconds)
-        share = sample.counts[is_numbered].sum() / max(len(sample), 1)
+        n_numbered = sample.counts[is_numbered].sum()
+        share = n_numbered / max(len(sample), 1)
         # A format such as %y%j spells its own dates with five digits.
         has_format = cls(given_format=spelling.date_format)._reading_most_of(sample.texts)
         if is_declared and share >= NEARLY_ALL and not has_format:
             return cls(format=_DAY_NUMBER, reads_day_numbers=True)
-        if share < NEARLY_ALL and sample.counts[is_numbered].sum() >= _MIN_DAY_NUMBERS:
+        if share < NEARLY_ALL and n_numbered >= _MIN_DAY_NUMBERS:
             written = sample[~is_numbered]
             column = cls._infer_written(written, spelling, is_declared=is_declared)
             if column and _are_near(seconds[is_numbered], column.parse(written.cells)):
@@ -89,12 +103,13 @@ class Date(Column):
     def _infer_written(
         cls, sample: Sample, spelling: Spelling, *, is_declared: bool
     ) -> Self | None:
+        """Return the column that reads these cells, leaving day numbers aside."""
         texts = sample.texts + _compact_days(sample)
         native = next((value for value in sample.values if isinstance(value, dt.date)), None)
         given = cls(given_format=spelling.date_format)._reading_most_of(texts)
         parts = {text: found for text in texts if (found := split_date(text))}
         n_unsplit = sum(count for text, count in texts.items() if text not in parts)
-        is_likely = (parts or native) and n_unsplit <= (1 - NEARLY_ALL) * len(sample) + 1e-9
+        is_likely = (parts or native) and not are_too_many(n_unsplit, sample)
         if not (is_likely or given or is_declared):
             return None
         column = given or cls()
@@ -102,12 +117,13 @@ class Date(Column):
             column = column._spelled_as(parts, texts, sample, spelling)
         elif native and not any(_has_time(value) for value in sample.values):
             column = replace(column, format="%Y-%m-%d")
-        if zone := getattr(native, "tzinfo", None):
+        zone = getattr(native, "tzinfo", None)
+        if zone:
             name = str(zone) if re.fullmatch(r"[\w/+:-]+", str(zone)) else "UTC"  # dateutil's
             column = replace(column, zone=name)
-        if not (is_declared or given or native) and re.match(r"%Y%m|%Y.%-?m$|%-", column.format):
-            is_read = np.isfinite(column.parse(sample.cells))
-            return column if sample.counts[is_read].sum() >= _SURE * len(sample) else None
+        may_be_codes = re.match(r"%Y%m|%Y.%-?m$|%-", column.format)
+        if may_be_codes and not (is_declared or given or native):
+            return column if column.count_read(sample) >= _SURE * len(sample) else None
         return column
 
     def _reading_most_of(self, texts: Counter[str]) -> Self | None:
@@ -120,32 +136,28 @@ class Date(Column):
     def _spelled_as(
         self, parts: dict[str, _Parts], texts: Counter[str], sample: Sample, spelling: Spelling
     ) -> Self:
-        counts, offsets, patterns = Counter[days.Day](), Counter[int | None](), Counter[str]()
+        """Return the column with the order, century, format and zone that its texts show."""
+        day_counts = Counter[days.Day]()
+        offset_counts = Counter[int]()
         for text, found in parts.items():
-            counts[found.day] += texts[text]
-            offsets[_offset_seconds(found.offset) if found.offset else None] += texts[text]
+            day_counts[found.day] += texts[text]
+            offset = _offset_seconds(found.offset) if found.offset else None
+            if offset is not None and abs(offset) < DAY:
+                offset_counts[offset] += texts[text]
         try:
-            order = _order(counts, spelling)
+            order = _order(day_counts, spelling)
         except Ambiguous:
-            if self.given_format:
-                order = None
-            else:
+            if not self.given_format:
                 raise _two_orders(parts, sample, spelling) from None
+            order = None
         # Where offsets vary, as with summer time, the commonest sets the clock.
-        known = [o for o, _ in offsets.most_common() if o is not None and abs(o) < DAY]
-        for text, found in list(parts.items())[:: 1 + len(parts) // 500]:
-            clock = found.gap + clock_format(found.clock) if found.clock else ""
-            has_offset = known and _offset_seconds(found.offset) == known[0]
-            pattern = found.day.format(order or "dmy") + clock + found.offset * bool(has_offset)
-            patterns[pattern] += texts[text]
-        if any("%b" in pattern for pattern in patterns):  # "May" is long and short alike
-            patterns = Counter(p.replace("%B", "%b") for p in patterns.elements())
+        offset = offset_counts.most_common(1)[0][0] if offset_counts else None
         return replace(
             self,
             order=order,
-            first_year=days.first_year(counts, order or "dmy"),
-            format=commonest_format(patterns),
-            zone=str(dt.timezone(dt.timedelta(seconds=known[0]))) if known else None,
+            first_year=days.first_year(day_counts, order or "dmy"),
+            format=_format(parts, texts, order or "dmy", offset),
+            zone=None if offset is None else str(dt.timezone(dt.timedelta(seconds=offset))),
         )
 
     def parse(self, cells: pd.Series) -> Array:
@@ -153,15 +165,17 @@ class Date(Column):
             return super().parse(cells)
         if cells.dt.tz is not None:
             cells = (cells.dt.tz_convert(self.zone) if self.zone else cells).dt.tz_localize(None)
-        return (cells.to_numpy("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        return _seconds_since_1970(cells.to_numpy("M8[us]"))
 
     def restore(self, values: Array) -> list[Any]:
         return list(self._as_index(values))
 
     def _as_index(self, values: Array) -> pd.DatetimeIndex:
-        micros = np.round(np.clip(np.nan_to_num(values), -6.2e10, 2.534e11) * 1e6).astype("M8[us]")
+        """Return values as time stamps in the column's zone, with NaT for blanks and strays."""
+        seconds = np.clip(np.nan_to_num(values), -6.2e10, 2.534e11)  # within the years 1 to 9999
+        micros = np.round(seconds * 1e6).astype("M8[us]")
         dates = pd.DatetimeIndex(micros).where(np.isfinite(values))
-        summer = np.ones(len(dates), bool)
+        summer = np.ones(len(dates), bool)  # decides the hour that a year has twice
         return dates.tz_localize(self.zone, summer, nonexistent="shift_forward")
 
     def round(self, values: Array) -> Array:
@@ -189,13 +203,17 @@ class Date(Column):
             found.append("eight digits for year, month and day")
         if self.reads_day_numbers:
             found.append("five digits for a spreadsheet's day number")
-        return found + [f"the clock of {self.zone}"] * (self.zone not in (None, "UTC"))
+        if self.zone not in (None, "UTC"):
+            found.append(f"the clock of {self.zone}")
+        return found
 
     @property
     def _takes_numbers(self) -> bool:
+        """Whether the format has no marks, so that a container may hold a date as a number."""
         return bool(re.fullmatch(r"(?:%\w)+", self.format))
 
     def _as_given(self, text: str) -> dt.datetime | None:
+        """Return a text as the user's format reads it, or ``None`` if it does not."""
         with contextlib.suppress(ValueError):
             if self.given_format:
                 return dt.datetime.strptime(text, self.given_format)
@@ -204,7 +222,8 @@ class Date(Column):
     def _parse_text(self, text: str) -> float:
         parts = split_date(text)
         is_usual = parts and (self.order or len(parts.day.orders) == 1)
-        if not is_usual and (date := self._as_given(text)):
+        date = None if is_usual else self._as_given(text)
+        if date:
             return self._parse_value(date)
         if not parts:
             return days.parse_day_number(text) if self.reads_day_numbers else STRAY
@@ -217,13 +236,15 @@ class Date(Column):
             return seconds
         if self.zone and self.zone.startswith("UTC"):
             return seconds - offset + (_offset_seconds(self.zone) or 0)
-        return self._parse_value(
-            pd.Timestamp(np.datetime64(round((seconds - offset) * 1e6), "us"), tz="UTC")
-        )
+        in_utc = np.datetime64(round((seconds - offset) * 1e6), "us")
+        return self._parse_value(pd.Timestamp(in_utc, tz="UTC"))
 
     @property
     def _orders(self) -> tuple[str, ...]:
-        """Without an order, a cell is read only if both of the usual ones agree or one fails."""
+        """The orders to try.
+
+        Without an order, a cell is read only if both of the usual ones agree or one fails.
+        """
         return (self.order,) if self.order else ("dmy", "mdy")
 
     def _parse_value(self, value: Any) -> float:
@@ -237,12 +258,10 @@ class Date(Column):
         stamp = pd.Timestamp(value)
         if stamp.tz is not None:
             stamp = (stamp.tz_convert(self.zone) if self.zone else stamp).tz_localize(None)
-        return float(
-            (stamp.to_datetime64().astype("M8[us]") - np.datetime64(0, "s"))
-            / np.timedelta64(1, "s")
-        )
+        return float(_seconds_since_1970(stamp.to_datetime64().astype("M8[us]")))
 
     def _write(self, value: float) -> str:
+        """Use the column's format, or a finer one where that would lose some of the value."""
         if self.format == _DAY_NUMBER and self._parse_text(days.write_day_number(value)) == value:
             return days.write_day_number(value)
         for pattern in self.format, "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%6f":
@@ -250,6 +269,25 @@ class Date(Column):
             if self._parse_text(text) == value:
                 break
         return text
+
+
+def _seconds_since_1970(stamps: Any) -> Any:
+    return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def _format(parts: dict[str, _Parts], texts: Counter[str], order: str, offset: int | None) -> str:
+    """Return the commonest format of some dates. It shows no offset but the column's own."""
+    patterns = Counter[str]()
+    for text, found in list(parts.items())[:: 1 + len(parts) // _FORMAT_TEXTS]:
+        pattern = found.day.format(order)
+        if found.clock:
+            pattern += found.gap + clock_format(found.clock)
+        if offset is not None and _offset_seconds(found.offset) == offset:
+            pattern += found.offset
+        patterns[pattern] += texts[text]
+    if any("%b" in pattern for pattern in patterns):  # "May" is long and short alike
+        patterns = Counter(pattern.replace("%B", "%b") for pattern in patterns.elements())
+    return commonest_format(patterns)
 
 
 def _are_near(seconds: Array, others: Array) -> bool:
@@ -266,46 +304,58 @@ def _has_time(value: Any) -> bool:
 
 
 def _compact_days(sample: Sample) -> Counter[str]:
-    """A frame holds 20240131 as a number."""
-    pairs = zip(sample.values, sample.counts.tolist(), strict=True)
-    wholes = ((v, count) for v, count in pairs if is_number(v) and 1e7 <= v < 1e8 and v % 1 == 0)
-    return Counter({str(int(value)): count for value, count in wholes})
+    """Count, as texts, the numbers of eight digits. A frame holds 20240131 as a number."""
+    texts = Counter[str]()
+    for value, count in zip(sample.values, sample.counts.tolist(), strict=True):
+        if is_number(value) and 1e7 <= value < 1e8 and value % 1 == 0:
+            texts[str(int(value))] = count
+    return texts
 
 
 def _order(counts: Counter[days.Day], spelling: Spelling) -> str | None:
-    """The flag decides, or else the days that read one way only, or else the other columns."""
-    open_days = Counter({day: count for day, count in counts.items() if len(day.orders) > 1})
-    given = "".join(
-        re.findall(r"%-?([dmy])", (spelling.date_format or "").lower().replace("%b", "%m"))
-    )[:3]
-    if not open_days:
+    """Return the order of fields, or ``None`` if no day needs one, or raise ``Ambiguous``.
+
+    The flag decides, or else the days that read one way only, or else the other columns.
+    """
+    ambiguous = Counter({day: count for day, count in counts.items() if day.is_ambiguous})
+    if not ambiguous:
         return None
+    given = _order_in(spelling.date_format or "")
     if given in days.ORDERS:
-        n_read = sum(n for d, n in open_days.items() if d.seconds(given, days.FIRST_YEAR) != STRAY)
-        if 2 * n_read > open_days.total():
+        n_read = sum(count for day, count in ambiguous.items() if day.exists(given))
+        if 2 * n_read > ambiguous.total():
             return given
-    orders = days.possible_orders(open_days)
+    orders = days.possible_orders(ambiguous)
     if len(orders) == 1:
         return orders[0]
     if spelling.peers is not None:
         peers = {column.order for column in spelling.peers if isinstance(column, Date)} & {*orders}
-        if order := peers.pop() if len(peers) == 1 else days.customary_order(open_days):
+        order = peers.pop() if len(peers) == 1 else days.customary_order(ambiguous)
+        if order:
             return order
-        if len(open_days) == 1:  # one day is a constant in either reading
+        if len(ambiguous) == 1:  # one day is a constant in either reading
             return orders[0]
     raise Ambiguous
 
 
+def _order_in(date_format: str) -> str:
+    """Return the order of the fields in a format, such as "dmy" for "%d %b %Y"."""
+    letters = re.findall(r"%-?([dmy])", date_format.lower().replace("%b", "%m"))
+    return "".join(letters[:3])
+
+
 def _two_orders(parts: dict[str, _Parts], sample: Sample, spelling: Spelling) -> Ambiguous:
+    """Return the error for dates that could be day first or month first, with an example."""
     text, day = next(
         (text, found.day)
         for text, found in parts.items()
         if found.day.seconds("dmy", days.FIRST_YEAR) != found.day.seconds("mdy", days.FIRST_YEAR)
     )
     first, second = (day.format(order).replace("%-", "%") for order in ("dmy", "mdy"))
-    cure = "convert it with pandas.to_datetime and a format"
     if spelling.flag:
         cure = f"say which with {spelling.flag}date-format"
+    else:
+        cure = "convert it with pandas.to_datetime and a format"
     return Ambiguous(
         f'holds dates that could be {first} or {second}, such as "{text}" in row '
         f"{sample.row_of(text)}; {cure}"

@@ -133,7 +133,7 @@ def _allows(order: str, fields: tuple[str, ...]) -> bool:
 
 
 def possible_orders(days: Counter[Day]) -> list[str]:
-    """Return the orders that read the most ambiguous days. Of several, each gives other days."""
+    """Return the orders that read the most of some ambiguous days. No two read them alike."""
     readable = Counter[str]()
     for day, count in days.items():
         for order in filter(day.exists, day.orders):

@@ -19,6 +19,10 @@ from .numbers import split_number
 
 _MAX_CATEGORIES = 50  # a column with more values, of several words each, is text
 _LONGEST_NUMBER = 15  # in digits; more make a code, since a float would lose some
+# Fewer cells with a leading zero may be slips.
+_MIN_PADDED_COUNT = 2
+_MIN_PADDED_SHARE = 0.005
+_MAX_DECIMAL_SHARE = 0.05  # with more decimal fractions, the column holds amounts
 
 
 def digest(text: str) -> float:
@@ -29,6 +33,8 @@ def digest(text: str) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class _Words(Column):
+    """A column whose cells are only compared as texts."""
+
     holds_words = True
 
     blanks: tuple[str, ...] = NULLS
@@ -36,11 +42,15 @@ class _Words(Column):
 
     @classmethod
     def infer(cls, sample: Sample, spelling: Spelling, *, is_declared: bool) -> Self:
-        """A placeholder is a value among its like: "NA" beside "EU", and "-" beside "+"."""
+        """Return the column, with the placeholders that are blanks in it.
+
+        A placeholder is a value among its like: "NA" beside "EU", and "-" beside "+".
+        """
         known = {*NULLS, *PLACEHOLDERS}
         others = [text for text in sample.texts if text.lower() not in known]
         marks = [mark for mark in PLACEHOLDERS if mark != "none"]
-        if 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", text)) for text in others) > len(others):
+        abbreviations = [text for text in others if re.fullmatch("[A-Z]{2,5}", text)]
+        if 2 * len(abbreviations) > len(others):
             marks = [mark for mark in marks if not mark.isalpha()]
         if len(others) == 1 or any(not re.search(r"\w", text) for text in others):
             marks = [mark for mark in marks if mark[0].isalpha()]
@@ -56,18 +66,23 @@ class _Words(Column):
         return True
 
     def parse_cell(self, cell: Any) -> float:
-        return np.nan if (code := as_code(cell)) in self.blanks else digest(code)
+        code = as_code(cell)
+        return np.nan if code in self.blanks else digest(code)
 
 
 @stored("category column", "blanks remark")
 @dataclass(frozen=True, kw_only=True)
 class Category(_Words):
+    """A column of labels or codes."""
+
     type = "category"
 
 
 @stored("text column", "blanks remark")
 @dataclass(frozen=True, kw_only=True)
 class Text(_Words):
+    """A column of free text, which is encoded by its words."""
+
     type = "text"
 
 
@@ -76,22 +91,24 @@ def are_digit_codes(sample: Sample) -> bool:
     digits = {text: count for text, count in sample.texts.items() if text.isdecimal()}
     n_padded = sum(count for text, count in digits.items() if text[0] == "0" and len(text) > 1)
     n_long = sum(count for text, count in digits.items() if len(text) > _LONGEST_NUMBER)
-    # One padded number may be a slip, and so may a few long ones.
-    are_codes = n_padded >= max(2, 0.005 * len(sample)) or 2 * n_long > len(sample)
+    are_padded = n_padded >= max(_MIN_PADDED_COUNT, _MIN_PADDED_SHARE * len(sample))
+    are_codes = are_padded or 2 * n_long > len(sample)
     return are_codes and 2 * sum(digits.values()) > len(sample) and not _has_decimals(sample)
 
 
 def _has_decimals(sample: Sample) -> bool:
-    decimals = (n for text, n in sample.texts.items() if re.fullmatch(r"-?\d*[.,]\d+", text))
-    return sum(decimals) > 0.05 * len(sample)
+    n_decimals = sample.count_texts(lambda text: re.fullmatch(r"-?\d*[.,]\d+", text))
+    return n_decimals > _MAX_DECIMAL_SHARE * len(sample)
 
 
 def _remark(sample: Sample) -> str:
+    """Return why cells that look like numbers are read as words, or else nothing."""
     if are_digit_codes(sample):
         return "the digits as codes, and not as numbers"
     units = Counter[str]()
     for text, count in sample.texts.items():
-        if parts := split_number(text):
+        parts = split_number(text)
+        if parts:
             units[parts.unit] += count
     if 2 * units.total() > len(sample) and 4 * max(units.values()) > len(sample):
         return "the cells as words, since too few are numbers in one unit"
@@ -99,6 +116,7 @@ def _remark(sample: Sample) -> str:
 
 
 def word_type(sample: Sample) -> type[Category | Text]:
+    """Return ``Text`` for many values that are phrases or hardly repeat, else ``Category``."""
     codes = {as_code(value) for value in sample.values}
     is_wordy = len(codes) > _MAX_CATEGORIES and 2 * sum(" " in c for c in codes) > len(codes)
     is_varied = len(codes) > max(len(sample) / 2, _MAX_CATEGORIES)
