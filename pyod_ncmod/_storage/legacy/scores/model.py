@@ -81,6 +81,7 @@ class FormerScorer(BaseScorer):
             evidence.family(WalkedSubsamples)
 
     def cells(self) -> Cells | None:
+        """Return the models of cells. Without a stated task, they are fitted on demand."""
         model = self.model
         if self.evidence.reference.fields and not model.is_stated:
             plan = replace(model.plan, task="auto", label=None)
