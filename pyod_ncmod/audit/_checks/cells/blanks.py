@@ -9,25 +9,30 @@ import numpy as np
 from .check import CellTable, Evidence
 from .groups import agreements, likely_keys, vote
 
-_MIN_SUPPORT = 2
+_MIN_SUPPORT = 2  # other rows of the group
+_MIN_PROBABILITY = 0.05  # of a cell that is passed on
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the blanks that another column's groups speak against."""
     names = [name for name in table.cells if table.columns[name].is_used]
     gappy = [name for name in names if (table.cells[name].codes < 0).any()]
     if len(names) < 2 or not gappy:
         return
     keys = table.keys(names)
     values = np.column_stack([table.cells[name].codes for name in gappy])
-    targets = np.hstack([values, -(values < 0).astype(values.dtype)])
+    # Each column is a target twice: by its values, and by whether it has one.
+    targets = np.hstack([values, np.minimum(values, 0)])
     for key, target in likely_keys(agreements(keys, targets)):
-        name, is_value = gappy[target % len(gappy)], target < len(gappy)
+        name = gappy[target % len(gappy)]
+        is_value = target < len(gappy)
         if names[key] == name:
             continue
         votes = vote(keys[:, key], targets[:, target])
         is_gap = (targets[:, target] < 0) & (votes.majority >= 0) & (votes.support >= _MIN_SUPPORT)
-        rows = np.flatnonzero(is_gap & (votes.against > 0.05))
-        texts, key_texts = table.cells[name].texts, table.cells[names[key]].texts
+        rows = np.flatnonzero(is_gap & (votes.against > _MIN_PROBABILITY))
+        texts = table.cells[name].texts
+        key_texts = table.cells[names[key]].texts
         expected = [texts[code] if is_value else None for code in votes.majority[rows].tolist()]
         reasons = [
             f'but {votes.support[row]} other rows with {names[key]} "{key_texts[keys[row, key]]}" '

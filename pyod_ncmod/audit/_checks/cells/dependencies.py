@@ -19,18 +19,31 @@ from .check import CellTable, Evidence
 from .groups import Votes, agreements, likely_keys, vote
 
 _KEY_PRIOR = 0.05  # of being the wrong cell, beside its target, before the table shows its own
-_CONFLICT = 0.3
-_MAX_PAIRED, _MAX_LEVELS = 6, 60  # so many columns, of so few values, are tried as keys in pairs
+_CONFLICT = 0.3  # the probability against a target, above which its row breaks the dependency
+_MIN_PROBABILITY = 0.05  # of a cell that is passed on
+# So many columns, of so few values, are tried as keys in pairs.
+_MAX_PAIRED = 6
+_MAX_LEVELS = 60
 _PAIR_GAIN = 0.25  # in agreement, that a pair must have over each of its columns
+_CONFLICT_WEIGHT = 3  # what a sure conflict adds to the log likelihood of each cell in it
+_MIN_CHANCE = 0.02  # bounds how much one dependency that holds can vouch for a cell
+_EM_STEPS = 5
+_PRIOR_FAULTS = 2  # the pseudo-count of wrong cells in each column
+_MAX_NAMED = 3  # columns in a reason
+_MAX_KEY_SURENESS = 0.9
+_RIVAL_SUPPORT = 0.3  # the pseudo-count of rows that speak for another key than the commonest
 
 
 class _Dependency(NamedTuple):
+    """The positions of one or two columns, and of one that they determine."""
+
     keys: tuple[int, ...]
     target: int
     votes: Votes
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells that are to blame for a broken dependency."""
     names = [name for name in table.cells if table.columns[name].is_used]
     if len(names) < 2:
         return
@@ -40,25 +53,28 @@ def check(table: CellTable) -> Iterator[Evidence]:
     if not len(rows):
         return
     for column, probability in enumerate(_blame(found, codes, rows).T):
-        is_kept = (probability > 0.05) & (codes[rows, column] >= 0)
-        if len(own := rows[is_kept]):
+        is_kept = (probability > _MIN_PROBABILITY) & (codes[rows, column] >= 0)
+        own = rows[is_kept]
+        if len(own):
             repairs = _repairs(table, names, found, codes, column, own)
             yield Evidence("dependency", names[column], own, probability[is_kept], *repairs)
 
 
 def _discover(table: CellTable, names: list[str], codes: Array) -> list[_Dependency]:
-    few = [
-        i
-        for i, n in enumerate(names)
-        if table.columns[n].holds_words and codes[:, i].max() < _MAX_LEVELS
+    """Return the dependencies that hold in most rows."""
+    pairable = [
+        column
+        for column, name in enumerate(names)
+        if table.columns[name].holds_words and codes[:, column].max() < _MAX_LEVELS
     ]
-    pairs = list(combinations(few[:_MAX_PAIRED], 2))
+    pairs = list(combinations(pairable[:_MAX_PAIRED], 2))
     together = [(codes[:, a] + 1) * (_MAX_LEVELS + 1) + codes[:, b] + 1 for a, b in pairs]
     keys = np.column_stack([table.keys(names), *together])
     members: list[tuple[int, ...]] = [*((column,) for column in range(len(names))), *pairs]
     agreement = agreements(keys, codes)
     for index, pair in enumerate(pairs, len(names)):
-        agreement[index] *= agreement[index] > agreement[list(pair)].max(axis=0) + _PAIR_GAIN
+        gains = agreement[index] > agreement[list(pair)].max(axis=0) + _PAIR_GAIN
+        agreement[index, ~gains] = 0
     return [
         _Dependency(members[key], target, vote(keys[:, key], codes[:, target]))
         for key, target in likely_keys(agreement)
@@ -69,28 +85,35 @@ def _discover(table: CellTable, names: list[str], codes: Array) -> list[_Depende
 def _blame(found: list[_Dependency], codes: Array, rows: Array) -> Array:
     """Return the probability that each cell of these rows is wrong."""
     shape = len(rows), codes.shape[1]
-    logs, strength, is_target = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+    log_likelihoods = np.zeros(shape)
+    strength = np.zeros(shape)  # of each cell's surest conflict
+    is_target = np.zeros(shape, bool)
     conflicts = []
     for keys, target, votes in found:
-        against, is_broken = votes.against[rows], votes.against[rows] > _CONFLICT
+        is_broken = votes.against[rows] > _CONFLICT
+        against = np.where(is_broken, votes.against[rows], 0)
         agrees = (votes.majority[rows] == codes[rows, target]) & (votes.support[rows] > 0)
-        vouched = np.log(np.maximum(votes.chance[rows], 0.02)) * (agrees & ~is_broken)
+        log_chance = np.log(np.maximum(votes.chance[rows], _MIN_CHANCE))
+        vouched = np.where(agrees & ~is_broken, log_chance, 0)
         for column in *keys, target:
-            logs[:, column] += 3 * against * is_broken + vouched / (1 if column == target else 2)
-            strength[:, column] = np.maximum(strength[:, column], against * is_broken)
+            own_vouched = vouched if column == target else vouched / 2
+            log_likelihoods[:, column] += _CONFLICT_WEIGHT * against + own_vouched
+            strength[:, column] = np.maximum(strength[:, column], against)
         is_target[:, target] |= is_broken
         conflicts += [(key, target, is_broken) for key in keys]
-    likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True)) * (strength > 0)
-    likelihoods *= np.where(is_target, 1, _KEY_PRIOR)
+    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
+    likelihoods[strength == 0] = 0
+    likelihoods[~is_target] *= _KEY_PRIOR
     priors = np.ones(shape[1])
-    for _ in range(5):  # some columns are wrong more often than others
-        weights, rivals = likelihoods * priors, np.zeros(shape)
+    for _ in range(_EM_STEPS):  # some columns are wrong more often than others
+        weights = likelihoods * priors
         # A row may hold several faults, so a cell competes only with those that it conflicts with.
+        rivals = np.zeros(shape)
         for key, target, is_broken in conflicts:
             for one, other in (key, target), (target, key):
                 rivals[:, one] = np.maximum(rivals[:, one], weights[:, other] * is_broken)
         probabilities = strength * weights / np.maximum(weights + rivals, 1e-300)
-        priors = probabilities.sum(axis=0) + 2
+        priors = probabilities.sum(axis=0) + _PRIOR_FAULTS
     return probabilities
 
 
@@ -105,26 +128,34 @@ def _repairs(
     """Return the expected value, its sureness and the reason, for some cells of one column."""
 
     def text(row: int, column: int) -> str:
-        return table.cells[names[column]].texts[code] if (code := codes[row, column]) >= 0 else ""
+        code = codes[row, column]
+        return table.cells[names[column]].texts[code] if code >= 0 else ""
 
     as_key = [d for d in found if column in d.keys]
     expected, sureness = _likeliest_keys(codes, column, [d.target for d in as_key], rows)
-    broken = [[names[d.target] for d in as_key if d.votes.against[row] > _CONFLICT] for row in rows]
-    reasons = [f"which does not go with its row's {' and '.join(each[:3])}" for each in broken]
-    texts, surest = np.array([*table.cells[names[column]].texts, None], object), np.zeros(len(rows))
-    for keys, _, votes in (d for d in found if d.target == column):
-        sure = votes.sureness
-        for index in np.flatnonzero(votes.against[rows] > np.maximum(surest, _CONFLICT)).tolist():
-            row, surest[index] = rows[index], votes.against[rows[index]]
-            value, support = texts[votes.majority[row]], int(votes.support[row])
-            expected[index], sureness[index] = votes.majority[row], sure[row]
+    reasons = []
+    for row in rows:
+        broken = [names[d.target] for d in as_key if d.votes.against[row] > _CONFLICT]
+        reasons.append(f"which does not go with its row's {' and '.join(broken[:_MAX_NAMED])}")
+    # Where a cell is also the target of broken dependencies, the surest of those speaks for it.
+    as_target = [d for d in found if d.target == column]
+    texts = np.array([*table.cells[names[column]].texts, None], object)  # a blank's code is -1
+    surest = np.full(len(rows), _CONFLICT)
+    for keys, _, votes in as_target:
+        is_surer = votes.against[rows] > surest
+        surer = rows[is_surer]
+        surest[is_surer] = votes.against[surer]
+        expected[is_surer] = votes.majority[surer]
+        sureness[is_surer] = votes.sureness[surer]
+        for index, row in zip(np.flatnonzero(is_surer), surer, strict=True):
+            value = texts[votes.majority[row]]
             group = " and ".join(f'{names[key]} "{text(row, key)}"' for key in keys)
             has = "leave it blank" if value is None else f'have "{value}"'
-            reasons[index] = f"but {support} of the other rows with {group} {has}"
+            reasons[index] = f"but {votes.support[row]} of the other rows with {group} {has}"
     is_same = expected == codes[rows, column]
     return (
         np.where(is_same, np.array(None), texts[expected]),
-        sureness * ~is_same,
+        np.where(is_same, 0, sureness),
         np.array(reasons, object),
     )
 
@@ -132,7 +163,7 @@ def _repairs(
 def _likeliest_keys(
     codes: Array, column: int, targets: list[int], rows: Array
 ) -> tuple[Array, Array]:
-    """A wrong key should have been the one that the rest of its row goes with elsewhere."""
+    """Return the key that each row's targets go with in other rows, or -1, and its sureness."""
     if not targets:
         return np.full(len(rows), -1), np.zeros(len(rows))
     frame = pd.DataFrame(codes[:, targets])
@@ -141,6 +172,6 @@ def _likeliest_keys(
     best = others.value_counts().reset_index().drop_duplicates("profile").set_index("profile")
     best = best.reindex(profiles[rows])
     totals = np.bincount(others["profile"], minlength=len(codes))[profiles[rows]]
-    return best["key"].fillna(-1).to_numpy(int, copy=True), 0.9 * best["count"].fillna(
-        0
-    ).to_numpy() / (totals + 0.3)
+    keys = best["key"].fillna(-1).to_numpy(int, copy=True)
+    support = best["count"].fillna(0).to_numpy()
+    return keys, _MAX_KEY_SURENESS * support / (totals + _RIVAL_SUPPORT)
