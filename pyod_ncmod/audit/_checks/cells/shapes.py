@@ -1,4 +1,8 @@
-"""Broken shapes: a code, a date or a number that is not written as the rest of its column is."""
+"""Broken shapes: a code, a date or a number that is not written as the rest of its column is.
+
+A text's exact shape has 9 for each digit, and a or A for each letter. Its loose shape has one such
+character for each run of them.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ import numpy as np
 import pandas as pd
 from rapidfuzz.distance import OSA
 
+from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import STRAY, Column
 from pyod_ncmod._tables.numbers import Number, split_number
 
@@ -23,10 +28,22 @@ TO_SHAPE = str.maketrans(
 )
 _RUNS = re.compile(r"(?<=9)9+|(?<=[aA])[aA]+")
 _RARE = 25  # a shape is rare beside one that is so many times as common
-_MAX_LENGTH = 80
+_MAX_LENGTH = 80  # characters that count for a shape
+_SAMPLE_VALUES = 1000  # which show whether a column mostly has digits
+_READABLE_VALUES = 2000  # whose shapes a repair may take
+_MAX_COMMON = 8  # shapes
+_MIN_COMMON_SHARE = 0.03  # of the cells, for one common shape
+_MIN_COVERED = 0.6  # of the cells, for all common loose shapes, or for the two commonest exact ones
+_NEAR_ODDS = 8  # scales the odds against a rare shape that lies one edit from a common one
+_FAR_EXACT_ODDS = 0.1  # against any other rare exact shape
+_MAX_FAR_LOOSE_ODDS = 3
+_PLACEHOLDER_ODDS = 20.0
+_SURENESS = 0.95  # which the possible repairs share
+_LOOKALIKE_SURENESS = 0.5  # an O or an l may as well stand for a digit
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells that cannot be read as their column's type, or that have a rare shape."""
     for name, cells in table.cells.items():
         column = table.columns[name]
         if column.is_spelled:
@@ -38,30 +55,34 @@ def check(table: CellTable) -> Iterator[Evidence]:
 
 
 def _unreadable(name: str, cells: Coded, column: Column) -> Iterator[Evidence]:
-    """These are facts. Where one character too many is to blame, the repair is without it."""
+    """Yield the cells that are no number, date or time in a column of those. These are facts."""
     values = column.parse(pd.Series(cells.texts, dtype="string[pyarrow]"))
     strays = np.flatnonzero(values == STRAY).tolist()
-    good = np.flatnonzero(np.isfinite(values))[:2000].tolist()
-    shapes = {cells.texts[value].translate(TO_SHAPE) for value in good} if strays else set()
+    if not strays:
+        return
+    readable = np.flatnonzero(np.isfinite(values))[:_READABLE_VALUES].tolist()
+    shapes = {cells.texts[value].translate(TO_SHAPE) for value in readable}
     by_kind: dict[str, dict[int, Suspicion]] = {"shape": {}, "unit": {}, "placeholder": {}}
     for value in strays:
         text = cells.texts[value]
-        parts = split_number(text) if isinstance(column, Number) else None
-        is_unit = parts and len(parts.unit) > (parts.suffix == parts.unit and parts.unit.isalpha())
-        kind = (
-            "unit"
-            if is_unit
-            else "shape"
-            if re.search(r"\d", text) and text[0] != "#"
-            else "placeholder"
-        )
-        repairs = [r for r in _repairs(text, shapes) if np.isfinite(column.parse_cell(r))]
+        kind = _kind_of_stray(text, column)
+        repairs = [edit for edit in _repairs(text, shapes) if np.isfinite(column.parse_cell(edit))]
         repair = repairs[0] if repairs and kind == "shape" else None
-        # An O or an l may as well stand for a digit.
-        sureness = 0.5 if re.search("[OoIl]", text) else 0.95 / max(len(repairs), 1)
+        has_lookalike = re.search("[OoIl]", text)
+        sureness = _LOOKALIKE_SURENESS if has_lookalike else _SURENESS / max(len(repairs), 1)
         by_kind[kind][value] = Suspicion(1.0, repair, sureness, f"which is not {column.noun}")
     for kind, found in by_kind.items():
         yield from by_value(kind, name, cells, found)
+
+
+def _kind_of_stray(text: str, column: Column) -> str:
+    """Return what is wrong with an unreadable cell: "unit", "shape" or "placeholder"."""
+    parts = split_number(text) if isinstance(column, Number) else None
+    if parts and parts.unit:
+        is_one_letter = len(parts.unit) == 1 and parts.unit.isalpha()
+        if not (is_one_letter and parts.suffix == parts.unit):  # as in "12O"
+            return "unit"
+    return "shape" if re.search(r"\d", text) and not text.startswith("#") else "placeholder"
 
 
 def _repairs(text: str, shapes: set[str]) -> list[str]:
@@ -76,58 +97,76 @@ def _repairs(text: str, shapes: set[str]) -> list[str]:
 
 
 def _odd_shapes(cells: Coded, *, only_digits: bool = False) -> dict[int, Suspicion]:
-    """Shapes are compared letter by letter, and with runs of letters or digits as one."""
+    """Return the values with a rare loose or exact shape, in a column that mostly has digits.
+
+    With ``only_digits``, a value is suspect only for the length of a run, as within a date.
+    """
     counts = cells.counts
-    has_digits = np.array([bool(re.search(r"\d", text)) for text in cells.texts[:1000]], bool)
-    if 2 * counts[:1000][has_digits].sum() <= counts[:1000].sum():
+    if not _mostly_has_digits(cells.texts[:_SAMPLE_VALUES], counts[:_SAMPLE_VALUES]):
         return {}
     exact = [text[:_MAX_LENGTH].translate(TO_SHAPE) for text in cells.texts]
-    runs = {shape: _RUNS.sub("", shape).lower() for shape in set(exact)}
+    loosened = {shape: _RUNS.sub("", shape).lower() for shape in set(exact)}
+    loose = [loosened[shape] for shape in exact]
     found: dict[int, Suspicion] = {}
-    for shapes in [exact] if only_digits else [[runs[shape] for shape in exact], exact]:
+    for shapes in [exact] if only_digits else [loose, exact]:
         totals = Counter[str]()
         for shape, count in zip(shapes, counts.tolist(), strict=True):
             totals[shape] += count
-        odds = _against_shapes(totals, is_exact=shapes is exact)
-        usual = {e for e, shape in zip(exact, shapes, strict=True) if shape not in odds}
-        example = cells.texts[shapes.index(totals.most_common(1)[0][0])]
-        for value in (value for value, shape in enumerate(shapes) if shape in odds):
-            text = cells.texts[value]
-            if only_digits and runs[exact[value]] not in map(runs.get, usual):
+        odds_by_shape = _against_shapes(totals, is_exact=shapes is exact)
+        usual = {exact[value] for value, shape in enumerate(shapes) if shape not in odds_by_shape}
+        usual_loose = {loosened[shape] for shape in usual}
+        commonest, _ = totals.most_common(1)[0]
+        reason = f'which is not written like "{cells.texts[shapes.index(commonest)]}"'
+        for value, shape in enumerate(shapes):
+            if shape not in odds_by_shape or (only_digits and loose[value] not in usual_loose):
                 continue
-            # A slip is seldom made twice, unless it is a placeholder.
-            own = 20.0 if _PLACEHOLDER.fullmatch(text) else odds[shapes[value]] / counts[value] ** 2
-            repairs = _repairs(text, usual)
-            if value not in found or own / (1 + own) > found[value].probability:
-                sureness = 0.95 / max(len(repairs), 1)
-                reason = f'which is not written like "{example}"'
-                found[value] = Suspicion(
-                    own / (1 + own), next(iter(repairs), None), sureness, reason
-                )
+            text = cells.texts[value]
+            if _PLACEHOLDER.fullmatch(text):
+                odds = _PLACEHOLDER_ODDS
+            else:  # a typo is seldom made twice
+                odds = odds_by_shape[shape] / counts[value] ** 2
+            probability = odds / (1 + odds)
+            if value not in found or probability > found[value].probability:
+                repairs = _repairs(text, usual)
+                repair = repairs[0] if repairs else None
+                sureness = _SURENESS / max(len(repairs), 1)
+                found[value] = Suspicion(probability, repair, sureness, reason)
     return found
+
+
+def _mostly_has_digits(texts: list[str], counts: Array) -> bool:
+    has_digits = np.array([bool(re.search(r"\d", text)) for text in texts], bool)
+    return bool(2 * counts[has_digits].sum() > counts.sum())
 
 
 def _against_shapes(totals: Counter[str], *, is_exact: bool) -> dict[str, float]:
     """Return the odds against each rare shape, in a column whose shapes are few."""
-    common = [(shape, n) for shape, n in totals.most_common(8) if n >= 0.03 * totals.total()]
-    if sum(n for _, n in common[: 2 if is_exact else 8]) < 0.6 * totals.total():
-        return {}
-    rare = {shape: n for shape, n in totals.items() if n * _RARE <= common[0][1]}
-    is_near = {
-        shape: any(
-            m >= _RARE / 2 * n and OSA.distance(shape, c, score_cutoff=1) <= 1 for c, m in common
-        )
-        for shape, n in rare.items()
+    n_cells = totals.total()
+    common = {
+        shape: n for shape, n in totals.most_common(_MAX_COMMON) if n >= _MIN_COMMON_SHARE * n_cells
     }
-    # Shapes that no one slip explains show how much the right ones vary.
-    n_far = sum(n for shape, n in rare.items() if not is_near[shape])
-    n_near, variety = sum(rare.values()) - n_far, len(common) ** (3 if is_exact else 1.5)
-    near_odds = (
-        8
-        * (n_near + 2)
-        / (n_far + 1)
-        / variety
-        / (1 + n_near / 4) ** (is_exact and len(common) > 1)
+    sizes = list(common.values())
+    if sum(sizes[:2] if is_exact else sizes) < _MIN_COVERED * n_cells:
+        return {}
+    rare = {shape: n for shape, n in totals.items() if n * _RARE <= sizes[0]}
+    near = {shape for shape, n in rare.items() if _is_near_common(shape, n, common)}
+    n_near = sum(rare[shape] for shape in near)
+    # Shapes that no one typo explains show how much the right ones vary.
+    n_far = sum(rare.values()) - n_near
+    variety = len(common) ** (3 if is_exact else 1.5)
+    near_odds = _NEAR_ODDS * (n_near + 2) / (n_far + 1) / variety
+    if is_exact and len(common) > 1:
+        near_odds /= 1 + n_near / 4
+    if is_exact:
+        far_odds = _FAR_EXACT_ODDS
+    else:
+        far_odds = min(n_cells / (100 * (n_far + 1)), _MAX_FAR_LOOSE_ODDS) / variety
+    return {shape: near_odds if shape in near else far_odds for shape in rare}
+
+
+def _is_near_common(shape: str, n_cells: int, common: dict[str, int]) -> bool:
+    """Whether a shape lies one edit from one that is far commoner."""
+    return any(
+        n_other >= _RARE / 2 * n_cells and OSA.distance(shape, other, score_cutoff=1) <= 1
+        for other, n_other in common.items()
     )
-    far_odds = 0.1 if is_exact else min(totals.total() / (100 * (n_far + 1)), 3) / variety
-    return {shape: near_odds if is_near[shape] else far_odds for shape in rare}

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .channel import find_slips, near_pairs
+from .channel import find_typos, near_pairs
 from .check import CellTable, Evidence, Suspicion, by_value
 
 _NUMBERS = re.compile(r"[\d<>=+]+")
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells whose whole value seems to be a typo of another in its column."""
     for name, cells in table.words():
-        strings, counts = [text.casefold() for text in cells.texts], cells.counts
+        strings = [text.casefold() for text in cells.texts]
+        counts = cells.counts
         if not (counts > 1).any():
             continue
         pairs = near_pairs(strings, counts)
@@ -23,11 +25,9 @@ def check(table: CellTable) -> Iterator[Evidence]:
         is_spelled = [
             _NUMBERS.sub("", strings[a]) != _NUMBERS.sub("", strings[b]) for a, b in pairs
         ]
-        slips = find_slips(strings, counts, pairs[np.array(is_spelled, bool)])
-        found = {
-            value: Suspicion(
-                p, cells.texts[source], sure, f'which seems to be "{cells.texts[source]}"'
-            )
-            for value, source, p, sure in zip(*(each.tolist() for each in slips), strict=True)
-        }
+        found = {}
+        for typo in find_typos(strings, counts, pairs[np.array(is_spelled, bool)]):
+            repair = cells.texts[typo.source]
+            reason = f'which seems to be "{repair}"'
+            found[typo.value] = Suspicion(typo.probability, repair, typo.sureness, reason)
         yield from by_value("misspelling", name, cells, found)

@@ -24,19 +24,19 @@ def is_typo(text: str, repair: str) -> bool:
     """
     ours = Counter(_tokens(text))
     theirs = Counter(_tokens(repair))
-    slips = list(ours - theirs)
+    typos = list(ours - theirs)
     words = list(theirs - ours)
-    if not slips or not words or not all(token.isalpha() for token in slips + words):
+    if not typos or not words or not all(token.isalpha() for token in typos + words):
         return False
     if len("".join(words)) < _MIN_LETTERS:
         return False
     # Another last letter makes an inflection or a variant, as in Kowalska or ModelS.
-    if any(slip[:-1] in (word, word[:-1]) for slip in slips for word in words):
+    if any(typo[:-1] in (word, word[:-1]) for typo in typos for word in words):
         return False
-    # So does an affix, which the lists may lack: uninvoiced, XSmall. Words run together are a slip.
-    if slips != ["".join(words)] and any(word in slip for slip in slips for word in words):
+    # So does an affix, which the lists may lack: uninvoiced, XSmall. Words run together are a typo.
+    if typos != ["".join(words)] and any(word in typo for typo in typos for word in words):
         return False
-    return all(map(_is_word, words)) and not any(map(_is_word, slips))
+    return all(map(_is_word, words)) and not any(map(_is_word, typos))
 
 
 def _tokens(text: str) -> list[str]:
@@ -48,11 +48,13 @@ def _tokens(text: str) -> list[str]:
 
 
 def _is_word(token: str) -> bool:
+    """Whether any language of the token's script lists it."""
     script = _SCRIPTS.get(unicodedata.name(token[0], "").partition(" ")[0])
     if script is None:
         return False
     known = _hashes(script)
-    return bool(known[np.searchsorted(known, hash(token)) % len(known)] == hash(token))
+    place = np.searchsorted(known, hash(token))
+    return bool(place < len(known) and known[place] == hash(token))
 
 
 @cache

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from .channel import find_slips, near_pairs
+from .channel import find_typos, near_pairs
 from .check import CellTable, Coded, Evidence, Suspicion, by_row, by_value
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -20,18 +20,28 @@ _MIN_LENGTH = 3
 _LANGUAGE = 6  # rare words lie so much more often near a common one than other common ones do
 _MAX_VALUES = 50_000  # whose words are counted; the commonest come first
 _SENTENCE = 12  # words
-_MIN_SHARED = 0.5  # of the rows, in which another column must repeat a column's words
+_SAMPLE_VALUES = 200  # which show what kind of text a column holds
+_MIN_PROBABILITY = 0.1  # of a typo whose cells are looked for
+# Of the rows, beyond chance, in which another column must repeat a column's words.
+_MIN_SHARED = 0.25
+_SAMPLE_ROWS = 100  # on which that is measured
+_MAX_RARE_ROWS = 2  # that hold a value which is compared with its row
+_ROW_PROBABILITY = 0.95  # that a word is wrong, and its repair right, where its row has the repair
+_REPAIR_SURENESS = 0.9  # a typo may have moved a letter across a space, which no repair here undoes
 _REACH = 25  # columns of words to each side that may do so; all pairs would take quadratic time
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells in which one word seems to be a typo."""
     columns = {name: cells for name, cells in table.words() if _holds_names(cells)}
-    split = {name: [_WORD.findall(t.casefold()) for t in c.texts] for name, c in columns.items()}
-    # A word counts once for each value that holds it, so that a repeated slip stays rare.
-    counts = {
-        name: Counter(w for words in lists for w in set(words)) for name, lists in split.items()
-    }
-    everywhere = Counter(chain.from_iterable(each.elements() for each in counts.values()))
+    split = {}  # by column, the words of each value
+    counts = {}
+    everywhere = Counter[str]()
+    for name, cells in columns.items():
+        split[name] = [_WORD.findall(text.casefold()) for text in cells.texts]
+        # A word counts once for each value that holds it, so that a repeated typo stays rare.
+        counts[name] = Counter(word for words in split[name] for word in set(words))
+        everywhere.update(counts[name])
     names = list(columns)
     for index, (name, cells) in enumerate(columns.items()):
         if len(counts[name]) > 1:
@@ -42,12 +52,12 @@ def check(table: CellTable) -> Iterator[Evidence]:
 
 
 def _holds_names(cells: Coded) -> bool:
-    """Whether a rare word in this column is more likely a slip than a word of its own.
+    """Whether a rare word in this column is more likely a typo than a word of its own.
 
     Where letters and digits take turns, as in a hash, a run of letters is no word. Sentences draw
-    on a whole language, in which "ad" is no slip for "and".
+    on a whole language, in which "ad" is no typo for "and".
     """
-    some = cells.texts[:200]
+    some = cells.texts[:_SAMPLE_VALUES]
     if sum(len(_JUNCTION.findall(text)) for text in some) >= 2 * len(some):
         return False
     return bool(np.median([len(text.split()) for text in some]) < _SENTENCE)
@@ -56,21 +66,26 @@ def _holds_names(cells: Coded) -> bool:
 def _against_the_column(
     name: str, cells: Coded, split: list[list[str]], counts: Counter[str], everywhere: Counter[str]
 ) -> Iterator[Evidence]:
-    """Pairs of words count as words too, so that a lost space is one more edit."""
+    """Yield the cells with a rare word that lies near a common word of their column."""
+    # Pairs of words count as words too, so that a lost space is one more edit.
     pairs = Counter(" ".join(pair) for words in split[:_MAX_VALUES] for pair in pairwise(words))
-    vocabulary = {w: everywhere[w] for w in counts} | {p: n for p, n in pairs.items() if n > 1}
-    strings, totals = list(vocabulary), np.array(list(vocabulary.values()))
-    slips = find_slips(strings, totals, near_pairs(strings, totals))
-    repairs = {
-        strings[value]: (probability, strings[source], sureness)
-        for value, source, probability, sureness in zip(*(e.tolist() for e in slips), strict=True)
-        if " " not in strings[value] and len(strings[source]) >= _MIN_LENGTH and probability > 0.1
-    }
+    vocabulary = {word: everywhere[word] for word in counts}
+    vocabulary |= {pair: count for pair, count in pairs.items() if count > 1}
+    strings = list(vocabulary)
+    totals = np.array(list(vocabulary.values()))
+    repairs = {}
+    for typo in find_typos(strings, totals, near_pairs(strings, totals)):
+        word = strings[typo.value]
+        source = strings[typo.source]
+        if " " not in word and len(source) >= _MIN_LENGTH and typo.probability > _MIN_PROBABILITY:
+            repairs[word] = (typo.probability, source, typo.sureness)
     found = {}
     for value, (words, n_rows) in enumerate(zip(split, cells.counts.tolist(), strict=True)):
-        if word := max(repairs.keys() & words, key=repairs.__getitem__, default=None):
+        suspects = repairs.keys() & words
+        if suspects:
+            word = max(suspects, key=repairs.__getitem__)
             probability, source, sureness = repairs[word]
-            # A slip is seldom made twice.
+            # A typo is seldom made twice.
             probability /= probability + (1 - probability) * _LANGUAGE * n_rows**2
             found[value] = _suspicion(cells.texts[value], word, source, probability, sureness)
     yield from by_value("misspelling", name, cells, found)
@@ -79,52 +94,72 @@ def _against_the_column(
 def _against_the_row(
     name: str, table: CellTable, split: dict[str, list[list[str]]], everywhere: Counter[str]
 ) -> Iterator[Evidence]:
-    """Where another column repeats this one's words, the rarer of two near spellings is wrong."""
+    """Yield the cells with a word that another cell of their row spells in a commoner way.
+
+    Only the columns that often repeat this one's words have a say.
+    """
     cells = table.cells[name]
 
     def words_of(column: str, row: int) -> list[str]:
         code = table.cells[column].codes[row]
         return split[column][code] if code >= 0 else []
 
+    def overlap(other: str, pairs: Iterable[tuple[int, int]]) -> float:
+        """Return how often one row here and another in the ``other`` column share a word."""
+        shared = [not set(words_of(name, a)).isdisjoint(words_of(other, b)) for a, b in pairs]
+        return float(np.mean(shared)) if shared else 1.0
+
     filled = np.flatnonzero(cells.codes >= 0)
-    rare = filled[cells.counts[cells.codes[filled]] <= 2].tolist()
+    rare = filled[cells.counts[cells.codes[filled]] <= _MAX_RARE_ROWS].tolist()
     if not rare:
         return
-    some = filled[:: 1 + len(filled) // 100].tolist()
-    shared = {
-        other: np.mean([not {*words_of(name, r)}.isdisjoint(words_of(other, r)) for r in some])
-        - np.mean(
-            [not {*words_of(name, a)}.isdisjoint(words_of(other, b)) for a, b in pairwise(some)]
-            or [True]
-        )
-        for other in split.keys() - {name}
-    }
-    others = sorted(other for other, share in shared.items() if share > _MIN_SHARED / 2)
-    rows, found = [], []
-    for row in rare if others else []:
-        own, theirs = words_of(name, row), [w for other in others for w in words_of(other, row)]
-        lacking = [w for w in theirs if w not in own and len(w) >= _MIN_LENGTH]
-        for word in (w for w in own if w not in theirs and len(w) >= _MIN_LENGTH and lacking):
-            near = process.extractOne(word, lacking, scorer=OSA.distance, score_cutoff=1)
-            if near and everywhere[near[0]] > everywhere[word]:
-                rows.append(row)
-                found.append(_suspicion(cells.texts[cells.codes[row]], word, near[0], 0.95, 0.95))
-                break
+    some = filled[:: 1 + len(filled) // _SAMPLE_ROWS].tolist()
+    same_rows = [(row, row) for row in some]
+    others = [
+        other
+        for other in sorted(split.keys() - {name})
+        if overlap(other, same_rows) - overlap(other, pairwise(some)) > _MIN_SHARED
+    ]
+    if not others:
+        return
+    rows = []
+    found = []
+    for row in rare:
+        theirs = [word for other in others for word in words_of(other, row)]
+        pair = _rarer_spelling(words_of(name, row), theirs, everywhere)
+        if pair:
+            text = cells.texts[cells.codes[row]]
+            rows.append(row)
+            found.append(_suspicion(text, *pair, _ROW_PROBABILITY, _ROW_PROBABILITY))
     if rows:
         yield by_row("misspelling", name, np.array(rows), np.array(found, object))
 
 
+def _rarer_spelling(
+    own: list[str], theirs: list[str], everywhere: Counter[str]
+) -> tuple[str, str] | None:
+    """Return the first own word that lies an edit from a commoner one of theirs, and that one."""
+    lacking = [word for word in theirs if word not in own and len(word) >= _MIN_LENGTH]
+    if not lacking:
+        return None
+    for word in own:
+        if word not in theirs and len(word) >= _MIN_LENGTH:
+            near = process.extractOne(word, lacking, scorer=OSA.distance, score_cutoff=1)
+            if near and everywhere[near[0]] > everywhere[word]:
+                return word, near[0]
+    return None
+
+
 def _suspicion(text: str, word: str, source: str, probability: float, sureness: float) -> Suspicion:
+    """Return the suspicion that a word of a text should be ``source``, in the word's own case."""
     found = next((m for m in _WORD.finditer(text) if m[0].casefold() == word), None)
     if found is None:
         return Suspicion(probability, None, 0, f'in which "{word}" seems to be "{source}"')
-    capitals = sum(map(str.isupper, found[0]))
-    is_shouted = capitals > 1 and 2 * capitals > len(found[0])
-    source = (
-        source.upper() if is_shouted else source.title() if capitals or text.istitle() else source
-    )
+    n_capitals = sum(map(str.isupper, found[0]))
+    if n_capitals > 1 and 2 * n_capitals > len(found[0]):
+        source = source.upper()
+    elif n_capitals or text.istitle():
+        source = source.title()
     repaired = text[: found.start()] + source + text[found.end() :]
-    # The slip may have moved a letter across a space, which this repair would not undo.
-    return Suspicion(
-        probability, repaired, 0.9 * sureness, f'in which "{found[0]}" seems to be "{source}"'
-    )
+    reason = f'in which "{found[0]}" seems to be "{source}"'
+    return Suspicion(probability, repaired, _REPAIR_SURENESS * sureness, reason)
