@@ -40,7 +40,8 @@ def check(table: CellTable) -> Iterator[Evidence]:
     for name, cells in columns.items():
         split[name] = [_WORD.findall(text.casefold()) for text in cells.texts]
         # A word counts once for each value that holds it, so that a repeated typo stays rare.
-        counts[name] = Counter(word for words in split[name] for word in set(words))
+        # The order of a set, and with it ties and rounding, would differ from run to run.
+        counts[name] = Counter(word for words in split[name] for word in dict.fromkeys(words))
         everywhere.update(counts[name])
     names = list(columns)
     for index, (name, cells) in enumerate(columns.items()):
@@ -81,7 +82,7 @@ def _against_the_column(
             repairs[word] = (typo.probability, source, typo.sureness)
     found = {}
     for value, (words, n_rows) in enumerate(zip(split, cells.counts.tolist(), strict=True)):
-        suspects = repairs.keys() & words
+        suspects = [word for word in words if word in repairs]
         if suspects:
             word = max(suspects, key=repairs.__getitem__)
             probability, source, sureness = repairs[word]
