@@ -23,7 +23,7 @@ ALL = torch.ones(2, 4, dtype=torch.bool)
 
 
 def objective(cls):
-    """Networks whose code is their input x, and whose reconstruction is x / 2."""
+    """Return an objective on networks whose code is their input x, and reconstruction x / 2."""
     one = torch.ones(1, 2, 1, 1)
     networks = Autoencoders([one, one / 2], [0 * one] * 2, one[0], "identity", "identity")
     state = TrainingState(networks, CODES[None], ALL[None], 0.0, torch.Generator().manual_seed(0))
@@ -41,7 +41,8 @@ def test_equation_4():
 
 
 def test_equation_5_after_pretraining_as_in_algorithm_1():
-    paper, rows = objective(AffinityObjective), torch.arange(4)
+    paper = objective(AffinityObjective)
+    rows = torch.arange(4)
     reconstruction = np.array([0, 1, 13, 20]) / 4
     paper.update_graphs(0)
     assert_allclose(paper.loss(rows, 0)[0], reconstruction)
@@ -76,7 +77,8 @@ def test_scores(preset, params, expected):
     X = list(CODES.numpy())
     plain = {"hidden_neuron_list": [1], "output_activation_name": "identity", "epoch_num": 2}
     detector = preset(n_neighbors=2, preprocessing=False, random_state=0, **plain, **params).fit(X)
-    state, one = detector.__getstate__(), np.ones((1, 2, 1, 1))
+    state = detector.__getstate__()
+    one = np.ones((1, 2, 1, 1))
     model = state["fitted"]["_model"]  # as a model file has it
     model["families"]["codes"]["folds"] |= {"weights": [one, one / 2], "biases": [0 * one] * 2}
     model["parts"] = {}

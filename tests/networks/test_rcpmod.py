@@ -75,7 +75,8 @@ def test_relation_transfer_skips_neighbours_that_lack_the_view():
 
 
 def test_the_bank_is_first_in_first_out():
-    bank, agreement = MemoryBank(2), torch.linspace(1, 0, 40)[None]
+    bank = MemoryBank(2)
+    agreement = torch.linspace(1, 0, 40)[None]
     assert bank.rows() is None
     for start in (0, 100, 200):
         bank.add(torch.arange(40) + start, agreement)
@@ -85,7 +86,8 @@ def test_the_bank_is_first_in_first_out():
 def test_class_outliers_keep_a_higher_contrastive_loss(planted):
     params = {"score_parts": ["contrastive"], "score_fusion": "sum", "n_folds": 1, "trim": 0}
     loss = RCPMOD(random_state=0, **params).fit(planted.views).decision_scores_ / 2
-    swapped, inliers = loss[planted.kind == "class"], loss[planted.kind == "inlier"]
+    swapped = loss[planted.kind == "class"]
+    inliers = loss[planted.kind == "inlier"]
     assert swapped.min() > np.quantile(inliers, 0.9)
     assert swapped.mean() > log(2 * 200) - 0.5  # the supplement's bound, with a small epsilon
 
@@ -102,7 +104,8 @@ def test_class_outliers_keep_a_higher_contrastive_loss(planted):
     ],
 )
 def test_each_piece_can_be_switched_off(views, name):
-    X, detector = remove_views(views, 0.3, random_state=0), RCPMOD(epoch_num=4, random_state=0)
+    X = remove_views(views, 0.3, random_state=0)
+    detector = RCPMOD(epoch_num=4, random_state=0)
     without = clone(detector).set_params(**{name: 0}).fit(X)
     assert np.isfinite(without.decision_scores_).all()
     assert without.history_["loss"][-1] != detector.fit(X).history_["loss"][-1]

@@ -35,7 +35,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def deliveries(seed=0):
-    """The fee at position 7 is a hundred times too high."""
+    """Return a table whose fee at position 7 is a hundred times too high."""
     rng = np.random.RandomState(seed)
     size = np.sort(rng.randint(3, size=N))
     km = (300 * (1 + size) + 200 * rng.rand(N)).round(1)
@@ -63,6 +63,7 @@ def lines(*parts):
 
 
 def dressed(table):
+    """Return the table as texts with units, a currency and spelled months."""
     return table.assign(
         day=table["day"].dt.strftime("%d %b %Y"),
         km=table["km"].map("{} km".format),
@@ -77,6 +78,7 @@ def read(text, **flags):
 
 
 def values(written):
+    """Return the parsed values of a table that was read."""
     return parse_first(written, {}, []).values.to_numpy()
 
 
@@ -160,7 +162,8 @@ def test_quoted_lines_as_long_as_rows_are_one_cell(place, every, rest):
 
 def test_a_valid_cell_that_may_hide_rows_of_words_is_an_alert():
     rows = ["Ada,door"] * 40
-    rows[5], rows[30] = 'Ben,"gate', 'Cleo,pipe 5"'
+    rows[5] = 'Ben,"gate'
+    rows[30] = 'Cleo,pipe 5"'
     written = read(lines("name,at", *rows))
     assert len(written.cells) == 15
     assert "lines look like rows in row 7" in written.alerts[0]
@@ -226,44 +229,48 @@ def test_no_record_is_taken_for_a_header_or_for_totals(text, names, n_rows):
 
 
 def workbook(table=TABLE):
-    """A hidden sheet and a cover come first. The table has a title, formats and merged cells."""
+    """Return a workbook whose table has a title, formats and merged cells.
+
+    A hidden sheet and a cover come first.
+    """
     book = openpyxl.Workbook()
-    book.active.append(["old"]), book.active.append([1])
+    book.active.append(["old"])
+    book.active.append([1])
     book.create_sheet("Cover").append(["Exported", "today"])
-    book.active.sheet_state, sheet = "hidden", book.create_sheet("Fees")
+    book.active.sheet_state = "hidden"
+    sheet = book.create_sheet("Fees")
     book.active = sheet
-    sheet.append(["Deliveries"]), sheet.merge_cells("A1:E1"), sheet.append(list(table))
+    sheet.append(["Deliveries"])
+    sheet.merge_cells("A1:E1")
+    sheet.append(list(table))
     for code, day, km, load, fee in table.itertuples(index=False):
         sheet.append([int(code), day, km, load / 100, fee])
         row = sheet[sheet.max_row]
-        row[0].number_format, row[3].number_format = "00000", "0.0%"
+        row[0].number_format = "00000"
+        row[3].number_format = "0.0%"
     for rows in table.groupby("zip").groups.values():
         sheet.merge_cells(f"A{rows[0] + 3}:A{rows[-1] + 3}")
     return book
 
 
 def run(capsys, *arguments):
+    """Return the command's exit status, and all that it printed."""
     status = main(["check", *arguments])
     return status, "".join(capsys.readouterr())
 
 
 def test_every_form_gives_the_same_findings_in_its_own_spelling(capsys):
-    (
-        workbook().save("a.xlsx"),
-        TABLE.to_parquet("b.parquet"),
-        dressed(TABLE).to_csv("c.csv", index=False),
-    )
-    Path("d.csv").write_text(GERMAN), Path("e.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    workbook().save("a.xlsx")
+    TABLE.to_parquet("b.parquet")
+    dressed(TABLE).to_csv("c.csv", index=False)
+    Path("d.csv").write_text(GERMAN)
+    Path("e.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     sheets = []
-    for name, first_row in {
-        "a.xlsx": 3,
-        "b.parquet": 1,
-        "c.csv": 2,
-        "d.csv": 2,
-        "e.csv.gz": 2,
-    }.items():
+    first_rows = {"a.xlsx": 3, "b.parquet": 1, "c.csv": 2, "d.csv": 2, "e.csv.gz": 2}
+    for name, first_row in first_rows.items():
         assert run(capsys, name, "--output", "sheet.csv")[0] == 0
-        sheets.append(sheet := pd.read_csv("sheet.csv", dtype=str))
+        sheet = pd.read_csv("sheet.csv", dtype=str)
+        sheets.append(sheet)
         assert sheet[["row", "column", "zip"]].values.tolist() == [
             [str(first_row + 7), "fee", "02134"]
         ]
@@ -275,7 +282,8 @@ def test_every_form_gives_the_same_findings_in_its_own_spelling(capsys):
 
 def test_errors_and_bare_formulas_in_a_workbook(capsys):
     book = workbook()
-    book["Fees"]["C20"], book["Fees"]["E30"] = "#REF!", "=C30*2"
+    book["Fees"]["C20"] = "#REF!"
+    book["Fees"]["E30"] = "=C30*2"
     book.save("a.xlsx")
     text = run(capsys, "a.xlsx")[1]
     assert 'row 20: km is "#REF!", which is not a number' in text
@@ -478,7 +486,8 @@ def test_long_keys_stay_apart_beside_a_null(make):
 
 def test_times_of_day_wrap_at_midnight():
     rng = np.random.RandomState(0)
-    leaves, minutes = rng.randint(1440, size=600), rng.randint(30, 200, size=600)
+    leaves = rng.randint(1440, size=600)
+    minutes = rng.randint(30, 200, size=600)
     arrives = leaves + minutes + rng.randint(3, size=600) + 720 * (np.arange(600) == 7)
 
     def clock(values):
@@ -515,13 +524,15 @@ def test_the_flag_that_is_asked_for_helps(capsys, content, words, cure):
 def test_a_packed_file_past_the_limit_is_refused_for_its_size(capsys, monkeypatch):
     for module in limits, delimited:
         monkeypatch.setattr(module, "MAX_BYTES", 2000)
-    Path("t.csv.gz").write_bytes(gzip.compress(CLEAN.encode())), workbook().save("t.xlsx")
+    Path("t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    workbook().save("t.xlsx")
     for name in "t.csv.gz", "t.xlsx":
         assert "once unpacked, which is over the limit" in run(capsys, name)[1]
 
 
 def test_threads_that_open_workbooks_leave_the_warnings_filters_alone(tmp_path):
-    pd.DataFrame({"n": range(60)}).to_excel(path := tmp_path / "t.xlsx", index=False)
+    path = tmp_path / "t.xlsx"
+    pd.DataFrame({"n": range(60)}).to_excel(path, index=False)
 
     def count(_):
         # Without pandas, which swaps the filters itself and has no lock for it.
