@@ -50,7 +50,8 @@ class Written:
 
 def require(table: Written, names: list[str]) -> None:
     """Raise an error unless the table has all these columns."""
-    if lacking := [name for name in names if name not in table.cells]:
+    lacking = [name for name in names if name not in table.cells]
+    if lacking:
         raise ValueError(
             f"{table.name} has no column {examples(lacking)}. It has {examples(table.cells, 30)}."
         )
