@@ -13,7 +13,10 @@ Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array
 
 
 def batches(n_rows: int, size: int) -> list[slice]:
-    """scikit-learn's ``gen_batches`` spends longer on its arguments than one row takes to score."""
+    """Return consecutive slices of at most ``size`` rows.
+
+    scikit-learn's ``gen_batches`` spends longer on its arguments than one row takes to score.
+    """
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
@@ -69,6 +72,7 @@ def least_nonzero(block: Matrix) -> Array:
 
 
 def unit(vectors: Array) -> Array:
+    """Return each row at length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
 
 

@@ -58,7 +58,7 @@ class Variates:
         )
 
     def log_ratio(self, given: Array, predicted: Array) -> Array:
-        """How much likelier the two are if they are independent, of shape (n_rows,)."""
+        """Return the log of how much likelier the two are if independent, of shape (n_rows,)."""
         u, v, rho = given / self.scales[0], predicted / self.scales[1], self.correlations
         left = 1 - rho**2
 

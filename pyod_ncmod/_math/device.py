@@ -37,7 +37,10 @@ def choose(device: Device, *, required: bool = True) -> torch.device:
 
 
 def _failure(name: str) -> str | None:
-    """Try the rarest operations that a fit needs. A GPU may be present and still lack them."""
+    """Return why a device cannot be used, or ``None`` if it can.
+
+    Try the rarest operations that a fit needs. A GPU may be present and still lack them.
+    """
     if not name.startswith(("cpu", "cuda", "mps")):
         return "it is not cpu, cuda or mps"
     if name.startswith("cuda") and not torch.cuda.is_available():
@@ -76,7 +79,7 @@ def threads_for(n_cells: int) -> Iterator[None]:
 
 
 def precise(values: Array, device: torch.device) -> torch.Tensor:
-    """Move values for scoring: in float64, so that a batch cannot change a row's score."""
+    """Return values on a device in float64, so that a batch cannot change a row's score."""
     dtype = np.float32 if device.type == "mps" else np.float64  # MPS has no float64
     return torch.as_tensor(np.asarray(values, dtype), device=device)
 
@@ -89,6 +92,7 @@ def product(block: Matrix, factor: Array, device: torch.device) -> torch.Tensor:
 
 
 def check_memory(needed: float, device: torch.device, cure: str) -> None:
+    """Raise a ``ValueError``, which ends with ``cure``, if ``needed`` bytes would not fit."""
     if device.type == "cuda":
         total = torch.cuda.get_device_properties(device).total_memory
     else:

@@ -22,6 +22,7 @@ def _tensor(values: Array) -> Any:
 
 
 def dot(left: Array, right: Array) -> Array:
+    """Return ``left @ right`` in float64."""
     return (_tensor(left) @ _tensor(right)).numpy()
 
 
@@ -63,6 +64,7 @@ def solve(matrix: Array, vector: Array, ridge: float) -> Array:
 
 
 def cholesky(matrix: Array) -> Array:
+    """Return the lower Cholesky factor."""
     import torch
 
     return torch.linalg.cholesky(_tensor(matrix)).numpy()

@@ -13,7 +13,10 @@ _BAND = 128
 
 
 def triangular_inverse(upper: Tensor) -> Tensor:
-    """A product with the inverse is several times faster than a solve for each batch."""
+    """Return the inverse of an upper triangular matrix.
+
+    A product with the inverse is several times faster than a solve for each batch.
+    """
     identity = torch.eye(len(upper), dtype=upper.dtype, device=upper.device)
     return torch.linalg.solve_triangular(upper, identity, upper=True).contiguous()
 
@@ -82,6 +85,7 @@ class KernelRidge:
         return self._apply(kernel, self._inverse, self_index)
 
     def _apply(self, kernel: Tensor, coefficients: Tensor, self_index: Tensor) -> Tensor:
+        """Return ``kernel @ coefficients``, less the influence of each row on itself."""
         prediction, is_fitted = kernel @ coefficients, self_index >= 0
         if is_fitted.any():
             rows, inverse = self_index[is_fitted], self._inverse
@@ -107,7 +111,10 @@ class Mahalanobis:
         self._weights, self._ridge = weights, ridge
 
     def distance(self, centred: Tensor, outside: Tensor, self_index: Tensor) -> Tensor:
-        """``outside``, of shape (n_rows,), is the squared length beyond those dimensions."""
+        """Return each row's distance, with a fitted row left out of the scatter.
+
+        ``outside``, of shape (n_rows,), is the squared length beyond those dimensions.
+        """
         whitened = times_upper(centred, self._whitener)
         leverage = whitened.square().sum(1) + outside / self._ridge
         kept = 1 - leverage * torch.where(self_index >= 0, self._weights[self_index], 0)

@@ -36,7 +36,7 @@ class RobustScale:
     normal_mad: float = NORMAL_MAD
 
     def fit(self, values: Array) -> Standardizer:
-        """``values`` has the shape (n_rows, ...), and NaN is skipped."""
+        """Return the centre and spread along the first axis, skipping NaN."""
         values = np.where(np.isnan(values).all(axis=0), 0, values)
         (centre,) = quantiles(values, [0.5])
         mad, tail = quantiles(np.abs(values - centre), [0.5, self.tail_level])

@@ -16,7 +16,7 @@ from .ridge import times_upper, triangular_inverse
 
 
 class Located(NamedTuple):
-    """Rows, as a ``RowSpace`` sees them."""
+    """The coordinates of some rows in a ``RowSpace``, and their distances to its rows."""
 
     coordinates: Tensor  # (n_rows, n_dimensions)
     outside: Tensor  # (n_rows,): the squared length that the coordinates do not hold
@@ -24,7 +24,7 @@ class Located(NamedTuple):
 
 
 class Distances:
-    """One view of some reference rows, divided by the view's spread. It stays sparse if it was."""
+    """Squared distances to some reference rows in one view, in units of the view's spread."""
 
     def __init__(self, rows: Matrix, spread: float, device: torch.device) -> None:
         self._spread, self._device = spread, device
@@ -59,7 +59,7 @@ class Distances:
 
 
 class RowSpace(Distances):
-    """The same with coordinates.
+    """The distances to some reference rows in one view, and coordinates in their span.
 
     A view with more columns than rows is expressed in the span of those rows. That loses
     nothing that a distance to them needs.
@@ -87,6 +87,7 @@ class RowSpace(Distances):
         return triangular_inverse(self.rows.T)
 
     def locate(self, block: Matrix) -> Located:
+        """Return the coordinates of rows, and their squared distances to the reference rows."""
         block = self._scaled(block)
         squares, inner = precise(squared_lengths(block), self._device), self._inner_products(block)
         if self._is_wide:

@@ -33,6 +33,7 @@ BATCH_ROWS = 256  # keeps a block of distances in the processor's cache
 
 
 def take(parts: Parts, rows: Array) -> Parts:
+    """Return the parts of some rows."""
     return {name: values[rows] for name, values in parts.items()}
 
 
@@ -89,7 +90,7 @@ class Rows:
         )
 
     def folds(self, n_folds: int) -> Array:
-        """Send a reference row to the fold that never saw it, and a new row to any."""
+        """Return each row's fold: for a reference row the one that never saw it, else any."""
         return np.where(self.self_index >= 0, self.self_index, self.draw // n_folds) % n_folds
 
 
@@ -104,6 +105,7 @@ class Encoding:
 
 
 def no_cells(views: Views) -> Views:
+    """Return the prepared cells of views of which none is a table."""
     return Views([np.zeros((len(views), 0)) for _ in views.blocks], views.present)
 
 
@@ -142,6 +144,7 @@ class Reference:
         return len(self.views)
 
     def trusting(self, trusted: Array) -> Reference:
+        """Return it with other trusted rows."""
         result = copy.copy(self)
         result.trusted = trusted
         return result
@@ -153,6 +156,7 @@ class Reference:
         cells: Views | None = None,
         departures: Array | None = None,
     ) -> Rows:
+        """Return scaled rows ready to be measured, with the reference rows among them recognised."""
         cells = cells or no_cells(scaled)
         found = self._index.find(self._identify(scaled, cells))
         return _rows(scaled, extremity, found, cells, departures)
@@ -170,6 +174,7 @@ class Reference:
         return rows.cache["cell values"]
 
     def design_matrix(self, rows: Rows) -> Array:
+        """Return the rows' design matrix, which is kept with them."""
         if rows is self.rows:
             rows.cache["design"] = self.design.reference
         elif "design" not in rows.cache:
@@ -219,7 +224,9 @@ class Reference:
         return SignatureIndex(self._identify(self.views, self.rows.cells), spreads, self.lookup)
 
     def _identify(self, scaled: Views, cells: Views) -> Views:
-        """Tables are known by their cells, since features merge rare words and fill blanks.
+        """Return the columns by which rows are recognised.
+
+        Tables are known by their cells, since features merge rare words and fill blanks.
 
         So are encoded texts, since an embedding varies a little with its batch.
         """

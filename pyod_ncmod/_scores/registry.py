@@ -69,6 +69,7 @@ def kind_of(part: str) -> str:
 
 
 def compares_views(part: str) -> bool:
+    """Whether a part is evidence of disagreement."""
     return kind_of(part) == DISAGREEMENT
 
 
@@ -121,6 +122,7 @@ class Evidence:
                     self.states[family.name] = family.fit(self.reference, context)
 
     def family(self, family: type[_Family]) -> _Family:
+        """Return the family, built from its state."""
         if family.name not in self._built:
             needed = map(self.family, family.needs)
             self._built[family.name] = family(self.states[family.name], self.reference, *needed)

@@ -25,6 +25,8 @@ _FEW_QUERIES = 32
 @stored("matching", "size tolerance near seed")
 @dataclass(frozen=True)
 class LookupRule:
+    """The settings by which a row is recognised as a reference row."""
+
     size: int = 4  # of a signature
     tolerance: float = 2e-5  # in units of a view's spread: wider than float32 rounding
     near: float = 0.02  # a row this close, such as one written with fewer digits, is left out too
@@ -67,7 +69,10 @@ class SignatureIndex:
         return self_index, draw, distances < self._rule.tolerance
 
     def _closest(self, pattern: Array, candidates: Array, queries: Array) -> tuple[Array, Array]:
-        """A tree pays only for a pattern of views that many rows have."""
+        """Return the distance to the nearest candidate's signature, and its index.
+
+        A tree pays only for a pattern of views that many rows have.
+        """
         key = pattern.tobytes()
         if key not in self._trees:
             signatures = self._signatures[np.ix_(pattern, candidates)].sum(axis=0).round(8)
@@ -126,5 +131,8 @@ def table_digest(views: Views) -> str:
 
 
 def _canonical(values: Array) -> Array:
-    """Equal values get equal bytes: zero and NaN have several."""
+    """Return the values in a form whose bytes can be hashed.
+
+    Equal values get equal bytes: zero and NaN have several.
+    """
     return np.ascontiguousarray(np.where(np.isnan(values), np.nan, values + 0.0), "<f8")

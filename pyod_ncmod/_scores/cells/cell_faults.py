@@ -37,6 +37,8 @@ _MIN_FAULT_SHARE = 0.02  # of the rows
 )
 @dataclass(frozen=True)
 class CellsState:
+    """The regressions, and the distribution of each column's cells around them."""
+
     weights: Array  # (n_reference,): low for rows with a gross error
     models: list[CategoryCell | NumberCell | None]  # by field; None where too little is known
     stray_ratios: Array  # (n_fields,): the log ratio of a cell that is no number or date
@@ -52,6 +54,8 @@ class CellsState:
 
 
 class Cells(Family[CellsState]):
+    """The part that is a log ratio of a wrong cell to a right one."""
+
     name = "cells"
     parts: ClassVar = {"cell": (CELL, "it finds a cell that does not fit the rest of its row")}
 
@@ -61,6 +65,7 @@ class Cells(Family[CellsState]):
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CellsState:
+        """Fit a model of each column given the others, and estimate its share of wrong cells."""
         fields, n_views = reference.fields, len(reference.views.blocks)
         plan = context.plan
         strays = np.isinf(reference.cell_values(reference.rows)).mean(axis=0)
@@ -117,6 +122,7 @@ class Cells(Family[CellsState]):
         return rows.cache[self.name]
 
     def _tempered(self, rows: Rows, ratios: Array) -> Array:
+        """Return the log ratios flattened by ``temper``, and those of the stray cells."""
         state, is_stray = self.state, np.isinf(self.reference.cell_values(rows))
         return np.where(is_stray, state.stray_ratios, temper(ratios, state.shares, state.slope))
 
@@ -135,6 +141,7 @@ class Cells(Family[CellsState]):
         return scores, estimates
 
     def _log_ratios(self, given: Predictions, rows: Rows) -> Array:
+        """Return each cell's log ratio of wrong to right, with NaN for a blank."""
         state, has = self.state, np.isfinite(self.reference.cell_values(rows))
         conditional, marginal, wild = self._likelihoods(given)
         as_fault = (1 - state.wild_share) * marginal + state.wild_share * wild
@@ -145,6 +152,7 @@ class Cells(Family[CellsState]):
         return Likelihoods(self.state.models, self._readout.edges)
 
     def _predict(self, rows: Rows) -> Predictions:
+        """Return what the other columns say of each cell, with the row itself left out."""
         reference, design = self.reference, self.reference.design
         matrix, originals, is_fitted = reference.design_matrix(rows), None, rows.self_index >= 0
         if self.state.is_exact and is_fitted.any():
@@ -163,6 +171,7 @@ class Cells(Family[CellsState]):
         return values
 
     def _tally(self, rows: Rows) -> Array:
+        """Return the votes of the nearest embeddings for each level of each category."""
         reference, edges = self.reference, self._readout.edges
         (weights, indices), votes = self._votes.weights(rows), np.zeros((len(rows), edges[-1]))
         levels, cells = self._values(reference.rows), reference.cell_values(reference.rows)
@@ -193,6 +202,7 @@ class Cells(Family[CellsState]):
 def _fit_model(
     encoder: ColumnEncoder, predictions: Predictions, index: int, rows: Array
 ) -> CategoryCell | NumberCell | None:
+    """Return the model of one column from the marked rows, or ``None`` if they are too few."""
     given = predictions.column(index, rows, is_category=isinstance(encoder, CategoryEncoder))
     if len(given.values) < 2:
         return None

@@ -20,7 +20,7 @@ from pyod_ncmod._scores.family import DISAGREEMENT, KINDS, ODDNESS
 )
 @dataclass(frozen=True)
 class Balance:
-    """It takes arrays of shape (n_rows, 3), with each kind of evidence in robust deviations.
+    """The weights of the kinds of evidence. Its arrays have the shape (n_rows, 3), in deviations.
 
     Right rows have heavy tails in disagreement and in their cells, and an odd row has any value in
     them. That would blur the order of the odd rows. So each of the two is lowered and bounded,
@@ -55,6 +55,7 @@ class Balance:
         return np.maximum(by_excess, np.minimum((like_decoys - few) / self.common_decoys, 1))
 
     def least_spread(self, prevalence: Array) -> Array:
+        """Return the smallest spread by which each kind of evidence may be divided."""
         absent, common = self.least_spreads
         return absent * (common / absent) ** prevalence
 

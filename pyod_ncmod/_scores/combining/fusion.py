@@ -74,7 +74,10 @@ class Calibration:
 
     @classmethod
     def fit(cls, fusion: Fusion, parts: Parts, is_inlier: Array) -> Calibration:
-        """``is_inlier``, of shape (n_rows,), marks the rows that set the scale of the score."""
+        """Measure the centres and spreads of the parts among reference rows.
+
+        ``is_inlier``, of shape (n_rows,), marks the rows that set the scale of the score.
+        """
         values = fusion.stack(parts)
         per_view = fusion.scale.fit(values)
         # A part hardly varies in a view that the others tell nothing about. That is no precision.
@@ -149,7 +152,10 @@ class Calibration:
 
     @cached_property
     def _log_weights(self) -> Array:
-        """A kind of evidence weighs as much as its parts do. Oddness has had their weights."""
+        """The log of each kind of evidence's weight.
+
+        A kind of evidence weighs as much as its parts do. Oddness has had their weights.
+        """
         weights = self.fusion.weights
         apart = self.fusion.weight_array[self.fusion.members[DISAGREEMENT]]
         return np.log([1, apart.mean() if len(apart) else 1, weights.get("cell", 1)])

@@ -101,7 +101,10 @@ class BaseScorer(ABC):
 
     @abstractmethod
     def decisions(self, scores: Array, tail: Any = None) -> Decider:
-        """``scores`` are those of all training rows. ``tail`` is fitted to them unless given."""
+        """Return the decisions that follow from the training rows' scores.
+
+        ``scores`` are those of all training rows. ``tail`` is fitted to them unless given.
+        """
 
     @abstractmethod
     def log_ratios(self, rows: Rows) -> dict[str, Array]:
@@ -119,6 +122,8 @@ class BaseScorer(ABC):
 )
 @dataclass(frozen=True, kw_only=True)
 class Model(BaseModel):
+    """All that a fit has learnt."""
+
     fusion: Fusion
     patterns: PatternRule
     curve: InlierCurve
@@ -129,6 +134,8 @@ class Model(BaseModel):
 
 
 class Scorer(BaseScorer):
+    """Scores rows with a ``Model``."""
+
     model: Model
 
     def __init__(self, model: Model, evidence: Evidence) -> None:

@@ -38,6 +38,7 @@ class PatternRule:
     max_stand_ins: int = 8
 
     def is_pooled(self, n_views: int, n_present: int) -> bool:
+        """Whether all patterns with so many views share one calibration."""
         return math.comb(n_views, n_present) > self.max_patterns
 
     def representatives(self, present: Array) -> Array:
@@ -172,6 +173,7 @@ class Calibrator(Generic[_Calibration]):
     def apply_to_parts(
         self, method: Callable[[_Calibration, Parts], Array], parts: Parts, present: Array
     ) -> Array:
+        """Apply a method of each row's calibration to parts that are already measured."""
         patterns, members = zip(*self.groups(present), strict=True)
         results = [method(self[p], take(parts, m)) for p, m in zip(patterns, members, strict=True)]
         return np.concatenate(results)[np.argsort(np.concatenate(members))]

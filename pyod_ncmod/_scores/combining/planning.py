@@ -90,6 +90,7 @@ def _describe(sample: Views, layout: Layout, task: str, label: Any) -> Plan:
 
 
 def _kind(block: Matrix, columns: list[Column]) -> str:
+    """Return what a view that is no embedding is: "table", "sparse" or "vector"."""
     if is_table(block, columns):
         return "table"
     is_mostly_zero = np.count_nonzero(cells(block)) < SPARSE_BELOW * np.prod(block.shape)
@@ -98,6 +99,7 @@ def _kind(block: Matrix, columns: list[Column]) -> str:
 
 
 def _label(layout: Layout, task: str, label: Any) -> tuple[int, int | None] | None:
+    """Return the label's place, as ``Plan.label`` has it."""
     if label is not None:
         return find_label(label, layout)
     if task != "labels":
@@ -109,6 +111,7 @@ def _label(layout: Layout, task: str, label: Any) -> tuple[int, int | None] | No
 
 
 def _require_task(plan: Plan) -> None:
+    """Raise a ``ValueError`` if the views cannot have the task."""
     if plan.task in ("join", "pairs") and len(plan.views) < 2:
         raise ValueError(
             f"task={plan.task!r} compares views, but X has only one. Name two or more."
@@ -118,6 +121,7 @@ def _require_task(plan: Plan) -> None:
 
 
 def _require_parts(plan: Plan, names: Mapping[str, float]) -> None:
+    """Raise a ``ValueError`` if the views cannot have these parts."""
     if len(plan.views) == 1 and all(map(compares_views, names)):
         raise ValueError(f"score_parts={list(names)} compare views, but X has only one.")
     for name in names:

@@ -29,6 +29,7 @@ def fit_reference(
     *,
     may_shift: bool,
 ) -> tuple[list[Scaler], Reference]:
+    """Learn the encoder and the scalers from a sample, and return it as the reference rows."""
     types, kinds = layout.types or [], [kind for _, kind in plan.views]
     encoder = Encoder.fit(sample, types, kinds, horizon)
     scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
@@ -51,6 +52,7 @@ def _encode(
     device: torch.device,
     may_shift: bool,
 ) -> tuple[list[Scaler], Reference]:
+    """Return the scalers and the reference rows that follow from one encoder."""
     features, cells, departures = encoder.encode(sample)
     scalers = fit_scalers(features, preprocessing, may_shift, encoder.embeddings)
     scaled, extremity = scale(scalers, features, departures)

@@ -14,7 +14,7 @@ from pyod_ncmod._math.arrays import Array
 @stored("score scale", "knots levels slope_level softness gap")
 @dataclass(frozen=True)
 class ScoreScale:
-    """It gives the inliers' quantile ``q`` the score ``-log(1 - q)``, whatever views they have."""
+    """The map that gives the inliers' quantile ``q`` the score ``-log(1 - q)``."""
 
     knots: Array = field(default_factory=lambda: np.empty(0))  # totals, at 0 and the levels
     levels: tuple[float, ...] = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
@@ -36,7 +36,7 @@ class ScoreScale:
         return terms * scores / np.maximum(totals, 1e-300)
 
     def to_total(self, scores: Array) -> Array:
-        """Undo the map."""
+        """Return the totals that have these scores."""
         beyond = (scores - self._targets[-1]).clip(0, 600)
         excess = self.softness * np.expm1(beyond / self.softness)
         return np.interp(scores, self._targets, self.knots) + excess / self._slope

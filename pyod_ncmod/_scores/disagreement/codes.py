@@ -40,6 +40,8 @@ from pyod_ncmod._views.views import Views
 @stored("codes", "folds n_neighbors temperature relation_transfer n_negatives remote_share")
 @dataclass(frozen=True)
 class CodesState:
+    """The trained networks, and the settings of their parts."""
+
     folds: Folds
     n_neighbors: int
     temperature: float
@@ -49,7 +51,10 @@ class CodesState:
 
 
 class Codes(Family[CodesState]):
-    """Each row is measured by one fold's networks, which were trained without it."""
+    """The parts that come from the networks.
+
+    Each row is measured by one fold's networks, which were trained without it.
+    """
 
     name = "codes"
     parts: ClassVar = {
@@ -87,6 +92,8 @@ class Codes(Family[CodesState]):
 
 
 class _Fold:
+    """Measures rows with one fold's networks."""
+
     def __init__(self, state: CodesState, fold: int, reference: Reference) -> None:
         self._state, self._reference = state, reference
         self._projections = state.folds.projections[fold]

@@ -28,6 +28,8 @@ _N_COMPONENTS = 48
 @stored("correlation", "projections directions predictors variates")
 @dataclass(frozen=True)
 class CorrelationState:
+    """Each view's canonical directions, by fold."""
+
     projections: list[Projection | None]  # None for a table, whose columns' bases serve
     directions: list[Array]  # these three are as ``cross_fit`` returns them
     predictors: list[Array]
@@ -35,6 +37,8 @@ class CorrelationState:
 
 
 class Correlation(Family[CorrelationState]):
+    """The part that is a log ratio of independent views to correlated ones."""
+
     name = "correlation"
     parts: ClassVar = {
         "correlation": (DISAGREEMENT, "each view is predicted from the others by a regression")

@@ -30,6 +30,8 @@ _MIN_SPREAD = 0.1  # where nearly all pairs are equal, a typing error is still n
 @stored("text matching", "pairs slopes intercepts n_buckets cosine_weight is_exact")
 @dataclass(frozen=True)
 class MatchingState:
+    """The pairs of views whose texts are compared, and their scales."""
+
     pairs: Array  # (n_pairs, 2): views
     slopes: Array  # (n_pairs,): with the intercepts, they put the pairs on one scale
     intercepts: Array
@@ -39,6 +41,8 @@ class MatchingState:
 
 
 class Matching(Family[MatchingState]):
+    """The part for views that spell the same thing."""
+
     name = "matching"
     parts: ClassVar = {"matching": (DISAGREEMENT, "two views spell the same thing")}
 
@@ -91,6 +95,7 @@ class Matching(Family[MatchingState]):
         return most_similar(vectors[view], candidates, is_own)
 
     def _terms(self, cells: Views) -> dict[int, list[Matrix]]:
+        """Return, by view, the marks of each row's words and of its trigrams."""
         size = self.state.n_buckets
         return {
             view: [terms(cells.words[view], split, size) for split in (words, trigrams)]
@@ -140,7 +145,7 @@ def _cosines(left: Matrix, right: Matrix) -> Array:
 
 
 def _fingerprints(vectors: Matrix) -> Array:
-    """Equal for rows with the same terms."""
+    """Return a number for each row, which is equal for rows with the same terms."""
     squares = vectors.indices.astype(np.int64) ** 2
     return sparse.csr_array((squares, vectors.indices, vectors.indptr), vectors.shape).sum(axis=1)
 

@@ -33,11 +33,15 @@ _GROUP_GAP = 0.5  # a squared distance, in views of total variance 1
 @stored("neighbors", "floors n_rows")
 @dataclass(frozen=True)
 class NeighborsState:
+    """The settings of the search."""
+
     floors: Array  # (n_views,): added to both distances, so that duplicates do not decide
     n_rows: int | None = None  # only so many of the first reference rows are searched
 
 
 class Neighbors(Family[NeighborsState]):
+    """The part that is the log ratio of the joint nearest distance to the separate ones."""
+
     name = "neighbors"
     parts: ClassVar = {
         "neighborhood": (DISAGREEMENT, "views that agree lie near one and the same other row")
@@ -49,6 +53,7 @@ class Neighbors(Family[NeighborsState]):
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> NeighborsState:
+        """Choose how many reference rows are searched, and the floors of the distances."""
         family, n_rows = cls(NeighborsState(np.empty(0)), reference), context.n_compared
         if n_rows and family.gain_in_coverage(n_rows) < _NO_GAIN:
             family = cls(NeighborsState(np.empty(0), n_rows), reference)

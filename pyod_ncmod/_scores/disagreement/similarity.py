@@ -31,6 +31,8 @@ _MIN_SPREAD = 0.01
 @stored("similarity", "pairs slopes intercepts knee slope")
 @dataclass(frozen=True)
 class SimilarityState:
+    """The pairs of views whose cosines are taken, and their scales."""
+
     pairs: Array  # (n_pairs, 2): views
     slopes: Array  # (n_pairs,): with the intercepts, they put the pairs on one scale
     intercepts: Array
@@ -39,6 +41,8 @@ class SimilarityState:
 
 
 class Similarity(Family[SimilarityState]):
+    """The part for views that share a space."""
+
     name = "similarity"
     parts: ClassVar = {"similarity": (DISAGREEMENT, "two views share a space")}
 
@@ -102,6 +106,7 @@ def _unit_rows(block: Matrix) -> Matrix:
 
 
 def _inner(left: Matrix, right: Matrix) -> Array:
+    """Return the inner product of each row with the same row of the other matrix."""
     if sparse.issparse(right):
         left, right = right, left
     products = left.multiply(right) if sparse.issparse(left) else left * right

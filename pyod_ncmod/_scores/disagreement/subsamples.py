@@ -45,6 +45,8 @@ _WIDE = 512
 )
 @dataclass(frozen=True)
 class SubsamplesState:
+    """The settings of the closed-form estimates."""
+
     n_neighbors: int  # within one view
     n_joint_neighbors: int  # in all views together
     n_walk_neighbors: int
@@ -59,6 +61,8 @@ class SubsamplesState:
 
 
 class Subsamples(Family[SubsamplesState]):
+    """The parts that are means over subsamples of the reference rows."""
+
     name = "subsamples"
     parts: ClassVar = {
         "novelty": (ODDNESS, "an odd view lies far from its centre, in Mahalanobis's metric"),
@@ -160,6 +164,7 @@ class Subsample:
         return {name: torch.where(has, parts[name], torch.nan) for name in names}
 
     def distances(self, rows: Rows) -> list[Tensor]:
+        """Return squared distances to its rows: per view, and then in all views."""
         located, has, _ = self._locate(rows)
         each = [
             torch.where(mask[:, None] & others_mask, view.distances, FAR)
@@ -168,6 +173,7 @@ class Subsample:
         return [*each, joint_distances([view.distances for view in located], has, self._has)]
 
     def smoothers(self, rows: Rows) -> list[Tensor]:
+        """Return, per view, the weights on its rows that predict the view."""
         located, has, self_index = self._locate(rows)
         kernels = self._kernels([view.distances for view in located], has)
         smoothers = []
@@ -194,7 +200,7 @@ class Subsample:
     def _cross_view(
         self, located: list[Located], has: Tensor, self_index: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """How far a view lies from what the others predict: as it is, and against its mean."""
+        """Return the error of each view's prediction from the others, and its log ratio to the mean's."""
         kernels = self._kernels([view.distances for view in located], has)
         errors, guesses = [], []
         for view, kernel, mean, ridge in zip(
@@ -219,6 +225,7 @@ class Subsample:
 
     @cached_property
     def _metrics(self) -> list[Mahalanobis]:
+        """Per view, its Mahalanobis distance."""
         return [
             Mahalanobis(space.rows - mean, weights, self._state.ridge)
             for space, mean, weights in zip(self._spaces, self._means, self._weights, strict=True)

@@ -12,6 +12,8 @@ from pyod_ncmod._views.plan import Plan
 
 
 class Constants(Family[None]):
+    """The part for a constant that has moved."""
+
     name = "constants"
     parts: ClassVar = {"constant": (CELL, "it finds a row in which a constant has moved")}
     is_recalled = False  # rows are recognised by their other columns
@@ -25,7 +27,10 @@ class Constants(Family[None]):
         return None
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        """What none of ``n`` right rows did is ``n`` times likelier as a fault, or more if far."""
+        """Return the log ratio of a fault to a right row.
+
+        What none of ``n`` right rows did is ``n`` times likelier as a fault, or more if far.
+        """
         with np.errstate(divide="ignore"):
             ratios = np.log(len(self.reference) * rows.departures)
         return {"constant": np.where(rows.views.present & (rows.departures > 0), ratios, np.nan)}

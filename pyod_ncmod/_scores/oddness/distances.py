@@ -40,6 +40,8 @@ _WIDE_RIDGE = 0.5  # this much more, where the columns are as many as the rows
 @stored("distances", "pool gains whitening_gains n_neighbors n_global_rows global_share floor")
 @dataclass(frozen=True)
 class DistancesState:
+    """The rows that others are compared with, and the metric."""
+
     pool: Array  # the indices of the trusted reference rows that a row is compared with
     gains: Array  # (n_views,): they give each view its share of the variance
     whitening_gains: list[Array]  # by view and column: 1 over the root of its ridge
@@ -50,6 +52,8 @@ class DistancesState:
 
 
 class Distances(Family[DistancesState]):
+    """The parts that are logs of distances to the nearest trusted rows."""
+
     name = "distances"
     parts: ClassVar = {
         "local_distance": (ODDNESS, "it finds a row that lies far from its few nearest"),
@@ -61,6 +65,7 @@ class Distances(Family[DistancesState]):
 
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> DistancesState:
+        """Choose the pool, and give each view its share of the metric."""
         views = reference.views
         width = sum(block.shape[1] for block in views.blocks)
         pool = np.flatnonzero(reference.trusted)[:_MOST_ROWS][: context.n_compared]
@@ -99,6 +104,7 @@ class Distances(Family[DistancesState]):
         return self._whitened.regression_errors(rows.views.blocks, is_fitted, views).cpu().numpy()
 
     def _measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
+        """Return the named distances of one batch, each of shape (n_rows,)."""
         state, device = self.state, self.reference.device
         self_index = torch.as_tensor(self._places[rows.self_index], device=device)
         n_sampled = min(len(state.pool), state.n_global_rows)
@@ -159,11 +165,12 @@ class Distances(Family[DistancesState]):
 
     @cached_property
     def _whitened(self) -> Whitened:
-        """A missing view lies at its centre."""
+        """The whitened metric, in which a missing view lies at its centre."""
         return Whitened(self._pool.blocks, self.state.whitening_gains, self.reference.device)
 
 
 def _variances(block: Matrix) -> Array:
+    """Return each column's variance, with 0 where it is only rounding noise."""
     block = block.astype(np.float64)
     powers = np.asarray(map_cells(block, np.square).mean(axis=0))
     variances = powers - np.asarray(block.mean(axis=0)) ** 2

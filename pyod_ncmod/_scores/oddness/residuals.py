@@ -31,6 +31,8 @@ from .distances import Distances
 @stored("residuals", "views steps largest_step least_variance floor")
 @dataclass(frozen=True)
 class ResidualsState:
+    """The columns whose errors are measured, and the bounds on their spreads."""
+
     views: list[int]  # those in which one column has a meaning
     steps: Array  # (n_columns,): the least by which each column moves
     largest_step: float = 8.0  # deviations; it bounds the error of a flag that is seldom set
@@ -39,6 +41,8 @@ class ResidualsState:
 
 
 class Residuals(Family[ResidualsState]):
+    """The part that is the log of a row's largest standardised regression error."""
+
     name = "residuals"
     parts: ClassVar = {"largest_residual": (ODDNESS, "it finds one wild cell among many")}
     needs_trust = True
@@ -73,6 +77,7 @@ class Residuals(Family[ResidualsState]):
 
     @cached_property
     def _spreads(self) -> Array:
+        """The usual error of each column."""
         (distances,) = self.needed
         variances = np.square(self._errors(self.reference.rows[distances.state.pool])).mean(axis=0)
         least = self.state.least_variance * (variances.mean() or 1)
@@ -80,4 +85,5 @@ class Residuals(Family[ResidualsState]):
 
 
 def _measured(plan: Plan) -> list[int]:
+    """Return the views in which one column has a meaning."""
     return [view for view, (_, kind) in enumerate(plan.views) if kind in ("table", "vector")]

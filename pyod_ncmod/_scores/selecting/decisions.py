@@ -20,7 +20,7 @@ from pyod_ncmod._math.arrays import Array
 
 
 class Decider(Protocol):
-    """What a detector and a check ask of decisions. Older models have their own."""
+    """Decisions on scores: p-values, the rows to select, and their probabilities."""
 
     outlier_share: float
     cut: float  # training rows from this score on are not taken for inliers
@@ -116,6 +116,7 @@ class Tail:
         return cls(*map(float, (start, share, shapes[best] / ratios[best], shapes[best])))
 
     def share_above(self, totals: Array) -> Array:
+        """Return the share of inliers past each total, or 1 up to the tail's start."""
         shares = self.share * genpareto.sf(totals, self.shape, self.start, self.scale)
         return np.where(totals > self.start + 1e-6, shares, 1)
 
@@ -151,7 +152,7 @@ class Decisions:
         )
 
     def p_values(self, scores: Array) -> Array:
-        """Conformal. Past the cut, the inliers that are expected there stand in for the rows."""
+        """Return conformal p-values. Past the cut, the expected inliers stand in for the rows."""
         is_kept = self._scores < self.cut
         above = self._count_above(is_kept, scores)
         if not is_kept.all():
@@ -159,6 +160,7 @@ class Decisions:
         return np.minimum((1 + above) / (1 + is_kept.sum()), 1)
 
     def select(self, scores: Array, fdr: float) -> Array:
+        """Mark the rows to review, of which a share ``fdr`` are expected to be inliers."""
         return self.rule.discoveries(self._share_above(scores), fdr)
 
     def probabilities(self, scores: Array) -> Array:
@@ -171,6 +173,7 @@ class Decisions:
 
     @property
     def keeps_the_rate(self) -> bool:
+        """Whether the model fits well enough for ``select`` to keep its rate."""
         return self.curve.share <= self.rule.misfit_share
 
     def _share_above(self, scores: Array) -> Array:

@@ -24,7 +24,10 @@ def choose_threshold(scores: Array, contamination: Any) -> tuple[float, float]:
 
 
 def _count_flagged(scores: Array, thresholder: Any) -> int:
-    """A PyThresh object fits in place and on its own scale, so a copy only counts the rows."""
+    """Return how many rows a PyThresh object flags.
+
+    A PyThresh object fits in place and on its own scale, so a copy only counts the rows.
+    """
     if np.ptp(scores) <= _slack(scores.max()):
         return 0
     return int(np.sum(copy.deepcopy(thresholder).eval(scores.copy())))
@@ -46,5 +49,8 @@ def _beside_ties(scores: Array, threshold: float, quota: float) -> float:
 
 
 def _slack(score: float) -> float:
-    """Equal rows differ in their last digits from batch to batch, and must still share a label."""
+    """Return the distance within which two scores tie.
+
+    Equal rows differ in their last digits from batch to batch, and must still share a label.
+    """
     return 1e-9 * (1 + abs(score))

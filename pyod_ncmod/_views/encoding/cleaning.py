@@ -16,13 +16,15 @@ _CODE_GAP = 10  # in ranges of the other values
 @stored("cleaner", "digits codes stand_ins")
 @dataclass(frozen=True)
 class Cleaner:
+    """Removes the rounding noise from a column of numbers, and moves its codes near the rest."""
+
     digits: int | None  # the significant ones, where the others are rounding noise
     codes: Array  # values that recur far outside all others, and would set the column's scale
     stand_ins: Array  # for a common code, a value just outside; NaN for a rare one
 
     @classmethod
     def fit(cls, values: Array) -> Cleaner:
-        """``values`` are finite."""
+        """Find the noise and the codes among finite values."""
         digits = _true_digits(np.unique(values))
         return cls(digits, *_find_codes(_rounded(values, digits)))
 
@@ -31,6 +33,7 @@ class Cleaner:
         return self.digits is None and not len(self.codes)
 
     def apply(self, values: Array) -> Array:
+        """Return the values without noise, and with a stand-in for each common code."""
         values = _rounded(values, self.digits)
         for code, stand_in in zip(self.codes, self.stand_ins, strict=True):
             values = values if np.isnan(stand_in) else np.where(values == code, stand_in, values)
@@ -43,12 +46,14 @@ class Cleaner:
         return values
 
     def undo(self, values: Array, tolerance: float) -> Array:
+        """Return estimates with a code in the place of each stand-in."""
         for code, stand_in in zip(self.codes, self.stand_ins, strict=True):
             values = np.where(np.abs(values - stand_in) <= tolerance, code, values)
         return values
 
 
 def _rounded(values: Array, digits: int | None) -> Array:
+    """Return the values at so many significant digits, or as they are for ``None``."""
     if digits is None:
         return values
     distinct, inverse = np.unique(values, return_inverse=True)
@@ -56,7 +61,10 @@ def _rounded(values: Array, digits: int | None) -> Array:
 
 
 def _true_digits(distinct: Array) -> int | None:
-    """Sums and ratios that should be equal differ in their last bits, of float64 or float32."""
+    """Return how many significant digits are no rounding noise, or ``None`` if all are.
+
+    Sums and ratios that should be equal differ in their last bits, of float64 or float32.
+    """
     if not 1 < len(distinct) <= 256 or not (distinct % 1).any():
         return None
     with np.errstate(over="ignore"):
@@ -72,6 +80,7 @@ def _true_digits(distinct: Array) -> int | None:
 
 
 def _find_codes(values: Array) -> tuple[Array, Array]:
+    """Return the extreme values that recur far outside the rest, and their stand-ins."""
     distinct, counts = np.unique(values, return_counts=True)
     ends = [end for end in (0, -1) if counts[end] >= max(3, len(values) / 500)]
     codes, stand_ins = [], []

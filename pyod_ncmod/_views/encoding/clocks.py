@@ -21,6 +21,8 @@ _MIN_CONCENTRATION = 0.3  # of the gaps to another column; unrelated ones have n
 @stored("clock", "view column start leader lag")
 @dataclass(frozen=True)
 class Clock:
+    """How one column of times of day is laid on a line."""
+
     view: int
     column: int
     start: float  # where the day is cut, in seconds since midnight
@@ -29,6 +31,7 @@ class Clock:
 
 
 def fit_clocks(sample: Views, types: list[list[Column]]) -> list[Clock]:
+    """Return a ``Clock`` for each column of times."""
     places = [
         (v, i) for v, view in enumerate(types) for i, c in enumerate(view) if c.type == "time"
     ]

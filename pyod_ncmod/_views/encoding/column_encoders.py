@@ -22,7 +22,7 @@ _OUTER_SHARE = 0.002  # of the values lie beyond each of the outer knots
 
 
 def cyclic_hats(phases: Array, n_knots: int) -> Array:
-    """Return piecewise linear functions around a circle of length 1, which add up to 1."""
+    """Return periodic linear B-splines of phases in [0, 1), of shape (n_rows, n_knots)."""
     gaps = (phases[:, None] * n_knots - np.arange(n_knots)) % n_knots
     return np.maximum(1 - np.minimum(gaps, n_knots - gaps), 0)
 
@@ -57,7 +57,7 @@ def quantile_knots(values: Array, count: int) -> Array:
 )
 @dataclass(frozen=True)
 class NumberEncoder:
-    """Numbers, durations, times and dates, in robust deviations from their median."""
+    """The encoder of a number, duration, time or date, in robust deviations from its median."""
 
     cleaner: Cleaner
     centre: float
@@ -72,6 +72,7 @@ class NumberEncoder:
 
     @classmethod
     def fit(cls, values: Array, n_knots: int, kind: str) -> NumberEncoder:
+        """Return the encoder of a column whose type is ``kind``, with up to ``n_knots`` knots."""
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         cleaner = Cleaner.fit(values)
         values = cleaner.mark_rare_codes(cleaner.apply(values))
@@ -97,7 +98,7 @@ class NumberEncoder:
 
     @property
     def width(self) -> int:
-        """Of the prepared block."""
+        """The number of columns in the prepared block."""
         return 1 + len(self.periods)
 
     @property
@@ -110,24 +111,29 @@ class NumberEncoder:
         return n_knots + self.n_cyclic_knots * len(self.periods) + 1
 
     def refined(self, knots: Array) -> NumberEncoder:
+        """Return it with these knots added, and its own as the coarse ones."""
         knots = np.union1d(knots[np.isfinite(knots)], self.knots)
         return replace(self, knots=knots, coarse_knots=self.knots)
 
     def standardise(self, values: Array) -> Array:
+        """Return the values in robust deviations. Blank and stray cells stay so."""
         with np.errstate(over="ignore", invalid="ignore"):
             standard = ((values - self.centre) / self.size).clip(-self.largest, self.largest)
         # Rounding hides what is left of the units.
         return np.where(np.isinf(values), np.inf, standard.astype(np.float32).astype(np.float64))
 
     def phases(self, values: Array) -> Array:
+        """Return how far each value lies into each period, from 0 to 1."""
         with np.errstate(invalid="ignore"):
             return values[:, None] % np.array(self.periods) / np.array(self.periods)
 
     def line(self, standard: Array) -> Array:
+        """Return the linear term of the basis, which is flat beyond the bounds."""
         low, high = self.bounds
         return standard.clip(low, high) * (self.line_length / (high - low))
 
     def prepare(self, values: Array) -> Array:
+        """Return the prepared block: the standardised value, and then its phases."""
         values = self.cleaner.mark_rare_codes(self.cleaner.apply(values))
         return np.column_stack([self.standardise(values), self.phases(values)])
 
@@ -166,7 +172,7 @@ class NumberEncoder:
 @stored("category encoder", "digests ranks labels text n_features n_text_features")
 @dataclass(frozen=True)
 class CategoryEncoder:
-    """Categories and text. The values that recur are levels, and all others share one more."""
+    """The encoder of a category or text. Values that recur are levels; all others share one."""
 
     digests: Array  # (n_levels,), sorted
     ranks: Array  # (n_levels,): the level of each digest; the commonest is 0
@@ -177,7 +183,7 @@ class CategoryEncoder:
 
     @classmethod
     def fit(cls, values: Array, words: Array, least: int, *, is_text: bool) -> CategoryEncoder:
-        """A level needs ``least`` rows."""
+        """Return an encoder with a level for each value that at least ``least`` rows have."""
         has = ~np.isnan(values)
         digests, first, counts = np.unique(values[has], return_index=True, return_counts=True)
         kept = counts >= least
@@ -197,7 +203,7 @@ class CategoryEncoder:
 
     @property
     def n_indicators(self) -> int:
-        """Among the features, the rarer levels share one."""
+        """The number of indicators among the features, in which the rarer levels share one."""
         return min(len(self.ranks), self.n_features) + 1
 
     @property
@@ -213,11 +219,13 @@ class CategoryEncoder:
         return _as_they_are(len(self.ranks) + 1)
 
     def commonest(self, count: int) -> CategoryEncoder:
+        """Return it with only its ``count`` commonest levels."""
         kept = self.ranks < count
         digests, ranks, labels = self.digests[kept], self.ranks[kept], self.labels[:count]
         return replace(self, digests=digests, ranks=ranks, labels=labels)
 
     def project(self, words: Array) -> Array:
+        """Return the leading components of each text. A category has none."""
         return self.text.apply(words) if self.text else np.zeros((len(words), 0))
 
     def prepare_estimate(self, levels: Array) -> Array:

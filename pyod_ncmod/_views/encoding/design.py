@@ -24,6 +24,8 @@ _RARELY_BLANK, _OFTEN_BLANK = 0.02, 0.3
 @stored("design", "projections marks_blanks imputes n_rounds ridge imputer")
 @dataclass(frozen=True)
 class DesignState:
+    """What is stored of a design matrix, beside the encoder and the reference rows."""
+
     projections: dict[int, Projection]  # of the views that are vectors
     marks_blanks: Array  # (n_fields,): whether being blank is an input of its own
     # (n_fields,): a column that is often imputed would seem to agree with whatever it came from
@@ -49,7 +51,10 @@ class DesignState:
 
 
 class Design:
-    """``columns`` and ``view_spans`` say where each field's basis, and each view's, lies."""
+    """Builds the design matrix of any rows, and holds that of the reference rows.
+
+    ``columns`` and ``view_spans`` say where each field's basis, and each view's, lies.
+    """
 
     def __init__(self, state: DesignState, encoder: Encoder, scaled: Views, cells: Views) -> None:
         self.fields, self._state, self._encoder = encoder.fields, state, encoder
@@ -81,12 +86,14 @@ class Design:
             self.training = self._complete(self._raw, np.random.RandomState(1))
 
     def matrix(self, scaled: Views, cells: Views) -> Array:
+        """Return the design matrix of some rows, with their blanks imputed."""
         return self._complete(self._with_means(self._uncentred(scaled, cells), cells.present))
 
     def complete_state(self) -> DesignState:
         return replace(self._state, imputer=self._imputer)
 
     def _uncentred(self, scaled: Views, cells: Views) -> Array:
+        """Return the bases side by side, with NaN for a blank cell or a missing view."""
         stack, prepared = self._encoder.stack, self._encoder.side_by_side(cells)
         raw = np.zeros((len(cells), len(self._owner)))
         stack.write_basis(prepared, raw, self.starts)
@@ -103,6 +110,7 @@ class Design:
         return raw
 
     def _with_means(self, raw: Array, present: Array) -> Array:
+        """Fill the blanks of the columns that are not imputed with their mean."""
         if self._takes_mean.any():
             raw = np.where(
                 np.isnan(raw) & self._takes_mean & present[:, self._owner], self.mean, raw
@@ -110,6 +118,7 @@ class Design:
         return raw
 
     def _complete(self, raw: Array, rng: np.random.RandomState | None = None) -> Array:
+        """Return the matrix centred and imputed: with conditional means, or with ``rng`` draws."""
         matrix = raw - self.mean
         if len(rows := np.flatnonzero(np.isnan(raw).any(axis=1))):
             matrix[rows] = self._imputer.fill(raw[rows], rng) - self.mean

@@ -23,6 +23,7 @@ def join_completed(views: Views, donors: Views) -> Array:
 
 
 def _borrow(view: int, rows: Views, donors: Views, pattern: Array) -> Array:
+    """Return one view for rows that lack it, from the donor nearest in the views that they have."""
     values = dense(donors.blocks[view])
     overlaps = donors.present & pattern
     shared = np.flatnonzero(overlaps[overlaps.sum(axis=1).argmax()]).tolist()

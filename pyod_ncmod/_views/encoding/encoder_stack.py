@@ -19,7 +19,10 @@ from .stacking import Intervals, edges_of, ranges, stacked
 
 
 class EncoderStack:
-    """Arrays of cells have the shape (n_rows, n_columns)."""
+    """Applies the encoders of all columns in a few array operations.
+
+    Arrays of cells have the shape (n_rows, n_columns).
+    """
 
     def __init__(self, encoders: Sequence[ColumnEncoder]) -> None:
         self._numbers = {i: e for i, e in enumerate(encoders) if isinstance(e, NumberEncoder)}
@@ -38,13 +41,17 @@ class EncoderStack:
         return list(self._texts)
 
     def clean(self, values: Array) -> Array:
+        """Return the values after each column's ``Cleaner``."""
         values = values.copy() if self._cleaned else values
         for index, cleaner in self._cleaned.items():
             values[:, index] = cleaner.apply(values[:, index])
         return values
 
     def prepare(self, values: Array, words: Mapping[int, Array]) -> Array:
-        """``words`` has the cells of the ``text_columns`` as they were written."""
+        """Return the prepared blocks of all columns, side by side.
+
+        ``words`` has the cells of the ``text_columns`` as they were written.
+        """
         values, prepared = self.clean(values), np.empty((len(values), self._edges[-1]))
         for index, cleaner in self._cleaned.items():
             values[:, index] = cleaner.mark_rare_codes(values[:, index])
@@ -81,6 +88,7 @@ class EncoderStack:
         return np.where(digests.edges[place] == cells, ranks[place], self._n_levels)
 
     def features(self, prepared: Array) -> Array:
+        """Return the columns in which distances are measured, with NaN for a blank cell."""
         edges, cells = self.feature_edges, self.cells(prepared)
         result = np.zeros((len(prepared), edges[-1]))
         result[:, edges[self.numbers]] = cells.take(self.numbers, 1)
@@ -118,7 +126,7 @@ class EncoderStack:
         _blanked(result, cells, starts, self.basis_widths)
 
     def _write_hats(self, known: Array, result: Array, starts: Array) -> None:
-        """Piecewise linear functions that add up to 1, and go on for one interval past each end."""
+        """Write each number's linear B-splines, which go on for one interval past each end."""
         assert self._knots
         columns, offsets, knots = self._knots
         values = known.take(columns, 1)
@@ -164,6 +172,7 @@ class EncoderStack:
 
 
 def _blanked(result: Array, cells: Array, starts: Array, widths: Array) -> Array:
+    """Write NaN into the block of each cell that is blank or stray, and return ``result``."""
     is_blank = ~np.isfinite(cells)
     if len(gappy := np.flatnonzero(is_blank.any(axis=0))):
         columns = ranges(starts[gappy], widths[gappy])

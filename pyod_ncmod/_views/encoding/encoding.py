@@ -29,6 +29,8 @@ _MAX_IMPUTED = 512  # with more features than this, a blank takes its column's c
 
 
 class Encoded(NamedTuple):
+    """Rows after their encoder."""
+
     features: Views  # complete numbers
     cells: Views  # the prepared cells of tables, with their words; a vector has no columns here
     departures: Array  # (n_rows, n_views): the squared distance from the constant columns
@@ -37,7 +39,10 @@ class Encoded(NamedTuple):
 @stored("encoder", "types fields medians keeps_units clocks embeddings imputer horizon rounding")
 @dataclass(frozen=True)
 class Encoder:
-    """A view is a table, whose columns each have a meaning, or else a vector, such as pixels."""
+    """Turns views as they were read into complete matrices of numbers.
+
+    A view is a table, whose columns each have a meaning, or else a vector, such as pixels.
+    """
 
     types: list[list[Column]]
     fields: list[Field]  # of the tables
@@ -57,7 +62,10 @@ class Encoder:
         kinds: list[str],
         horizon: Horizon | None = None,
     ) -> Encoder:
-        """``kinds`` says of each view whether it is a "table", a "vector" or an "embedding"."""
+        """Learn each column from a sample of the training rows.
+
+        ``kinds`` says of each view whether it is a "table", a "vector" or an "embedding".
+        """
         are_tables = [kind == "table" for kind in kinds]
         embeddings = [view for view, kind in enumerate(kinds) if kind == "embedding"]
         medians = [
@@ -84,6 +92,7 @@ class Encoder:
         return replace(encoder, imputer=imputer, rounding=Rounding.fit(given, numbers))
 
     def encode(self, views: Views) -> Encoded:
+        """Return the rows' features and prepared cells. A date past the horizon is made blank."""
         horizon = self.horizon
         if horizon is None:
             return self._encode(views)
@@ -164,6 +173,7 @@ class Encoder:
         return values, self.stack.prepare(values, words)
 
     def _features(self, values: Array, prepared: Array, has: Array) -> Array:
+        """Return the features of all fields, without blanks."""
         if not self.keeps_units:
             return self._filled_features(prepared, has)
         given = self.stack.clean(values)
@@ -177,6 +187,7 @@ class Encoder:
         return given
 
     def _filled_features(self, prepared: Array, has: Array) -> Array:
+        """Return standardised features, with the blanks imputed."""
         features, edges = self.stack.features(prepared), self.stack.feature_edges
         is_blank = ~np.isfinite(self.stack.cells(prepared))
         if not is_blank.any():
@@ -190,6 +201,7 @@ class Encoder:
         return np.nan_to_num(features, copy=False)
 
     def _vector(self, views: Views, view: int) -> Matrix:
+        """Return the used columns of a view that is no table, with their blanks filled."""
         block, medians = views.blocks[view], self.medians[view]
         if not np.isfinite(cells(block)).all():
             filling = 0 if sparse.issparse(block) else medians
@@ -198,6 +210,7 @@ class Encoder:
         return block if all(is_used) else block[:, is_used]
 
     def _departures(self, views: Views) -> Array:
+        """Return the squared distance from the constant columns, of shape (n_rows, n_views)."""
         result = np.zeros(views.present.shape)
         for view, index, constant, unit in self._constants:
             with np.errstate(over="ignore"):
@@ -207,7 +220,10 @@ class Encoder:
 
     @cached_property
     def _constants(self) -> list[tuple[int, int, float, float]]:
-        """A constant has no spread, so a tenth of its value stands in, or else a usual spread."""
+        """The view, position, value and unit of each constant number.
+
+        A constant has no spread, so a tenth of its value stands in, or else a usual spread.
+        """
         found = []
         for view, columns in enumerate(self.types):
             encoders = [field.encoder for field in self.fields if field.view == view]
@@ -235,6 +251,7 @@ def group_spans(views: list[int], starts: Array, stops: Array) -> Array:
 
 
 def is_table(block: Matrix, columns: list[Column]) -> bool:
+    """Whether a view's columns each have a meaning, and are not counts of words or pixels."""
     if not columns or not all(column.is_numeric for column in columns):
         return bool(columns)
     used = compressed(block)[:, [column.is_used for column in columns]]
@@ -242,7 +259,10 @@ def is_table(block: Matrix, columns: list[Column]) -> bool:
 
 
 def _medians(block: Matrix) -> Array:
-    """A view that is mostly zero needs none, and a wide one has no time for them."""
+    """Return the values that fill a vector's blanks.
+
+    A view that is mostly zero needs none, and a wide one has no time for them.
+    """
     if sparse.issparse(block) or np.mean(block[:64] == 0) > 0.5:
         return np.zeros(1)
     return np.ma.median(np.ma.masked_invalid(block[:256]), axis=0).filled(0)

@@ -44,7 +44,10 @@ def cells_of(
 
 
 def fit_fields(sample: Views, tables: list[list[Column]]) -> list[Field]:
-    """``tables`` has the columns of each view, and none for a vector."""
+    """Return a ``Field`` for each column that is used.
+
+    ``tables`` has the columns of each view, and none for a vector.
+    """
     used = [(v, i) for v, types in enumerate(tables) for i, c in enumerate(types) if c.is_used]
     cells = [cells_of(sample, tables[view], view, index) for view, index in used]
     encoders = _fit_encoders(cells, [tables[view][index].type for view, index in used])
@@ -56,6 +59,7 @@ def fit_fields(sample: Views, tables: list[list[Column]]) -> list[Field]:
 
 
 def _fit_encoders(cells: list[tuple[Array, Array | None]], types: list[str]) -> list[ColumnEncoder]:
+    """Return an encoder for each column's values and words, within the shared budgets."""
     n_knots = min(_KNOTS, _ALL_KNOTS // max(len(cells), 1))
     n_knots = n_knots if n_knots > 3 else 1
     tallies = [np.unique(values[np.isfinite(values)], return_counts=True) for values, _ in cells]
@@ -87,6 +91,7 @@ def _fit_encoders(cells: list[tuple[Array, Array | None]], types: list[str]) -> 
 
 
 def _bases(encoders: list[ColumnEncoder], cells: list[tuple[Array, Any]]) -> list[Array]:
+    """Return each column's basis."""
     stack, (values, words) = EncoderStack(encoders), zip(*cells, strict=True)
     edges = edges_of(stack.basis_widths)
     bases = np.zeros((len(values[0]), edges[-1]))
@@ -102,6 +107,7 @@ def _least(counts: list[Array], budget: int) -> int:
 
 
 def _unit(basis: Array) -> Array:
+    """Return a basis centred and at unit variance, with 0 for a blank."""
     is_known = ~np.isnan(basis[:, 0])
     centred = basis - basis[is_known].sum(axis=0) / max(is_known.sum(), 1)
     centred[~is_known] = 0

@@ -31,7 +31,10 @@ class Horizon:
 
     @classmethod
     def fit(cls, chunks: Iterable[Views], types: list[list[Column]]) -> Horizon | None:
-        """``chunks`` hold all training rows. They are read only if there are dates."""
+        """Return the horizon of the training rows, or ``None`` if they have no dates.
+
+        ``chunks`` hold all training rows. They are read only if there are dates.
+        """
         places = [
             (view, index)
             for view, columns in enumerate(types)
@@ -65,6 +68,7 @@ class Horizon:
         return (is_later | is_later @ self._are_tied) & ~np.isnan(dates)
 
     def blanked(self, views: Views, passed: Array) -> Views:
+        """Return the views with the ``passed`` dates blank."""
         return self._less(views, np.where(passed, np.nan, 0))
 
     def moved_back(self, views: Views, passed: Array, guesses: Array, periods: Array) -> Views:
@@ -85,6 +89,7 @@ class Horizon:
         return np.isfinite(self.spans[0]) | np.eye(len(self.places), dtype=bool)
 
     def _less(self, views: Views, seconds: Array) -> Views:
+        """Return the views with ``seconds``, of shape (n_rows, n_dates), taken from their dates."""
         blocks = list(views.blocks)
         for view in {view for view, _ in self.places}:
             blocks[view] = blocks[view].copy()

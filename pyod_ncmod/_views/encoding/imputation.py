@@ -17,7 +17,7 @@ _FEW_BLANKS = 0.02  # up to this share, filling in means hardly weakens the corr
 @stored("imputer", "mean precision groups n_sweeps")
 @dataclass(frozen=True)
 class GaussianImputer:
-    """Sweeps over groups of columns that are blank together, and sets each from all the rest.
+    """A normal model that fills blanks, by sweeps over the groups of columns that are blank.
 
     An exact solution would take a matrix inverse for each pattern of blanks.
     """

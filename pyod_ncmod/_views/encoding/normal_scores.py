@@ -18,14 +18,14 @@ _LONGEST_STEP = 1.0  # in deviations; a flag that is seldom set would otherwise 
 @stored("normal scores", "knots heights")
 @dataclass(frozen=True)
 class NormalScores:
-    """Piecewise linear between quantiles, flat past the outer ones, and 0 at 0."""
+    """A map to normal scores: linear between quantiles, flat past the outer ones, and 0 at 0."""
 
     knots: Array  # (n_columns, n_knots)
     heights: Array
 
     @classmethod
     def fit(cls, values: Array, gain: float) -> NormalScores:
-        """``values`` has the shape (n_rows, n_columns)."""
+        """Fit it to values of shape (n_rows, n_columns). ``gain`` scales its result."""
         ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
         knots = ordered[:, (_LEVELS * len(values)).astype(int)]
         below = search_rows(ordered, knots)

@@ -39,6 +39,7 @@ class Projection:
 
 
 def fit_projections(views: Views, n_components: int | None, seed: int) -> list[Projection]:
+    """Return each view's truncated SVD. With ``n_components=None``, views stay as they are."""
     projections = []
     for view, block in enumerate(views.blocks):
         if n_components is None:

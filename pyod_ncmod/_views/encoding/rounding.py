@@ -34,7 +34,10 @@ class Rounding:
 
     @classmethod
     def fit(cls, values: Array, columns: Array) -> Rounding | None:
-        """``values``, of shape (n_rows, n_fields), are those of the training rows."""
+        """Learn how the numbers are written. Return ``None`` if none has decimals.
+
+        ``values``, of shape (n_rows, n_fields), are those of the training rows.
+        """
         numbers = np.where(np.isfinite(values[:, columns]), values[:, columns], np.nan)
         shown = _shown_decimals(numbers[:_DECIMALS_ROWS], _MAX_DECIMALS)
         is_known = ~np.isnan(numbers[:_DECIMALS_ROWS])
@@ -124,6 +127,7 @@ def _standardised(numbers: Array) -> tuple[Array, Array, Array]:
 
 
 def _shown_decimals(numbers: Array, most: int) -> Array:
+    """Return how many decimals each number has, up to ``most``."""
     shown = np.full(numbers.shape, most)
     for decimals in reversed(range(most)):
         shown[_is_round(numbers, decimals)] = decimals

@@ -52,6 +52,7 @@ class Scaler:
     normal_scores: NormalScores | None = None  # they are added to the asinh
 
     def standardise(self, block: Matrix) -> Matrix:
+        """Return a view shifted and scaled by column."""
         with np.errstate(over="ignore"):
             if self.is_sparse:
                 block = _subtract(compressed(block), self.shift)
@@ -63,6 +64,7 @@ class Scaler:
             )
 
     def shape(self, block: Matrix) -> Matrix:
+        """Return a standardised view with its tails tamed."""
         if self.kind == "table":
             block = map_cells(block, np.arcsinh)
             if self.normal_scores:
@@ -103,7 +105,10 @@ def fit_scalers(
     may_shift: bool = False,
     embeddings: Collection[int] = (),
 ) -> list[Scaler]:
-    """``may_shift`` says whether even ``preprocessing=False`` may centre the columns."""
+    """Return a scaler for each view.
+
+    ``may_shift`` says whether even ``preprocessing=False`` may centre the columns.
+    """
     blocks = map(views.observed, range(len(views.blocks)))
     return [
         _fit_embedding(block) if view in embeddings else _fit(block, preprocessing, may_shift)
@@ -112,13 +117,17 @@ def fit_scalers(
 
 
 def _fit_embedding(block: Array) -> Scaler:
-    """One scale for all coordinates keeps the angles. The centre is where languages differ."""
+    """Return the scaler of an embedding.
+
+    One scale for all coordinates keeps the angles. The centre is where languages differ.
+    """
     centre = np.median(block, axis=0)
     size = np.sqrt(np.median(squared_lengths(block - centre)) / block.shape[1])
     return Scaler("linear", centre, np.full(len(centre), size or 1.0), 0.0, False)
 
 
 def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler:
+    """Return the scaler of a view that is no embedding."""
     block = compressed(block).copy()
     block.eliminate_zeros()
     if holds_counts(block):
@@ -190,6 +199,7 @@ def _without_noise(block: Matrix) -> Matrix:
 
 
 def _medians(block: Matrix) -> Array:
+    """Return each column's lower median in a sparse block."""
     n_rows, width = block.shape
     median = np.zeros(width)
     filled = np.flatnonzero(2 * np.bincount(block.indices, minlength=width) >= n_rows)

@@ -35,7 +35,7 @@ def ranges(starts: Iterable[int], widths: Iterable[int]) -> Array:
 
 
 class Intervals:
-    """A sorted array of edges for each column. ``edges`` has them end to end."""
+    """A search among sorted edges, for many columns at once. ``edges`` has theirs end to end."""
 
     def __init__(self, edges: Sequence[Array]) -> None:
         self.edges, self.starts = np.concatenate(edges), edges_of(map(len, edges))[:-1]

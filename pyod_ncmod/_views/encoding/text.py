@@ -53,7 +53,7 @@ class TextProjection:
 
     @classmethod
     def fit(cls, cells: Array, n_components: int, n_buckets: int = 2**18) -> TextProjection | None:
-        """``cells`` has the shape (n_rows,). Where few words recur there is nothing to learn."""
+        """Fit it to cells of shape (n_rows,). Return ``None`` where too few words recur."""
         found = terms(cells[:, None], words, n_buckets)
         counts = np.bincount(found.indices, minlength=n_buckets)
         buckets = np.flatnonzero(counts > 2)
