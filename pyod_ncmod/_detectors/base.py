@@ -97,7 +97,8 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
                 bar.update()
                 self._check_presence(source)
                 bar.update()
-            self._layout, self.n_features_in_ = source.layout, source.layout.n_features
+            self._layout = source.layout
+            self.n_features_in_ = source.layout.n_features
             self.view_names_ = source.layout.names
             self.decision_scores_ = self._fit(source)
             self._set_threshold()
@@ -228,7 +229,9 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         scores = self.decision_scores_
         self._share, self.threshold_ = choose_threshold(scores, self.contamination)
         self.labels_ = (scores > self.threshold_).astype(int)
-        self._classes, self._mu, self._sigma = 2, float(scores.mean()), float(scores.std())
+        self._classes = 2
+        self._mu = float(scores.mean())
+        self._sigma = float(scores.std())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters. PyOD's own method edits the warning filters, without a lock."""
@@ -310,12 +313,14 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return tags
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        if path := classes.public_path(type(self)):
+        path = classes.public_path(type(self))
+        if path:
             return classes._new_detector, (path,), self.__getstate__()
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        fitted, settings = self._fitted_state(), self._settings()
+        fitted = self._fitted_state()
+        settings = self._settings()
         for name in {"views", "column_types", *self._get_param_names()} & set(settings):
             settings[name] = copying.plain(settings[name])
         if self.__sklearn_is_fitted__():

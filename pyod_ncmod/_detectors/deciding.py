@@ -71,14 +71,16 @@ class DecidingDetector(MultiViewDetector):
         -------
         ndarray of shape (n_samples,)
         """
-        source, decisions = self._read(X), self.decisions_
+        source = self._read(X)
+        decisions = self.decisions_
         self._check_new_rows_compare()
         scores = self._score_all(source)
         p_values = decisions.p_values(scores)
         for pattern, rows in self._patterns(source.present):
             if not pattern.all():  # such scores match those of whole rows only in their bulk
                 whole, hidden = self._scores_with_only(pattern)
-                if len(peers := np.sort(hidden[whole < decisions.cut])):
+                peers = np.sort(hidden[whole < decisions.cut])
+                if len(peers):
                     p_values[rows] = np.maximum(p_values[rows], conformal(peers, scores[rows]))
         return p_values
 

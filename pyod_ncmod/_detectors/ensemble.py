@@ -174,7 +174,8 @@ class MultiViewEnsemble(DecidingDetector):
         member = next((m for m in self.estimators_ if isinstance(m, NeuralDetector)), None)
         if member is None:
             raise ValueError("Only an ensemble with an NCMOD or RCPMOD member can explain.")
-        rows, score = as_input(source.take(), self._layout), self._score_all(source)
+        rows = as_input(source.take(), self._layout)
+        score = self._score_all(source)
         result = member.explain(rows, n_neighbors=n_neighbors, n_columns=n_columns)
         return replace(
             result,
@@ -236,11 +237,13 @@ class MultiViewEnsemble(DecidingDetector):
                 f"MultiViewEnsemble joins the views densely, up to {_MAX_CELLS:,} cells. Fit it "
                 "on fewer rows or columns, or use NCMOD alone."
             )
-        rng, views = make_rng(self.random_state), source.take()
+        rng = make_rng(self.random_state)
+        views = source.take()
         rows = sample_rows(views.present, 2 * _SAMPLE_ROWS, rng)
         # A probe must not borrow from itself.
         lends = sample_rows(views.present[rows], len(rows) // 2, rng)
-        donors, probes = views[rows[lends]], views[np.delete(rows, lends)]
+        donors = views[rows[lends]]
+        probes = views[np.delete(rows, lends)]
         types = source.layout.types or []
         encoder = fit_plain_encoder(views[rows], types, Horizon.fit([views], types))
         self.estimators_ = [self._prepared_clone(member, rng) for member in self._members()]
@@ -275,7 +278,8 @@ class MultiViewEnsemble(DecidingDetector):
         scores = self._combined(views)
         for pattern, rows in by_pattern(views.present):
             if not pattern.all():
-                if (key := pattern.tobytes()) not in self._model.corrections:
+                key = pattern.tobytes()
+                if key not in self._model.corrections:
                     self._model.corrections[key] = self._correction(pattern)
                 source, target, stretch = self._model.corrections[key]
                 scores[rows] = target + (scores[rows] - source) * stretch
@@ -319,7 +323,8 @@ class MultiViewEnsemble(DecidingDetector):
                 member._check_new_rows_compare()
 
     def _prepared_clone(self, member: BaseDetector, rng: np.random.RandomState) -> BaseDetector:
-        with global_seed(seed := int(rng.randint(2**31 - 1))):
+        seed = int(rng.randint(2**31 - 1))
+        with global_seed(seed):
             member = clone(member)
         if member.get_params().get("random_state", 0) is None:
             member.set_params(random_state=seed)
@@ -331,7 +336,8 @@ class MultiViewEnsemble(DecidingDetector):
 
     def _inputs(self, views: Views, donors: Views, encoder: Encoder | None) -> list[Any]:
         """Return the rows in the form that each member takes."""
-        layout, numbers = self._layout, encoder.encode(views).features if encoder else views
+        layout = self._layout
+        numbers = encoder.encode(views).features if encoder else views
         if encoder and not views.present.all():
             donors = encoder.encode(donors).features
         joined = join_completed(numbers, donors)
@@ -376,12 +382,15 @@ class MultiViewEnsemble(DecidingDetector):
         """Return the middle score of ordinary probes without and with the views that ``pattern``
         lacks, and the stretch from the one to the other.
         """
-        probes, rule = self._model.probes, self._model.probe_rule
-        has_them, has_more = probes.present[:, pattern].all(1), probes.present[:, ~pattern].any(1)
+        probes = self._model.probes
+        rule = self._model.probe_rule
+        has_them = probes.present[:, pattern].all(1)
+        has_more = probes.present[:, ~pattern].any(1)
         probes = probes[np.flatnonzero(has_them & has_more)]
         if len(probes) < rule.min_probes:
             return 0, 0, 1
-        whole, hidden = self._combined(probes), self._combined(probes.only(pattern))
+        whole = self._combined(probes)
+        hidden = self._combined(probes.only(pattern))
         middle = np.median(whole)
         is_ordinary = whole <= middle + rule.fence * np.median(np.abs(whole - middle))
         (low, high), (source_low, source_high) = (

@@ -48,8 +48,10 @@ if TYPE_CHECKING:
 _BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
 _REHEARSED_ROWS = 64  # of the reference, when a file is opened
 # Beyond this many pairs of a row and a reference row, each row is compared with fewer.
-_COMPARISONS, _FEWEST_COMPARED = 2**26, 512
-_FIRST_ROWS, _MOST_ROWS = 4096, 32_768
+_COMPARISONS = 2**26
+_FEWEST_COMPARED = 512
+_FIRST_ROWS = 4096
+_MOST_ROWS = 32_768
 
 ScoreParts: TypeAlias = Mapping[str, float] | Sequence[str] | None
 MaxSamples: TypeAlias = int | Literal["auto"] | None
@@ -232,7 +234,8 @@ class NeuralDetector(DecidingDetector):
     def _given_weights(self) -> dict[str, float]:
         from pyod_ncmod._scores.registry import check_part, part_families
 
-        known, parts = tuple(part_families()), self.score_parts
+        known = tuple(part_families())
+        parts = self.score_parts
         if not isinstance(parts, Mapping | list | tuple) or not parts:
             raise ValueError(f"score_parts must be a list, or a dict of weights, from {known}.")
         weights = dict(parts) if isinstance(parts, Mapping) else dict.fromkeys(parts, 1.0)
@@ -268,7 +271,8 @@ class NeuralDetector(DecidingDetector):
         limit = _FIRST_ROWS if isinstance(self.max_samples, str) else self.max_samples
         may_shift = self.n_components is not None  # the networks then centre their input anyway
         given = None if self.score_parts is None else self._given_weights()
-        layout, plan = source.layout, None
+        layout = source.layout
+        plan = None
         horizon = None
         if source.expects_later_dates:
             horizon = Horizon.fit((views for _, views in source.chunks()), layout.types or [])
@@ -301,12 +305,14 @@ class NeuralDetector(DecidingDetector):
         from pyod_ncmod._scores.family import FitContext
         from pyod_ncmod._scores.registry import needs_networks
 
-        device, rng = choose(self.device), make_rng(self.random_state)
+        device = choose(self.device)
+        rng = make_rng(self.random_state)
         with self._progress("Encoding", 1, "stage") as bar:
             plan, rows, scalers, reference = self._sample(source, rng, device)
             bar.update()
         seed = int(rng.randint(2**31 - 1))
-        folds, losses = None, list[float]()
+        folds = None
+        losses = list[float]()
         if any(map(needs_networks, plan.weights)):
             is_brief = self.epoch_num is None and self.score_parts is None
             taught = reference.views[:_BRIEF_ROWS] if is_brief else reference.views
@@ -443,7 +449,8 @@ class NeuralDetector(DecidingDetector):
         return whole, calibrator[pattern].contributions(parts).sum(axis=1)
 
     def _check_new_rows_compare(self) -> None:
-        if (codes := self._model.families.get("codes")) and len(codes.folds) == 1:
+        codes = self._model.families.get("codes")
+        if codes and len(codes.folds) == 1:
             raise ValueError(
                 "With n_folds=1 the networks have seen the training rows, which then score lower "
                 "than new ones. Fit with n_folds=3 to get p-values, or to select among new rows."

@@ -45,7 +45,8 @@ class Variates:
     def fit(cls, given: Array, predicted: Array) -> Variates:
         """The rows must be new to the directions, or the correlations are too high."""
         scales = np.sqrt([np.mean(given**2, axis=0), np.mean(predicted**2, axis=0)]) + 1e-12
-        given, predicted = given / scales[0], predicted / scales[1]
+        given = given / scales[0]
+        predicted = predicted / scales[1]
         # From the spread of differences and sums, clipped so that mismatched rows count little.
         apart, together = (
             np.minimum(squares, np.quantile(squares, 0.95, axis=0)).mean(axis=0)
@@ -59,7 +60,9 @@ class Variates:
 
     def log_ratio(self, given: Array, predicted: Array) -> Array:
         """Return the log of how much likelier the two are if independent, of shape (n_rows,)."""
-        u, v, rho = given / self.scales[0], predicted / self.scales[1], self.correlations
+        u = given / self.scales[0]
+        v = predicted / self.scales[1]
+        rho = self.correlations
         left = 1 - rho**2
 
         def cost(squares: Array) -> Array:

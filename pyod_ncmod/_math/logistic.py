@@ -25,7 +25,9 @@ def balanced_logistic(real: Array, decoys: Array, most_faulty: float = 0.27) -> 
     start = np.append(np.zeros(len(scale)), _USUAL_ODDS)
 
     def cost(values: Array) -> tuple[float, Array]:
-        weights, faulty, harmless = values[:-2], values[-2], values[-1]
+        weights = values[:-2]
+        faulty = values[-2]
+        harmless = values[-1]
         gradient = (values - start) / len(real)  # the starting values count as one row
         total = gradient @ (values - start) / 2
         for rows, sign in (real, -1), (decoys, 1):
@@ -35,7 +37,8 @@ def balanced_logistic(real: Array, decoys: Array, most_faulty: float = 0.27) -> 
             margins = sign * (as_decoy - as_real)
             total += np.logaddexp(0, -margins).mean()
             errors = -sign * expit(-margins) / len(rows)
-            is_faulty, is_harmless = expit(ratio + faulty), expit(harmless - ratio)
+            is_faulty = expit(ratio + faulty)
+            is_harmless = expit(harmless - ratio)
             gradient[:-2] += np.einsum("ij,i", rows, errors * (1 - is_harmless - is_faulty))
             gradient[-2] += errors @ (expit(faulty) - is_faulty)
             gradient[-1] += errors @ (is_harmless - expit(harmless))

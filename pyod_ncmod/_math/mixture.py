@@ -11,7 +11,8 @@ from .arrays import Array
 def fault_share(log_ratios: Array, n_rounds: int = 20) -> Array:
     """Return the EM estimate from log ratios of fault to normal, along axis 0, skipping NaN."""
     is_known = ~np.isnan(log_ratios)
-    ratios, count = np.where(is_known, log_ratios, -np.inf), np.maximum(is_known.sum(axis=0), 1)
+    ratios = np.where(is_known, log_ratios, -np.inf)
+    count = np.maximum(is_known.sum(axis=0), 1)
     share = np.full(log_ratios.shape[1:], 0.005)
     for _ in range(n_rounds):
         share = (expit(ratios + logit(share)).sum(axis=0) / count).clip(1e-9, 0.5)

@@ -94,11 +94,13 @@ def most_similar(
 
     ``is_barred`` marks, for a slice of the rows, the columns that may not serve.
     """
-    best, found = np.zeros(rows.shape[0]), np.zeros(rows.shape[0], int)
+    best = np.zeros(rows.shape[0])
+    found = np.zeros(rows.shape[0], int)
     for batch in batches(len(best), max(2 * _BLOCK_CELLS // columns.shape[1], 16)):
         products = dense(rows[batch] @ columns)
         products = np.where(is_barred(batch), 0, products) if is_barred else products
-        best[batch], found[batch] = products.max(axis=1), products.argmax(axis=1)
+        best[batch] = products.max(axis=1)
+        found[batch] = products.argmax(axis=1)
     return best, found
 
 
@@ -132,7 +134,8 @@ def joint_distances(
     if has.all() and others_have.all():
         return sum(squared[1:], squared[0]).div(sizes.sum())
     total = torch.zeros_like(squared[0])
-    has, others_have = has.to(total.dtype), others_have.to(total.dtype)
+    has = has.to(total.dtype)
+    others_have = others_have.to(total.dtype)
     for distances, mask, others_mask in zip(squared, has, others_have, strict=True):
         total.addcmul_(distances, torch.outer(mask, others_mask))
     # Where no view is shared, this is 0 / 0.

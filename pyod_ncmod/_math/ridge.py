@@ -74,7 +74,8 @@ class KernelRidge:
     def __init__(self, kernel: Tensor, targets: Tensor, penalties: Tensor) -> None:
         kernel.diagonal().add_(penalties)
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
-        self._inverse, self._coefficients = inverse.T, inverse @ targets  # .T is row-major
+        self._inverse = inverse.T  # which is row-major
+        self._coefficients = inverse @ targets
 
     def predict(self, kernel: Tensor, self_index: Tensor) -> Tensor:
         """Map a kernel of shape (n_rows, n_fitted) to targets of shape (n_rows, n_targets)."""
@@ -86,9 +87,11 @@ class KernelRidge:
 
     def _apply(self, kernel: Tensor, coefficients: Tensor, self_index: Tensor) -> Tensor:
         """Return ``kernel @ coefficients``, less the influence of each row on itself."""
-        prediction, is_fitted = kernel @ coefficients, self_index >= 0
+        prediction = kernel @ coefficients
+        is_fitted = self_index >= 0
         if is_fitted.any():
-            rows, inverse = self_index[is_fitted], self._inverse
+            rows = self_index[is_fitted]
+            inverse = self._inverse
             influence = (kernel[is_fitted] * inverse[rows]).sum(1) / inverse[rows, rows]
             prediction[is_fitted] -= influence[:, None] * coefficients[rows]
         return prediction
@@ -108,7 +111,8 @@ class Mahalanobis:
         scatter = (centred.T * weights) @ centred
         scatter.diagonal().add_(ridge)
         self._whitener = triangular_inverse(torch.linalg.cholesky(scatter, upper=True))
-        self._weights, self._ridge = weights, ridge
+        self._weights = weights
+        self._ridge = ridge
 
     def distance(self, centred: Tensor, outside: Tensor, self_index: Tensor) -> Tensor:
         """Return each row's distance, with a fitted row left out of the scatter.

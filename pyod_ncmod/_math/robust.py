@@ -56,7 +56,8 @@ def quantiles(values: Array, levels: Sequence[float]) -> Array:
 
 def soft_maximum(values: Array) -> Array:
     """Return the log of the mean of the exponentials along the last axis, skipping NaN."""
-    top, n_known = np.fmax.reduce(values, axis=-1), (~np.isnan(values)).sum(axis=-1)
+    top = np.fmax.reduce(values, axis=-1)
+    n_known = (~np.isnan(values)).sum(axis=-1)
     with np.errstate(invalid="ignore"):  # the highest may be infinite
         total = np.fmax(np.exp(values - top[..., None]), 0).sum(axis=-1)
     return top + np.log(np.maximum(total, 1) / np.maximum(n_known, 1))

@@ -27,7 +27,8 @@ class Distances:
     """Squared distances to some reference rows in one view, in units of the view's spread."""
 
     def __init__(self, rows: Matrix, spread: float, device: torch.device) -> None:
-        self._spread, self._device = spread, device
+        self._spread = spread
+        self._device = device
         rows = self._scaled(rows)
         self._transposed = rows.T.tocsr() if sparse.issparse(rows) else precise(rows, device).T
         self._squares = precise(squared_lengths(rows), device)
@@ -89,10 +90,12 @@ class RowSpace(Distances):
     def locate(self, block: Matrix) -> Located:
         """Return the coordinates of rows, and their squared distances to the reference rows."""
         block = self._scaled(block)
-        squares, inner = precise(squared_lengths(block), self._device), self._inner_products(block)
+        squares = precise(squared_lengths(block), self._device)
+        inner = self._inner_products(block)
         if self._is_wide:
             coordinates = times_upper(inner, self._whitener)
             outside = (squares - coordinates.square().sum(1)).clamp_(min=0)
         else:
-            coordinates, outside = precise(dense(block), self._device), torch.zeros_like(squares)
+            coordinates = precise(dense(block), self._device)
+            outside = torch.zeros_like(squares)
         return Located(coordinates, outside, self._distances(inner, squares))

@@ -48,7 +48,9 @@ class Whitened:
     """
 
     def __init__(self, pool: list[Matrix], gains: list[Array], device: torch.device) -> None:
-        self._pool, self._gains, self._device = pool, gains, device
+        self._pool = pool
+        self._gains = gains
+        self._device = device
         self._solved: dict[tuple[int, ...], tuple[Tensor, Tensor]] = {}
         self._n_rows = pool[0].shape[0]
         self._is_wide = sum(map(len, gains)) > self._n_rows
@@ -75,7 +77,8 @@ class Whitened:
         """
         inner, squares = self._inner_products(blocks, n_first)
         squared = torch.add(self._squares[:n_first], inner, alpha=-2).add_(squares)
-        if (is_fitted := self_index >= 0).any():  # Sherman and Morrison's formula
+        is_fitted = self_index >= 0
+        if is_fitted.any():  # Sherman and Morrison's formula
             kept = (self._n_rows - squares[is_fitted]).clamp(min=1e-9)
             squared[is_fitted] += (squares[is_fitted] - inner[is_fitted]).square() / kept
         return leave_out(squared.div_(self._unit), self_index.where(self_index < n_first, -1))
@@ -94,7 +97,8 @@ class Whitened:
             errors = self._joined(blocks, views) - inner @ loadings
         else:
             rows = self._joined(blocks) @ self._whitener
-            errors, squares = rows @ loadings, rows.square().sum(1, keepdim=True)
+            errors = rows @ loadings
+            squares = rows.square().sum(1, keepdim=True)
         kept = (1 - squares / self._n_rows * is_fitted[:, None]).clamp(min=1e-9)
         return errors / kept / precisions
 
@@ -103,7 +107,8 @@ class Whitened:
         if views not in self._solved:
             if self._is_wide:
                 pool = self._joined(self._pool, views)
-                loadings, diagonal = pool / self._n_rows, 1 - (self._inverse @ pool * pool).sum(0)
+                loadings = pool / self._n_rows
+                diagonal = 1 - (self._inverse @ pool * pool).sum(0)
             else:
                 by_view = self._whitener.split([len(gains) for gains in self._gains])
                 loadings = torch.cat([by_view[view] for view in views]).T

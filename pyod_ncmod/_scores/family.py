@@ -74,14 +74,16 @@ class Rows:
 
     def only(self, pattern: Array) -> Rows:
         """Hide the views that ``pattern`` leaves out, as ``Views.only`` does."""
-        views, cells = self.views.only(pattern), self.cells.only(pattern)
+        views = self.views.only(pattern)
+        cells = self.cells.only(pattern)
         return replace(
             self, views=views, cells=cells, extremity=np.where(pattern, self.extremity, np.nan)
         )
 
     def with_view_of(self, members: Array, view: int, lenders: Array) -> Rows:
         """Return the ``members``, each with one view of the row that ``lenders`` names."""
-        own, theirs = self[members], self[lenders]
+        own = self[members]
+        theirs = self[lenders]
         return replace(
             own,
             views=own.views.with_view_of(theirs.views, view),
@@ -131,11 +133,14 @@ class Reference:
         device: torch.device,
         encoding: Encoding | None = None,
     ) -> None:
-        every, cells = np.arange(len(views)), encoding.cells if encoding else no_cells(views)
+        every = np.arange(len(views))
+        cells = encoding.cells if encoding else no_cells(views)
         self.views = views
         self.rows = _rows(views, extremity, (every, every, every >= 0), cells, None)
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
-        self.device, self.lookup, self.encoding = device, lookup, encoding
+        self.device = device
+        self.lookup = lookup
+        self.encoding = encoding
         self.fields = encoding.encoder.fields if encoding else []
         self.embeddings = encoding.encoder.embeddings if encoding else []
         self.slips = np.zeros((len(views), len(self.fields)), bool)  # known only during the fit
@@ -156,7 +161,7 @@ class Reference:
         cells: Views | None = None,
         departures: Array | None = None,
     ) -> Rows:
-        """Return scaled rows ready to be measured, with the reference rows among them recognised."""
+        """Return scaled rows ready to be measured, with any reference rows recognised."""
         cells = cells or no_cells(scaled)
         found = self._index.find(self._identify(scaled, cells))
         return _rows(scaled, extremity, found, cells, departures)
@@ -191,7 +196,8 @@ class Reference:
     def remember(self, key: str, values: Array, measure: Callable[[Rows], Array]) -> None:
         """Keep for ``rows`` what was measured on ``training_rows``, where the two are equal."""
         self.rows.cache[key] = values = values.copy()
-        if len(drawn := self.design.drawn):
+        drawn = self.design.drawn
+        if len(drawn):
             rows = self.rows[drawn]
             rows.cache["design"] = self.design.reference[drawn]
             values[drawn] = measure(rows)
@@ -275,7 +281,9 @@ class Family(ABC, Generic[State]):
     needs: ClassVar[tuple[type[Family[Any]], ...]] = ()  # families that ``measure`` consults
 
     def __init__(self, state: State, reference: Reference, *needed: Any) -> None:
-        self.state, self.reference, self.needed = state, reference, needed
+        self.state = state
+        self.reference = reference
+        self.needed = needed
 
     @classmethod
     def obstacle(cls, plan: Plan) -> str | None:

@@ -95,7 +95,9 @@ class Evidence:
     """
 
     def __init__(self, reference: Reference, states: Mapping[str, Any], parts: Parts) -> None:
-        self.reference, self.states, self.parts = reference, dict(states), dict(parts)
+        self.reference = reference
+        self.states = dict(states)
+        self.parts = dict(parts)
         self._built: dict[str, Any] = {}
         self._families = self._part_families()
         # Reference rows by the views that they keep, which several calibrations share.
@@ -145,11 +147,13 @@ class Evidence:
     def recall_or_measure(self, rows: Rows, names: Collection[str]) -> Parts:
         """Give reference rows the values that they had at ``fit``, and measure the others."""
         recalled = [name for name in names if self._families[name].is_recalled]
-        if lacking := [name for name in recalled if name not in self.parts]:
+        lacking = [name for name in recalled if name not in self.parts]
+        if lacking:
             self.parts.update(self.measure(self.reference.rows, lacking))
         parts = take({name: self.parts[name] for name in recalled}, rows.self_index)
         has_same_views = self.reference.views.present[rows.self_index] == rows.views.present
-        if len(new := np.flatnonzero(~rows.is_copy | ~has_same_views.all(axis=1))):
+        new = np.flatnonzero(~rows.is_copy | ~has_same_views.all(axis=1))
+        if len(new):
             some = rows if len(new) == len(rows) else rows[new]
             for name, values in self.measure(some, recalled).items():
                 parts[name][new] = values

@@ -24,7 +24,8 @@ def with_other_cells(cells: Views, spans: list[tuple[int, slice]]) -> tuple[View
 
     The rows take turns among ``spans``: the view, and the columns, of each cell's prepared block.
     """
-    blocks, is_changed = [block.copy() for block in cells.blocks], np.zeros(len(cells), bool)
+    blocks = [block.copy() for block in cells.blocks]
+    is_changed = np.zeros(len(cells), bool)
     for turn, (view, span) in enumerate(spans):
         values = cells.blocks[view][:, span]
         known = np.flatnonzero(np.isfinite(values[:, 0]) & cells.present[:, view])

@@ -44,7 +44,8 @@ class SignatureIndex:
             for block, spread in zip(reference.blocks, spreads, strict=True)
         ]
         self._rule = rule
-        self._present, self._signatures = reference.present, self._sign(reference)
+        self._present = reference.present
+        self._signatures = self._sign(reference)
         self._trees: dict[bytes, tuple[KDTree, Array]] = {}
 
     def find(self, views: Views) -> tuple[Array, Array, Array]:
@@ -60,7 +61,8 @@ class SignatureIndex:
             Whether the row equals that reference row, and is not just near it.
         """
         signatures = self._sign(views).sum(axis=0)
-        distances, draw = np.full(len(views), np.inf), np.zeros(len(views), int)
+        distances = np.full(len(views), np.inf)
+        draw = np.zeros(len(views), int)
         for pattern, rows in by_pattern(views.present):
             candidates = np.flatnonzero(self._present[:, pattern].all(axis=1))
             if len(candidates):

@@ -64,7 +64,8 @@ def by_pattern(present: Array) -> Iterator[tuple[Array, Array]]:
         yield present[0], np.arange(len(present))
         return
     patterns, group = np.unique(present, axis=0, return_inverse=True)
-    order, counts = np.argsort(group.ravel(), kind="stable"), np.bincount(group.ravel())
+    order = np.argsort(group.ravel(), kind="stable")
+    counts = np.bincount(group.ravel())
     yield from zip(patterns, np.split(order, np.cumsum(counts)[:-1]), strict=True)
 
 

@@ -66,7 +66,8 @@ class Cells(Family[CellsState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> CellsState:
         """Fit a model of each column given the others, and estimate its share of wrong cells."""
-        fields, n_views = reference.fields, len(reference.views.blocks)
+        fields = reference.fields
+        n_views = len(reference.views.blocks)
         plan = context.plan
         strays = np.isinf(reference.cell_values(reference.rows)).mean(axis=0)
         # Every cell is as suspect as any other, however many its view has.
@@ -79,11 +80,10 @@ class Cells(Family[CellsState]):
             view_offsets=np.log(sizes / sizes.mean()),
             votes=VoteRule() if reference.embeddings else None,
         )
-        family, rows = cls(state, reference), reference.rows
-        given, has = (
-            family._predict(reference.training_rows),
-            np.isfinite(reference.cell_values(rows)),
-        )
+        family = cls(state, reference)
+        rows = reference.rows
+        given = family._predict(reference.training_rows)
+        has = np.isfinite(reference.cell_values(rows))
         models = [
             _fit_model(field.encoder, given, index, has[:, index] & ~reference.slips[:, index])
             if plan.judges(field.view, field.column)
@@ -107,7 +107,8 @@ class Cells(Family[CellsState]):
         return replace(state, shares=shares)
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        ratios, owners = self._tempered(rows, self.log_ratios(rows)), self.reference.encoder.owners
+        ratios = self._tempered(rows, self.log_ratios(rows))
+        owners = self.reference.encoder.owners
         part = np.full(rows.views.present.shape, np.nan)
         for view in set(owners.tolist()):
             part[:, view] = soft_maximum(ratios[:, owners == view])
@@ -123,7 +124,8 @@ class Cells(Family[CellsState]):
 
     def _tempered(self, rows: Rows, ratios: Array) -> Array:
         """Return the log ratios flattened by ``temper``, and those of the stray cells."""
-        state, is_stray = self.state, np.isinf(self.reference.cell_values(rows))
+        state = self.state
+        is_stray = np.isinf(self.reference.cell_values(rows))
         return np.where(is_stray, state.stray_ratios, temper(ratios, state.shares, state.slope))
 
     def judge(self, rows: Rows) -> tuple[Array, Array]:
@@ -131,7 +133,8 @@ class Cells(Family[CellsState]):
 
         The shapes are (n_rows, n_fields) and (n_rows, n_fields, 3).
         """
-        given, is_filled = self._predict(rows), ~np.isnan(self.reference.cell_values(rows))
+        given = self._predict(rows)
+        is_filled = ~np.isnan(self.reference.cell_values(rows))
         scores = self._tempered(rows, self._log_ratios(given, rows))
         estimates = np.full((*scores.shape, 3), np.nan)
         for index, (model, has) in enumerate(zip(self.state.models, is_filled.T, strict=True)):
@@ -142,7 +145,8 @@ class Cells(Family[CellsState]):
 
     def _log_ratios(self, given: Predictions, rows: Rows) -> Array:
         """Return each cell's log ratio of wrong to right, with NaN for a blank."""
-        state, has = self.state, np.isfinite(self.reference.cell_values(rows))
+        state = self.state
+        has = np.isfinite(self.reference.cell_values(rows))
         conditional, marginal, wild = self._likelihoods(given)
         as_fault = (1 - state.wild_share) * marginal + state.wild_share * wild
         return np.where(has, np.log(as_fault / (conditional + state.min_likelihood)), np.nan)
@@ -153,28 +157,36 @@ class Cells(Family[CellsState]):
 
     def _predict(self, rows: Rows) -> Predictions:
         """Return what the other columns say of each cell, with the row itself left out."""
-        reference, design = self.reference, self.reference.design
-        matrix, originals, is_fitted = reference.design_matrix(rows), None, rows.self_index >= 0
+        reference = self.reference
+        design = self.reference.design
+        matrix = reference.design_matrix(rows)
+        originals = None
+        is_fitted = rows.self_index >= 0
         if self.state.is_exact and is_fitted.any():
             originals = np.where(is_fitted[:, None], design.training[rows.self_index], matrix)
             originals = None if np.array_equal(originals, matrix) else originals
         predicted, leverage = self._ridge.predict(matrix, rows.self_index, originals)
-        basis, edges = self._readout(predicted + design.mean), self._readout.edges
+        basis = self._readout(predicted + design.mean)
+        edges = self._readout.edges
         votes = self._tally(rows) if self.state.votes else None
         return Predictions(self._values(rows), basis, leverage, is_fitted[:, None], votes, edges)
 
     def _values(self, rows: Rows) -> Array:
         """Return standardised numbers and levels, with some finite value for a blank."""
-        stack, cells = self.reference.encoder.stack, self.reference.cell_values(rows)
+        stack = self.reference.encoder.stack
+        cells = self.reference.cell_values(rows)
         values = np.where(np.isfinite(cells), cells, 0)
         values[:, stack.categories] = stack.levels(cells)
         return values
 
     def _tally(self, rows: Rows) -> Array:
         """Return the votes of the nearest embeddings for each level of each category."""
-        reference, edges = self.reference, self._readout.edges
-        (weights, indices), votes = self._votes.weights(rows), np.zeros((len(rows), edges[-1]))
-        levels, cells = self._values(reference.rows), reference.cell_values(reference.rows)
+        reference = self.reference
+        edges = self._readout.edges
+        (weights, indices) = self._votes.weights(rows)
+        votes = np.zeros((len(rows), edges[-1]))
+        levels = self._values(reference.rows)
+        cells = reference.cell_values(reference.rows)
         for index in reference.encoder.stack.categories:
             start, stop = edges[index : index + 2]
             known = weights * np.isfinite(cells[:, index])[indices]

@@ -20,7 +20,7 @@ from pyod_ncmod._scores.family import DISAGREEMENT, KINDS, ODDNESS
 )
 @dataclass(frozen=True)
 class Balance:
-    """The weights of the kinds of evidence. Its arrays have the shape (n_rows, 3), in deviations.
+    """The weights of the kinds of evidence, which come as (n_rows, 3) robust deviations.
 
     Right rows have heavy tails in disagreement and in their cells, and an odd row has any value in
     them. That would blur the order of the odd rows. So each of the two is lowered and bounded,

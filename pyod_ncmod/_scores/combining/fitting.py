@@ -49,7 +49,8 @@ def fit_model(
     for name in tqdm(names, "Evidence", unit="part", leave=False, disable=not context.verbose):
         evidence.fit([name], context)
     fusion = equal_fusion(method, plan.weights)
-    is_inlier, curve = np.ones(len(reference), bool), InlierCurve()
+    is_inlier = np.ones(len(reference), bool)
+    curve = InlierCurve()
     if method == "calibrated":
         if trustless != apart:
             disagreement = weigh_disagreement(evidence, plan, apart)

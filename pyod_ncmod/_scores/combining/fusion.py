@@ -105,15 +105,19 @@ class Calibration:
 
         Oddness is the soft maximum of its parts. The other two are log likelihood ratios.
         """
-        fusion, pooled = self.fusion, self.pooled(parts)
+        fusion = self.fusion
+        pooled = self.pooled(parts)
         log_weights = np.log(fusion.weight_array)
         result = np.full((len(pooled), len(KINDS)), np.nan)
-        if (odd := fusion.members[ODDNESS]).any():
+        odd = fusion.members[ODDNESS]
+        if odd.any():
             result[:, 0] = soft_maximum((pooled + log_weights)[:, odd])
-        if (apart := fusion.members[DISAGREEMENT]).any():
+        apart = fusion.members[DISAGREEMENT]
+        if apart.any():
             ratios = np.nansum(pooled * fusion.slopes, axis=1) + fusion.intercept
             result[:, 1] = np.where(np.isnan(pooled[:, apart]).all(axis=1), np.nan, ratios)
-        if (cells := fusion.members[CELL]).any():
+        cells = fusion.members[CELL]
+        if cells.any():
             result[:, 2] = np.fmax.reduce(soft_maximum(fusion.stack(parts)[:, cells]), axis=1)
         return result
 
@@ -163,7 +167,9 @@ class Calibration:
 
 def _fit_kinds(fusion: Fusion, evidence: Array) -> tuple[Standardizer, Array]:
     """Return the scale of each kind of evidence, and how common its kind of fault is."""
-    fitted, balance, prevalence = fusion.scale.fit(evidence), fusion.balance, np.zeros(len(KINDS))
+    fitted = fusion.scale.fit(evidence)
+    balance = fusion.balance
+    prevalence = np.zeros(len(KINDS))
     if fusion.members[ODDNESS].any():
         prevalence = balance.prevalence(_at_least(fitted, 1)(evidence), evidence)
     return _at_least(fitted, balance.least_spread(prevalence)), prevalence

@@ -23,7 +23,8 @@ from .weighing import weigh_cells
 _MOST_FAULTS = 0.035  # a model's own errors pass for faults too, and must not lower the bar further
 _FEWEST_FAULTS = 0.3  # are expected in any table, so that one alone can be found
 # Mild faults flatten the line of log odds, but rows are chosen where it is steep.
-_STEEPNESS, _CELL_STEEPNESS = 1.5, 1.25
+_STEEPNESS = 1.5
+_CELL_STEEPNESS = 1.25
 _PLAUSIBLE = 4.0  # a log ratio; rare but right cells stand clear of a tail, but seldom reach it
 _SURE = 30.0  # log odds, past which nothing changes
 
@@ -38,7 +39,8 @@ def find_inliers(evidence: Evidence, plan: Plan, fusion: Fusion) -> tuple[Array,
     # By kind of evidence, the line that makes it a log ratio. Oddness has no decoys, and no line.
     slopes, intercepts = np.full((2, 3), np.nan)
     if fusion.members[DISAGREEMENT].any():
-        slopes[1], intercepts[1] = _STEEPNESS, 0
+        slopes[1] = _STEEPNESS
+        intercepts[1] = 0
     if "cell" in fusion.weights:
         slopes[2], intercepts[2] = _CELL_STEEPNESS * weigh_cells(evidence, plan)
 
@@ -72,7 +74,9 @@ def _fit_curve(totals: Array, ratios: Array, centres: Array, spreads: Array) -> 
     is_known = ~np.isnan(ratios).all(axis=0)
     if not is_known.any():
         return InlierCurve()
-    ratios, centres, spreads = ratios[:, is_known], centres[is_known], spreads[is_known]
+    ratios = ratios[:, is_known]
+    centres = centres[is_known]
+    spreads = spreads[is_known]
     shares = fault_share(ratios, n_rounds=60)
     priors = logit(np.minimum(np.maximum(shares, _FEWEST_FAULTS / len(totals)), _MOST_FAULTS))
     log_odds = np.logaddexp.reduce(np.nan_to_num(ratios + priors, nan=-_SURE), axis=1)

@@ -63,7 +63,8 @@ class BaseScorer(ABC):
 
     def complete_model(self) -> BaseModel:
         """Return the model with what it otherwise learns on first use, so that it can be stored."""
-        model, reference = self.model, self.evidence.reference
+        model = self.model
+        reference = self.evidence.reference
         if model.encoding and model.encoding.design:
             encoding = replace(model.encoding, design=reference.design.complete_state())
             model = replace(model, encoding=encoding)
@@ -71,7 +72,8 @@ class BaseScorer(ABC):
 
     def prepare(self, views: Views) -> Rows:
         """Scale rows as they were given, and recognise the reference rows among them."""
-        model, reference = self.model, self.evidence.reference
+        model = self.model
+        reference = self.evidence.reference
         if model.encoding is None:
             return reference.look_up(*scale(model.scalers, views))
         features, cells, departures = model.encoding.encoder.encode(views)
@@ -80,7 +82,8 @@ class BaseScorer(ABC):
     def contributions(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_terms) whose rows add up to the scores."""
         score = partial(self.calibrator.apply, lambda each, parts: each.contributions(parts))
-        result, present = score(rows), self.model.reference.present
+        result = score(rows)
+        present = self.model.reference.present
         for pattern, members in self.calibrator.groups(rows.views.present):
             stand_ins = self.calibrator.rule.stand_ins(present, pattern)
             if self.is_calibrated and len(stand_ins):
@@ -139,7 +142,8 @@ class Scorer(BaseScorer):
     model: Model
 
     def __init__(self, model: Model, evidence: Evidence) -> None:
-        self.model, self.evidence = model, evidence
+        self.model = model
+        self.evidence = evidence
         fusion = model.fusion
         self.calibrator = calibrator(
             evidence, fusion, model.patterns, model.is_inlier, model.calibrations

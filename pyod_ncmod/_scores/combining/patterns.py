@@ -43,7 +43,8 @@ class PatternRule:
 
     def representatives(self, present: Array) -> Array:
         """Return, for each row of ``present``, the pattern whose calibration it takes."""
-        n_views, counts = present.shape[1], present.sum(axis=1, keepdims=True)
+        n_views = present.shape[1]
+        counts = present.sum(axis=1, keepdims=True)
         pooled = np.array([self.is_pooled(n_views, count) for count in range(n_views + 1)])
         return np.where(pooled[counts], np.arange(n_views) < counts, present)
 
@@ -114,13 +115,16 @@ class Calibrator(Generic[_Calibration]):
         fit: Callable[[Array, Parts], _Calibration],
         known: Mapping[str, _Calibration] | None = None,
     ) -> None:
-        self.evidence, self.names, self.rule = evidence, names, rule
+        self.evidence = evidence
+        self.names = names
+        self.rule = rule
         self._fit = fit
         self._calibrations = dict(known or {})
 
     def __getitem__(self, pattern: Array) -> _Calibration:
         """Calibrate on reference rows, hiding from them the views that ``pattern`` lacks."""
-        if (key := self._key(pattern)) not in self._calibrations:
+        key = self._key(pattern)
+        if key not in self._calibrations:
             self._calibrations[key] = self._fit(*self.hide_views(pattern))
         return self._calibrations[key]
 
@@ -142,7 +146,8 @@ class Calibrator(Generic[_Calibration]):
             rows, pattern = self.rule.draw_patterns(reference.views.present, int(pattern.sum()))
         else:
             rows = self.rule.choose_rows(reference.views.present, pattern)
-        if lacking := [name for name in self.names if name not in known]:
+        lacking = [name for name in self.names if name not in known]
+        if lacking:
             known |= self.evidence.recall_or_measure(reference.rows[rows].only(pattern), lacking)
         return rows, {name: known[name] for name in self.names}
 

@@ -68,7 +68,9 @@ def make_plan(
 def _describe(sample: Views, layout: Layout, task: str, label: Any) -> Plan:
     """Return a plan that says what the views are, and has no parts yet."""
     assert layout.types is not None
-    views, n_cells, unused = [], [], {}
+    views = []
+    n_cells = []
+    unused = {}
     keys = layout.column_keys()
     for view, (name, columns) in enumerate(zip(layout.names, layout.types, strict=True)):
         kind = "embedding" if view in layout.embeddings else _kind(sample.observed(view), columns)
@@ -125,7 +127,8 @@ def _require_parts(plan: Plan, names: Mapping[str, float]) -> None:
     if len(plan.views) == 1 and all(map(compares_views, names)):
         raise ValueError(f"score_parts={list(names)} compare views, but X has only one.")
     for name in names:
-        if why := part_families()[name].obstacle(plan):
+        why = part_families()[name].obstacle(plan)
+        if why:
             raise ValueError(f"score_parts has {name!r}, which X cannot have: {why}.")
 
 

@@ -30,10 +30,14 @@ def fit_reference(
     may_shift: bool,
 ) -> tuple[list[Scaler], Reference]:
     """Learn the encoder and the scalers from a sample, and return it as the reference rows."""
-    types, kinds = layout.types or [], [kind for _, kind in plan.views]
+    types = layout.types or []
+    kinds = [kind for _, kind in plan.views]
     encoder = Encoder.fit(sample, types, kinds, horizon)
     scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
-    if not (plan.task == "cells" and (slips := masked_slips(reference)).any()):
+    if plan.task != "cells":
+        return scalers, reference
+    slips = masked_slips(reference)
+    if not slips.any():
         return scalers, reference
     # So many slips have stretched their column's knots, which are now set without them.
     blocks = [block.copy() for block in sample.blocks]

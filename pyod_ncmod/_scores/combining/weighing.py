@@ -29,7 +29,8 @@ def weigh_disagreement(evidence: Evidence, plan: Plan, weights: Mapping[str, flo
     """Return the calibrated fusion of these parts, without those that earn next to no weight."""
     names = [name for name in weights if kind_of(name) == DISAGREEMENT]
     fusion = equal_fusion("calibrated", weights)
-    if not names or not (faulty := decoys.measure(evidence, plan, DISAGREEMENT, names)):
+    faulty = decoys.measure(evidence, plan, DISAGREEMENT, names) if names else None
+    if not faulty:
         return fusion
     real = evidence.measure_first(_REAL_ROWS, names)
     alone = equal_fusion("calibrated", {name: weights[name] for name in names})
@@ -67,10 +68,12 @@ def equal_fusion(method: str, weights: Mapping[str, float]) -> Fusion:
 
 def _mixing(fusion: Fusion) -> Array:
     """Return how much of each part is in each input of the regression: (n_parts, n_inputs)."""
-    given, names = fusion.weight_array, list(fusion.weights)
+    given = fusion.weight_array
+    names = list(fusion.weights)
     if np.ptp(given):  # the user's weights keep their ratios, and only their scale is learnt
         return given[:, None]
-    is_network, is_regression = list(map(needs_networks, names)), np.equal(names, "correlation")
+    is_network = list(map(needs_networks, names))
+    is_regression = np.equal(names, "correlation")
     return np.eye(len(names)) + _NETWORK_SHARE * np.outer(is_network, is_regression)
 
 

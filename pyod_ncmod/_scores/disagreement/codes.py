@@ -95,7 +95,8 @@ class _Fold:
     """Measures rows with one fold's networks."""
 
     def __init__(self, state: CodesState, fold: int, reference: Reference) -> None:
-        self._state, self._reference = state, reference
+        self._state = state
+        self._reference = reference
         self._projections = state.folds.projections[fold]
         self._networks = state.folds.networks(fold, reference.device)
 
@@ -170,7 +171,8 @@ class _Fold:
             codes = transfer_relations(
                 codes, has, losses.unit(others), others_have, self._state.n_neighbors, self_index
             )
-            codes, has = losses.unit(codes), torch.ones_like(has)
+            codes = losses.unit(codes)
+            has = torch.ones_like(has)
         partners, linked = losses.other_views(codes, has)
         negatives, usable = self._negatives
         rows = torch.arange(negatives.shape[1] // 2, device=self_index.device).repeat(2)

@@ -65,7 +65,8 @@ class Correlation(Family[CorrelationState]):
         return CorrelationState(projections, *cross_fit(design, spans, views.present))
 
     def measure(self, rows: Rows, names: Collection[str]) -> Parts:
-        state, part = self.state, np.empty(rows.views.present.shape)
+        state = self.state
+        part = np.empty(rows.views.present.shape)
         design, spans = _design(state.projections, rows, self.reference)
         folds = rows.folds(len(state.variates[0]))
         for fold in np.unique(folds):

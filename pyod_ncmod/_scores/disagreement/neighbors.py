@@ -26,7 +26,8 @@ from pyod_ncmod._views.views import Views
 _TRIAL_ROWS = 384
 _BLOCK_CELLS = 2**18
 _MAX_VIEWS = 8
-_MIN_GAIN, _NO_GAIN = 0.03, 0.005  # in coverage
+_MIN_GAIN = 0.03  # in coverage, for which the reference rows are doubled
+_NO_GAIN = 0.005  # in coverage, below which fewer of them are searched
 _GROUP_GAP = 0.5  # a squared distance, in views of total variance 1
 
 
@@ -54,7 +55,8 @@ class Neighbors(Family[NeighborsState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> NeighborsState:
         """Choose how many reference rows are searched, and the floors of the distances."""
-        family, n_rows = cls(NeighborsState(np.empty(0)), reference), context.n_compared
+        family = cls(NeighborsState(np.empty(0)), reference)
+        n_rows = context.n_compared
         if n_rows and family.gain_in_coverage(n_rows) < _NO_GAIN:
             family = cls(NeighborsState(np.empty(0), n_rows), reference)
         apart = family._search(reference.rows[: _TRIAL_ROWS // 3])[1]
@@ -67,7 +69,8 @@ class Neighbors(Family[NeighborsState]):
 
     def gain_in_coverage(self, n_first: int) -> float:
         """Return the share of rows whose group the reference holds, but not in its first rows."""
-        rows, gaps = self.reference.rows[:_TRIAL_ROWS], []
+        rows = self.reference.rows[:_TRIAL_ROWS]
+        gaps = []
         for batch in batches(len(rows), self._batch_rows):
             squared = self._distances(rows[batch])
             gaps.append(torch.stack([d[:, :n_first].amin(1) - d.amin(1) for d in squared], 1))

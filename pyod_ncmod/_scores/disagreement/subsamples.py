@@ -84,8 +84,10 @@ class Subsamples(Family[SubsamplesState]):
             # Rows of a few words each share a word with few others, so they need more of them.
             if len(reference) > 2 * _WIDE and all(map(sparse.issparse, blocks)):
                 state = replace(state, max_rows=2 * _WIDE, n_measured=state.n_measured and 3)
-        if budget := context.n_compared:
-            size, count = min(state.max_rows, budget), state.n_measured or 1
+        budget = context.n_compared
+        if budget:
+            size = min(state.max_rows, budget)
+            count = state.n_measured or 1
             state = replace(state, max_rows=size, n_measured=min(budget // size, count))
         return state
 
@@ -126,8 +128,11 @@ class Subsample:
     """Consecutive reference rows. Masks and parts have the shape (n_views, n_rows)."""
 
     def __init__(self, state: SubsamplesState, reference: Reference, span: slice) -> None:
-        self._state, self._span, self._device = state, span, reference.device
-        views, trusted = reference.views[span], reference.trusted[span]
+        self._state = state
+        self._span = span
+        self._device = reference.device
+        views = reference.views[span]
+        trusted = reference.trusted[span]
         self._spaces = [
             RowSpace(block, spread, self._device)
             for block, spread in zip(views.blocks, reference.spreads, strict=True)
@@ -142,8 +147,10 @@ class Subsample:
         ]
 
     def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
-        state, (located, has, self_index) = self._state, self._locate(rows)
-        squared, parts = [view.distances for view in located], {}
+        state = self._state
+        (located, has, self_index) = self._locate(rows)
+        squared = [view.distances for view in located]
+        parts = {}
         if "novelty" in names:
             parts["novelty"] = torch.stack(
                 [
@@ -157,7 +164,8 @@ class Subsample:
                 [mean_distance(*pair, state.n_neighbors, self_index) for pair in pairs]
             )
         if "remoteness" in names:
-            joint, k = joint_distances(squared, has, self._has), state.n_joint_neighbors
+            joint = joint_distances(squared, has, self._has)
+            k = state.n_joint_neighbors
             parts["remoteness"] = mean_distance(joint, self._is_trusted, k, self_index)
         if "residual" in names or "mismatch" in names:  # last, since it overwrites the distances
             parts["residual"], parts["mismatch"] = self._cross_view(located, has, self_index)
@@ -200,9 +208,10 @@ class Subsample:
     def _cross_view(
         self, located: list[Located], has: Tensor, self_index: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return the error of each view's prediction from the others, and its log ratio to the mean's."""
+        """Return the error of each view's prediction, and its log ratio to that of the mean."""
         kernels = self._kernels([view.distances for view in located], has)
-        errors, guesses = [], []
+        errors = []
+        guesses = []
         for view, kernel, mean, ridge in zip(
             located, kernels, self._means, self._ridges, strict=True
         ):

@@ -65,7 +65,8 @@ class DiagnosisRule:
         def mean_of(*names: str) -> Array:
             return known_mean(np.stack([signs[name] for name in names], axis=-1))
 
-        count, odd = present.sum(axis=1), mean_of("novelty", "rarity")
+        count = present.sum(axis=1)
+        odd = mean_of("novelty", "rarity")
         votes = self.kind_features(signs, present) @ self.kind_weights.T
         # Views that are all foreign disagree too, and the score may have counted only that.
         is_foreign = _extremes(odd, present)[1] > self.min_oddness

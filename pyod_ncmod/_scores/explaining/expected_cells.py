@@ -64,13 +64,16 @@ class CellVerdicts:
     def most_suspect(self, n: int, positions: Array) -> tuple[Array, dict[str, Any]]:
         """Return the row of each line, and the lines. ``positions`` are the rows' in the data."""
         best = np.argsort(-np.nan_to_num(self.scores, nan=-np.inf), axis=1, kind="stable")[:, :n]
-        rows, chosen = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
+        rows = np.repeat(np.arange(len(best)), best.shape[1])
+        chosen = best.ravel()
         is_judged = ~np.isnan(self.scores[rows, chosen])
-        rows, chosen = rows[is_judged], chosen[is_judged]
+        rows = rows[is_judged]
+        chosen = chosen[is_judged]
         names = ("column", "value", "expected", "low", "high")
         lines = {name: np.full(len(rows), None) for name in names}
         for index in np.unique(chosen):
-            column, here = self.columns[index], np.flatnonzero(chosen == index)
+            column = self.columns[index]
+            here = np.flatnonzero(chosen == index)
             estimates = map(column.write, self.estimates[rows[here], index].T.astype(np.float64))
             found = [[column.key] * len(here), column.given.iloc[positions[rows[here]]], *estimates]
             for name, values in zip(names, found, strict=True):

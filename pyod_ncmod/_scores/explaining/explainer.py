@@ -38,7 +38,8 @@ class Explainer:
     def __init__(
         self, scorer: BaseScorer, rule: DiagnosisRule, parts: Collection[str] = PARTS
     ) -> None:
-        self._scorer, self._rule = scorer, rule
+        self._scorer = scorer
+        self._rule = rule
         has_codes = Codes.name in scorer.model.families
         self._names = [name for name in parts if has_codes or not needs_networks(name)]
         self._calibrator = Calibrator(
@@ -51,13 +52,17 @@ class Explainer:
     def explain(
         self, source: Source, threshold: float, n_neighbors: int, n_columns: int
     ) -> Explanation:
-        scorer, layout = self._scorer, source.layout
-        pieces, terms, cells = [], [], []
+        scorer = self._scorer
+        layout = source.layout
+        pieces = []
+        terms = []
+        cells = []
         judge = scorer.cells()
         for span, views in source.chunks():
             chunk = scorer.prepare(views)
             terms.append(scorer.contributions(chunk))
-            ratios, shares = scorer.log_ratios(chunk), self._disagreement_shares(terms[-1])
+            ratios = scorer.log_ratios(chunk)
+            shares = self._disagreement_shares(terms[-1])
             if judge:
                 cells.append(judge_cells(judge, chunk))
             for batch in batches(len(chunk), BATCH_ROWS):
@@ -87,12 +92,14 @@ class Explainer:
         )
 
     def _verdicts(self, signs: dict[str, Array], rows: Rows, shares: Array) -> dict[str, Array]:
-        present, label = rows.views.present, self._scorer.model.plan.label
+        present = rows.views.present
+        label = self._scorer.model.plan.label
         verdicts = self._rule.verdicts(signs, present, shares)
         if label is not None:  # of two views that disagree, it is the one that was doubted
             is_tie = (verdicts["suspect_view"] < 0) & present[:, label[0]]
             verdicts["suspect_view"][is_tie] = label[0]
-        if embeddings := self._scorer.evidence.reference.embeddings:
+        embeddings = self._scorer.evidence.reference.embeddings
+        if embeddings:
             verdicts["_texts"] = texts = np.full(present.shape, None)
             for view in set(embeddings) & set(rows.cells.words):
                 texts[:, view] = rows.cells.words[view][:, 0]
@@ -101,7 +108,8 @@ class Explainer:
 
     def partners(self, source: Source) -> Partners | None:
         states = self._scorer.model.families
-        if not (names := [name for name in (Matching.name, Similarity.name) if name in states]):
+        names = [name for name in (Matching.name, Similarity.name) if name in states]
+        if not names:
             return None
         name = max(names, key=self._scorer.weight_of)
         first, second = states[name].pairs[0].tolist()
@@ -111,7 +119,8 @@ class Explainer:
         """Turn reference indices into training positions. ``own`` has the rows' own positions."""
         positions = np.append(self._scorer.model.reference_rows, -1)
         copies = np.append(self._scorer.evidence.reference.first_copies, -2)
-        shown, left_out = positions[nearest], rows.self_index[:, None, None]
+        shown = positions[nearest]
+        left_out = rows.self_index[:, None, None]
         # Of equal rows the first was left out, so a later one would find itself, and not its twin.
         is_itself = (shown == own[:, None, None]) & (copies[nearest] == left_out)
         return np.where(is_itself, positions[left_out], shown)
@@ -127,7 +136,8 @@ class Explainer:
     def _cell_verdicts(
         self, source: Source, chunks: list[tuple[Array, Array, Array]]
     ) -> CellVerdicts:
-        keys, types = source.layout.column_keys(), source.layout.types or []
+        keys = source.layout.column_keys()
+        types = source.layout.types or []
         columns = [
             JudgedColumn(
                 keys[field.view][field.column],
@@ -141,9 +151,11 @@ class Explainer:
 
     def signs(self, rows: Rows, n_neighbors: int) -> tuple[dict[str, Array], Array]:
         """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
-        evidence, k = self._scorer.evidence, self._rule.n_neighbors
+        evidence = self._scorer.evidence
+        k = self._rule.n_neighbors
         signs = dict.fromkeys(PARTS, np.full(rows.views.present.shape, np.nan))
-        if parts := self._names:
+        parts = self._names
+        if parts:
             deviations = self._calibrator.apply(lambda scale, p: scale(self._stack(p)), rows)
             signs |= zip(parts, deviations.swapaxes(0, 1), strict=True)
         neighbors = ViewNeighbors(evidence, rows)
@@ -168,8 +180,10 @@ class Explainer:
 
     def _departures(self, rows: Rows, layout: Layout, count: int) -> dict[str, Array]:
         """Name the ``count`` columns of each view that lie furthest from their prediction."""
-        shape, evidence = (*rows.views.present.shape, count), self._scorer.evidence
-        columns, departures = np.full(shape, None), np.full(shape, np.nan)
+        shape = (*rows.views.present.shape, count)
+        evidence = self._scorer.evidence
+        columns = np.full(shape, None)
+        departures = np.full(shape, np.nan)
         for view, smoother in enumerate(
             evidence.family(Subsamples).smoothers(rows) if count else []
         ):

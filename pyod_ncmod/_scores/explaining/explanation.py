@@ -94,7 +94,8 @@ class Explanation:
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         for name in ("index", "_cells"):
-            if (value := getattr(self, name)) is not None:
+            value = getattr(self, name)
+            if value is not None:
                 arrays[name] = value[rows]
         parts = {name: values[rows] for name, values in self.parts.items()}
         return dataclasses.replace(self, parts=parts, **arrays)
@@ -127,8 +128,8 @@ class Explanation:
             return self._suspect_embeddings(n)
         if self._cells is None:
             raise ValueError(
-                "This model judges no cells: its views are all counts or very wide, or it "
-                "was stored by release 0.1, and must be fitted again."
+                "This model judges no cells, since it has read no view as a table. Its plan_ says "
+                "what each view was taken for."
             )
         rows, lines = self._cells.most_suspect(n, self.row)
         return pd.DataFrame(lines).set_axis(self._labels[rows])
@@ -149,7 +150,8 @@ class Explanation:
         assert self._texts is not None
         scores = self.view_scores if self._log_ratios is None else self._log_ratios
         views = np.argsort(-self.view_scores, axis=1, kind="stable")[:, :n]
-        rows, views = np.repeat(np.arange(len(self)), views.shape[1]), views.ravel()
+        rows = np.repeat(np.arange(len(self)), views.shape[1])
+        views = views.ravel()
         names = np.array(self.view_names, object)
         lines: dict[str, Any] = {"row": self.row[rows], "column": names[views]}
         lines |= {"value": self._texts[rows, views], **dict.fromkeys(["expected", "low", "high"])}
@@ -212,18 +214,20 @@ class Explanation:
         return f"{heading}\n{self.top(_SHOWN)}"
 
     def _describe(self, index: int) -> str:
-        kind, suspect = self.kind[index], self.suspect_view[index]
+        kind = self.kind[index]
+        suspect = self.suspect_view[index]
         terms = " + ".join(
             f"{values[index]:.2f} for {_TERMS.get(name, name)}"
             for name, values in self.parts.items()
         )
-        verdict = f"{kind} outlier" if self.label[index] else "inlier"
-        lines = [f"Row {self.row[index]}: {verdict}, score {self.score[index]:.2f} ({terms})"]
+        status = f"{kind} outlier" if self.label[index] else "inlier"
+        lines = [f"Row {self.row[index]}: {status}, score {self.score[index]:.2f} ({terms})"]
         if self.label[index]:
             blame = f"most at fault: {self.view_names[suspect]}"
             lines.append(self._cause(index) + (blame if suspect >= 0 else "neither can be blamed"))
             lines += self._describe_cell(index)
-            if (partner := self[index].partners()[0]) >= 0:
+            partner = self[index].partners()[0]
+            if partner >= 0:
                 lines.append(f"likelier partner: row {partner}")
         elif suspect < 0:
             lines.append("neither view can be blamed")
@@ -233,8 +237,9 @@ class Explanation:
                 lines.append(f"{name}: missing")
                 continue
             line = f"{name}: {score:+.1f}, like rows {_found(self.view_neighbors[index, view])}"
-            if self._texts is not None and (text := self._texts[index, view]):
-                line += f"; {text[:_TEXT_LENGTH]!r}{'...' * (len(text) > _TEXT_LENGTH)}"
+            text = None if self._texts is None else self._texts[index, view]
+            if text:
+                line += f"; {text[:_TEXT_LENGTH]!r}" + ("..." if len(text) > _TEXT_LENGTH else "")
             pairs = zip(self.columns[index, view], self.departures[index, view], strict=True)
             departures = [
                 f"{column if isinstance(column, str) else f'column {column}'} ({size:+.2f})"

@@ -12,7 +12,8 @@ from pyod_ncmod._scores.family import Rows
 from pyod_ncmod._views.views import Views
 
 _N_CANDIDATES = 6
-_SUSPECT, _POSSIBLE = 1.0, -1.0  # log ratios: of a row's worst cell, and of any candidate
+_SUSPECT = 1.0  # the log ratio of a row's worst cell, from which repairs are tried
+_POSSIBLE = -1.0  # the least log ratio of a cell whose repair is tried
 _WEIGHT_OF_REST = 2.0
 _NEAR_TIE = 0.7
 
@@ -30,11 +31,14 @@ def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array, Array]:
     highest = known.max(axis=1)
     members = np.flatnonzero((highest > _SUSPECT) & is_tried[:, 0])
     merits = np.full(len(rows), -np.inf)
-    first_estimates, by_field = estimates.copy(), np.full(known.shape, -np.inf)
+    first_estimates = estimates.copy()
+    by_field = np.full(known.shape, -np.inf)
     for rank in range(order.shape[1]):
-        if not len(tried := members[is_tried[members, rank]]):
+        tried = members[is_tried[members, rank]]
+        if not len(tried):
             continue
-        fields, every = order[tried, rank], np.arange(len(tried))
+        fields = order[tried, rank]
+        every = np.arange(len(tried))
         own = first_estimates[tried, fields]
         after, after_estimates = cells.judge(_repaired(cells, rows[tried], fields, own[:, 0]))
         after[every, fields] = np.nan
@@ -43,9 +47,11 @@ def judge_cells(cells: Cells, rows: Rows) -> tuple[Array, Array, Array]:
         by_field[tried, fields] = -rest
         # What the repair does not clear may be a second fault, but it is not named first.
         after = np.minimum(after, np.nextafter(highest[tried], -np.inf)[:, None])
-        after[every, fields], after_estimates[every, fields] = highest[tried], own
+        after[every, fields] = highest[tried]
+        after_estimates[every, fields] = own
         wins = merit > merits[tried]
-        merits[tried[wins]], scores[tried[wins]] = merit[wins], after[wins]
+        merits[tried[wins]] = merit[wins]
+        scores[tried[wins]] = after[wins]
         estimates[tried[wins]] = after_estimates[wins]
     # Which of two exactly related cells has the higher ratio says more about their models' tails.
     clears = by_field > by_field.max(axis=1, keepdims=True) - _NEAR_TIE
@@ -56,7 +62,8 @@ def _repaired(cells: Cells, rows: Rows, fields: Array, expected: Array) -> Rows:
     """Put the expected value in one field of each row. Both have the shape (n_rows,)."""
     blocks = [block.copy() for block in rows.cells.blocks]
     for index in np.unique(fields):
-        field, here = cells.reference.fields[index], fields == index
+        field = cells.reference.fields[index]
+        here = fields == index
         prepared = field.encoder.prepare_estimate(expected[here])
         blocks[field.view][here, field.start : field.stop] = prepared
     return replace(rows, cells=Views(blocks, rows.cells.present, rows.cells.words))

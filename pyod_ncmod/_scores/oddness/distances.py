@@ -70,7 +70,8 @@ class Distances(Family[DistancesState]):
         width = sum(block.shape[1] for block in views.blocks)
         pool = np.flatnonzero(reference.trusted)[:_MOST_ROWS][: context.n_compared]
         trusted = views[pool]
-        variances, floors = [], []
+        variances = []
+        floors = []
         for view, scaler in enumerate(context.scalers):
             # A flag that is seldom set has little variance, but its one step is no long way.
             floors.append((reference.smallest_steps[view] * (1 - scaler.power) / 2) ** 2)
@@ -105,7 +106,8 @@ class Distances(Family[DistancesState]):
 
     def _measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
         """Return the named distances of one batch, each of shape (n_rows,)."""
-        state, device = self.state, self.reference.device
+        state = self.state
+        device = self.reference.device
         self_index = torch.as_tensor(self._places[rows.self_index], device=device)
         n_sampled = min(len(state.pool), state.n_global_rows)
         n_many = max(int(state.global_share * n_sampled), 1)

@@ -70,7 +70,8 @@ class Residuals(Family[ResidualsState]):
 
     def _errors(self, rows: Rows) -> Array:
         """Return the shape (n_rows, n_columns), with 0 in a view that a row lacks."""
-        (distances,), views = self.needed, self.state.views
+        (distances,) = self.needed
+        views = self.state.views
         errors = distances.regression_errors(rows, views)
         widths = [rows.views.blocks[view].shape[1] for view in views]
         return errors * np.repeat(rows.views.present[:, views], widths, axis=1)

@@ -141,7 +141,9 @@ class Decisions:
         rule: SelectionRule,
         tail: Tail | None = None,
     ) -> None:
-        self._scores, self._to_total, self.curve = np.sort(scores), to_total, curve
+        self._scores = np.sort(scores)
+        self._to_total = to_total
+        self.curve = curve
         self.rule = rule
         totals = to_total(self._scores)
         self._weights = curve(totals)

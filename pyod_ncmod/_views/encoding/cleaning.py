@@ -83,7 +83,8 @@ def _find_codes(values: Array) -> tuple[Array, Array]:
     """Return the extreme values that recur far outside the rest, and their stand-ins."""
     distinct, counts = np.unique(values, return_counts=True)
     ends = [end for end in (0, -1) if counts[end] >= max(3, len(values) / 500)]
-    codes, stand_ins = [], []
+    codes = []
+    stand_ins = []
     if ends and len(distinct) > 8:
         low, high = np.quantile(values[~np.isin(values, distinct[ends])], [0.05, 0.95])
         for end in ends:

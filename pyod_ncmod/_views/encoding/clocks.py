@@ -35,7 +35,8 @@ def fit_clocks(sample: Views, types: list[list[Column]]) -> list[Clock]:
     places = [
         (v, i) for v, view in enumerate(types) for i, c in enumerate(view) if c.type == "time"
     ]
-    times, clocks = [_times(sample, *place) for place in places], []
+    times = [_times(sample, *place) for place in places]
+    clocks = []
     for index, (place, own) in enumerate(zip(places, times, strict=True)):
         means = [_circular_mean(own - other) for other in times[:index]]
         least = max(_MIN_CONCENTRATION, abs(_circular_mean(own)))
@@ -50,7 +51,8 @@ def fit_clocks(sample: Views, types: list[list[Column]]) -> list[Clock]:
 
 def unwrap(views: Views, clocks: list[Clock]) -> Views:
     """Add whole days to the times, or take them away."""
-    blocks, placed = list(views.blocks), list[Array]()
+    blocks = list(views.blocks)
+    placed = list[Array]()
     for view in {clock.view for clock in clocks}:
         blocks[view] = blocks[view].copy()
     for clock in clocks:

@@ -29,7 +29,8 @@ def cyclic_hats(phases: Array, n_knots: int) -> Array:
 
 def _without_gross_errors(values: Array) -> Array:
     """Drop a few values beyond a wide gap. As knots, they would stretch the ranges near them."""
-    ordered, n_outer = np.sort(values), max(len(values) // 40, 1)
+    ordered = np.sort(values)
+    n_outer = max(len(values) // 40, 1)
     for _ in "high", "low":
         reach = ordered[-n_outer - 1 :] - ordered[n_outer]
         gaps = np.flatnonzero((reach[1:] > _GROSS * reach[:-1]) & (reach[:-1] > 0))
@@ -157,7 +158,8 @@ class NumberEncoder:
         """The columns of the basis, with gains and offsets, that give the hats of ``grid``."""
         if len(self.knots) > 1:
             return _as_they_are(len(self.knots))
-        start, signs = self.bounds[0] / np.ptp(self.bounds), np.array([-1, 1])
+        start = self.bounds[0] / np.ptp(self.bounds)
+        signs = np.array([-1, 1])
         return np.full(2, len(self.knots)), signs / self.line_length, np.array([1 + start, -start])
 
     def restore(self, standard: Array) -> Array:
@@ -221,7 +223,9 @@ class CategoryEncoder:
     def commonest(self, count: int) -> CategoryEncoder:
         """Return it with only its ``count`` commonest levels."""
         kept = self.ranks < count
-        digests, ranks, labels = self.digests[kept], self.ranks[kept], self.labels[:count]
+        digests = self.digests[kept]
+        ranks = self.ranks[kept]
+        labels = self.labels[:count]
         return replace(self, digests=digests, ranks=ranks, labels=labels)
 
     def project(self, words: Array) -> Array:

@@ -17,8 +17,10 @@ from .imputation import GaussianImputer, count_rounds
 from .projection import Projection, fit_projections
 from .stacking import edges_of
 
-_VECTOR_COMPONENTS, _EMBEDDING_COMPONENTS = 48, 128
-_RARELY_BLANK, _OFTEN_BLANK = 0.02, 0.3
+_VECTOR_COMPONENTS = 48
+_EMBEDDING_COMPONENTS = 128
+_RARELY_BLANK = 0.02
+_OFTEN_BLANK = 0.3
 
 
 @stored("design", "projections marks_blanks imputes n_rounds ridge imputer")
@@ -36,7 +38,8 @@ class DesignState:
 
     @classmethod
     def fit(cls, encoder: Encoder, scaled: Views, cells: Views) -> DesignState:
-        fields, projections = encoder.fields, {}
+        fields = encoder.fields
+        projections = {}
         for view, block in enumerate(scaled.blocks):
             if not cells.blocks[view].shape[1]:
                 size = _EMBEDDING_COMPONENTS if view in encoder.embeddings else _VECTOR_COMPONENTS
@@ -57,7 +60,9 @@ class Design:
     """
 
     def __init__(self, state: DesignState, encoder: Encoder, scaled: Views, cells: Views) -> None:
-        self.fields, self._state, self._encoder = encoder.fields, state, encoder
+        self.fields = encoder.fields
+        self._state = state
+        self._encoder = encoder
         # Each block of columns has a view, a field or -1, and a width.
         pieces = []
         for index, (field, marks) in enumerate(zip(self.fields, state.marks_blanks, strict=True)):
@@ -94,11 +99,14 @@ class Design:
 
     def _uncentred(self, scaled: Views, cells: Views) -> Array:
         """Return the bases side by side, with NaN for a blank cell or a missing view."""
-        stack, prepared = self._encoder.stack, self._encoder.side_by_side(cells)
+        stack = self._encoder.stack
+        prepared = self._encoder.side_by_side(cells)
         raw = np.zeros((len(cells), len(self._owner)))
         stack.write_basis(prepared, raw, self.starts)
-        if len(marked := np.flatnonzero(self._state.marks_blanks)):
-            places, starts = (self.starts + stack.basis_widths)[marked], self.starts[marked]
+        marked = np.flatnonzero(self._state.marks_blanks)
+        if len(marked):
+            places = (self.starts + stack.basis_widths)[marked]
+            starts = self.starts[marked]
             has = cells.present[:, self._owner[places]]
             raw[:, places] = np.where(has, np.isnan(raw[:, starts]), np.nan)
         for view, projection in self._state.projections.items():
@@ -120,7 +128,8 @@ class Design:
     def _complete(self, raw: Array, rng: np.random.RandomState | None = None) -> Array:
         """Return the matrix centred and imputed: with conditional means, or with ``rng`` draws."""
         matrix = raw - self.mean
-        if len(rows := np.flatnonzero(np.isnan(raw).any(axis=1))):
+        rows = np.flatnonzero(np.isnan(raw).any(axis=1))
+        if len(rows):
             matrix[rows] = self._imputer.fill(raw[rows], rng) - self.mean
         return matrix
 

@@ -83,13 +83,15 @@ class EncoderStack:
         """Return the level in each of the ``categories``. Rare and unseen values share the last."""
         if not self._words:
             return np.zeros((len(cells), 0), int)
-        (digests, ranks), cells = self._lookup, cells.take(self.categories, 1)
+        (digests, ranks) = self._lookup
+        cells = cells.take(self.categories, 1)
         place = digests.find(cells) + 1
         return np.where(digests.edges[place] == cells, ranks[place], self._n_levels)
 
     def features(self, prepared: Array) -> Array:
         """Return the columns in which distances are measured, with NaN for a blank cell."""
-        edges, cells = self.feature_edges, self.cells(prepared)
+        edges = self.feature_edges
+        cells = self.cells(prepared)
         result = np.zeros((len(prepared), edges[-1]))
         result[:, edges[self.numbers]] = cells.take(self.numbers, 1)
         levels = np.minimum(self.levels(cells), self._last_indicators)
@@ -109,7 +111,8 @@ class EncoderStack:
         A category has the indicators of its levels, and then the components of its text. A number
         has the hat functions of its knots, of its coarse knots and of its periods, and then a line.
         """
-        cells, stops = self.cells(prepared), starts + self.basis_widths
+        cells = self.cells(prepared)
+        stops = starts + self.basis_widths
         known = np.where(np.isfinite(cells), cells, 0)
         np.put_along_axis(result, starts[self.categories] + self.levels(cells), 1, axis=1)
         for index in self._texts:
@@ -120,7 +123,8 @@ class EncoderStack:
         if self._knots:
             self._write_hats(known, result, starts)
         for index, encoder in self._periodic.items():
-            size, phases = encoder.n_cyclic_knots, self._rest(prepared, index).T
+            size = encoder.n_cyclic_knots
+            phases = self._rest(prepared, index).T
             hats = np.hstack([cyclic_hats(phase, size) for phase in phases])
             result[:, stops[index] - 1 - hats.shape[1] : stops[index] - 1] = hats
         _blanked(result, cells, starts, self.basis_widths)
@@ -174,7 +178,8 @@ class EncoderStack:
 def _blanked(result: Array, cells: Array, starts: Array, widths: Array) -> Array:
     """Write NaN into the block of each cell that is blank or stray, and return ``result``."""
     is_blank = ~np.isfinite(cells)
-    if len(gappy := np.flatnonzero(is_blank.any(axis=0))):
+    gappy = np.flatnonzero(is_blank.any(axis=0))
+    if len(gappy):
         columns = ranges(starts[gappy], widths[gappy])
         marks = np.repeat(is_blank[:, gappy], widths[gappy], axis=1)
         result[:, columns] = np.where(marks, np.nan, result[:, columns])
@@ -191,7 +196,8 @@ class Readout:
         columns, gains, offsets = zip(*(encoder.readout for encoder in encoders), strict=True)
         self.edges = edges_of(map(len, columns))
         self._columns = np.concatenate(columns) + np.repeat(starts, np.diff(self.edges))
-        self._gains, self._offsets = np.concatenate(gains), np.concatenate(offsets)
+        self._gains = np.concatenate(gains)
+        self._offsets = np.concatenate(offsets)
 
     def __call__(self, bases: Array) -> Array:
         return bases.take(self._columns, 1) * self._gains + self._offsets

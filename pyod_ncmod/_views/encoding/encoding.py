@@ -102,7 +102,8 @@ class Encoder:
         # A later date is a blank cell. But distances need a date that could occur, and the mean of
         # a season or an hour is none.
         blanked = self._encode(horizon.blanked(views, passed))
-        guesses, periods = [], []
+        guesses = []
+        periods = []
         for view, column in horizon.places:
             (encoder,) = (f.encoder for f in self.fields if (f.view, f.column) == (view, column))
             assert isinstance(encoder, NumberEncoder)
@@ -117,7 +118,8 @@ class Encoder:
         values, prepared = self._prepare(views)
         has = views.present[:, self.owners]
         features = self._features(values, prepared, has)
-        blocks, prepared_blocks = [], []
+        blocks = []
+        prepared_blocks = []
         for view, (columns, span, feature_span) in enumerate(self._by_view):
             has_view = views.present[:, view, None]
             prepared_blocks.append(np.where(has_view, prepared[:, span], 0))
@@ -164,11 +166,13 @@ class Encoder:
             block.take(columns, 1) if len(columns) else np.zeros((len(views), 0))
             for block, (columns, _, _) in zip(views.blocks, self._by_view, strict=True)
         ]
-        values, words = _side_by_side(blocks, views.present), dict[int, Any]()
+        values = _side_by_side(blocks, views.present)
+        words = dict[int, Any]()
         if self.rounding:
             values = self.rounding.apply(values)
         for index in self.stack.text_columns:
-            view, column = self.fields[index].view, self.fields[index].column
+            view = self.fields[index].view
+            column = self.fields[index].column
             words[index] = cells_of(views, self.types[view], view, column)[1]
         return values, self.stack.prepare(values, words)
 
@@ -177,32 +181,39 @@ class Encoder:
         if not self.keeps_units:
             return self._filled_features(prepared, has)
         given = self.stack.clean(values)
-        if (is_known := np.isfinite(given)).all():
+        is_known = np.isfinite(given)
+        if is_known.all():
             return given
-        given, filled = given.copy(), self._filled_features(prepared, has)
+        given = given.copy()
+        filled = self._filled_features(prepared, has)
         for index in np.flatnonzero(~is_known.all(axis=0)):
-            encoder, rows = self.fields[index].encoder, ~is_known[:, index]
+            encoder = self.fields[index].encoder
+            rows = ~is_known[:, index]
             assert isinstance(encoder, NumberEncoder)
             given[rows, index] = encoder.restore(filled[rows, index])
         return given
 
     def _filled_features(self, prepared: Array, has: Array) -> Array:
         """Return standardised features, with the blanks imputed."""
-        features, edges = self.stack.features(prepared), self.stack.feature_edges
+        features = self.stack.features(prepared)
+        edges = self.stack.feature_edges
         is_blank = ~np.isfinite(self.stack.cells(prepared))
         if not is_blank.any():
             return features
-        if self.imputer and len(rows := np.flatnonzero((is_blank & has).any(axis=1))):
+        rows = np.flatnonzero((is_blank & has).any(axis=1))
+        if self.imputer and len(rows):
             guesses = np.sinh(self.imputer.fill(np.arcsinh(features[rows])).clip(-40, 40))
             for index in np.flatnonzero(is_blank[rows].any(axis=0)):
-                span, here = slice(edges[index], edges[index + 1]), is_blank[rows, index]
+                span = slice(edges[index], edges[index + 1])
+                here = is_blank[rows, index]
                 guess = self.fields[index].encoder.nearest_features(guesses[here, span])
                 features[rows[here], span] = guess
         return np.nan_to_num(features, copy=False)
 
     def _vector(self, views: Views, view: int) -> Matrix:
         """Return the used columns of a view that is no table, with their blanks filled."""
-        block, medians = views.blocks[view], self.medians[view]
+        block = views.blocks[view]
+        medians = self.medians[view]
         if not np.isfinite(cells(block)).all():
             filling = 0 if sparse.issparse(block) else medians
             block = map_cells(block, lambda values: np.where(np.isfinite(values), values, filling))

@@ -17,8 +17,11 @@ from .column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder
 from .encoder_stack import EncoderStack
 from .stacking import edges_of
 
-_KNOTS, _ALL_KNOTS = 8, 384  # for one column at most, and for all of them
-_LEVELS, _ALL_LEVELS = 256, 640
+# The most for one column, and for all of them.
+_KNOTS = 8
+_ALL_KNOTS = 384
+_LEVELS = 256
+_ALL_LEVELS = 640
 
 
 @stored("field", "view column start stop encoder")
@@ -51,7 +54,8 @@ def fit_fields(sample: Views, tables: list[list[Column]]) -> list[Field]:
     used = [(v, i) for v, types in enumerate(tables) for i, c in enumerate(types) if c.is_used]
     cells = [cells_of(sample, tables[view], view, index) for view, index in used]
     encoders = _fit_encoders(cells, [tables[view][index].type for view, index in used])
-    fields, widths = [], [0] * len(tables)
+    fields = []
+    widths = [0] * len(tables)
     for (view, index), encoder in zip(used, encoders, strict=True):
         fields.append(Field(view, index, widths[view], widths[view] + encoder.width, encoder))
         widths[view] += encoder.width
@@ -81,7 +85,8 @@ def _fit_encoders(cells: list[tuple[Array, Array | None]], types: list[str]) -> 
         with_levels += [i for i in repeating if _is_code(cells[i][0], bases[i], joined)]
     overall = _least([tallies[index][1] for index in with_levels], _ALL_LEVELS)
     for index in with_levels:
-        (distinct, counts), encoder = tallies[index], encoders[index]
+        (distinct, counts) = tallies[index]
+        encoder = encoders[index]
         common = distinct[counts >= max(overall, _least([counts], _LEVELS))]
         if isinstance(encoder, NumberEncoder):
             encoders[index] = encoder.refined(encoder.prepare(common)[:, 0])
@@ -92,7 +97,8 @@ def _fit_encoders(cells: list[tuple[Array, Array | None]], types: list[str]) -> 
 
 def _bases(encoders: list[ColumnEncoder], cells: list[tuple[Array, Any]]) -> list[Array]:
     """Return each column's basis."""
-    stack, (values, words) = EncoderStack(encoders), zip(*cells, strict=True)
+    stack = EncoderStack(encoders)
+    (values, words) = zip(*cells, strict=True)
     edges = edges_of(stack.basis_widths)
     bases = np.zeros((len(values[0]), edges[-1]))
     prepared = stack.prepare(np.column_stack(values), dict(enumerate(words)))
@@ -123,9 +129,11 @@ def _is_code(values: Array, basis: Array, whole: Array) -> bool:
         (np.ones(len(rows), np.float32), (groups, rows)), (len(counts), len(values))
     )
     # Inner products, summed over pairs of rows, in all columns but this one.
-    equal, near = np.zeros(len(counts)), np.zeros(len(counts) - 1)
+    equal = np.zeros(len(counts))
+    near = np.zeros(len(counts) - 1)
     for sign, matrix in (1, whole), (-1, basis):
-        sums, squares = members @ matrix, members @ np.einsum("ij,ij->i", matrix, matrix)
+        sums = members @ matrix
+        squares = members @ np.einsum("ij,ij->i", matrix, matrix)
         equal += sign * (np.einsum("ij,ij->i", sums, sums) - squares)
         near += sign * np.einsum("ij,ij->i", sums[1:], sums[:-1])
     is_repeated = counts > 1

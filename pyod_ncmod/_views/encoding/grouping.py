@@ -69,7 +69,8 @@ def _summary(ranks: Array, column: Column) -> Array:
 def _associations(summaries: list[Array], n_rows: int) -> Array:
     """Return the variance that each pair of columns shares, less what chance would give."""
     sizes = np.array([summary.shape[1] for summary in summaries])
-    joined, owners = np.hstack(summaries), np.repeat(np.eye(len(sizes)), sizes, axis=0)
+    joined = np.hstack(summaries)
+    owners = np.repeat(np.eye(len(sizes)), sizes, axis=0)
     shared = dot(owners.T, dot(dot(joined.T, joined) ** 2, owners))
     degrees = np.outer(sizes, sizes)
     surprise = 2 * np.log(len(sizes)) + 3

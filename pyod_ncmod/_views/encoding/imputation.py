@@ -30,7 +30,8 @@ class GaussianImputer:
     @classmethod
     def fit(cls, values: Array, groups: Array, ridge: float, n_rounds: int) -> GaussianImputer:
         """Fit by stochastic EM. ``values``, of shape (n_rows, n_columns), has NaN for a blank."""
-        is_known, rng = ~np.isnan(values), np.random.RandomState(0)
+        is_known = ~np.isnan(values)
+        rng = np.random.RandomState(0)
         mean = np.where(is_known, values, 0).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
         centred = np.where(is_known, values - mean, 0)
         for rounds_left in reversed(range(n_rounds)):
@@ -44,9 +45,12 @@ class GaussianImputer:
         Means fit the row too well to learn from: every complete row would then seem to be wrong.
         """
         is_blank = np.isnan(values)
-        centred, pending, steps = np.where(is_blank, 0, values - self.mean), is_blank.copy(), []
+        centred = np.where(is_blank, 0, values - self.mean)
+        pending = is_blank.copy()
+        steps = []
         for start, stop in self.groups[is_blank[:, self.groups[:, 0]].any(axis=0)].tolist():
-            if len(rows := np.flatnonzero(pending[:, start:stop].all(axis=1))):
+            rows = np.flatnonzero(pending[:, start:stop].all(axis=1))
+            if len(rows):
                 pending[rows, start:stop] = False
                 steps.append((rows, slice(start, stop), *self._conditional(start, stop)))
         for _ in range(self.n_sweeps):

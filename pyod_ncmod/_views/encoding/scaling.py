@@ -58,7 +58,8 @@ class Scaler:
                 block = _subtract(compressed(block), self.shift)
                 scale = self.scale[block.indices]
             else:
-                block, scale = dense(block) - self.shift, self.scale
+                block = dense(block) - self.shift
+                scale = self.scale
             return map_cells(
                 block, lambda values: (values / scale).clip(-self.largest, self.largest)
             )
@@ -87,7 +88,8 @@ def scale(
 
     ``departures``, of shape (n_rows, n_views), is the squared distance in columns left out.
     """
-    blocks, squares = [], []
+    blocks = []
+    squares = []
     for scaler, block, has in zip(scalers, views.blocks, views.present.T, strict=True):
         standard = scaler.standardise(block)
         if not has.all():
@@ -135,7 +137,8 @@ def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler
     n_rows, width = block.shape
     density = block.nnz / (n_rows * width)
     is_sparse = width > 256 and density < 0.1
-    zeros, ones = np.zeros(width), np.ones(width)
+    zeros = np.zeros(width)
+    ones = np.ones(width)
     if not preprocessing:
         # float32 has no digits to spare for an offset.
         return Scaler("linear", _medians(block) if may_shift else zeros, ones, 0.0, is_sparse)
@@ -146,7 +149,8 @@ def _fit(block: Matrix, preprocessing: Preprocessing, may_shift: bool) -> Scaler
         )
     median = _medians(block)
     sizes = _column_sizes(_subtract(block, median))
-    units, power = _fill_constant(sizes, median), _likeness_to_counts(block)
+    units = _fill_constant(sizes, median)
+    power = _likeness_to_counts(block)
     if power:  # counts share one unit, though a few columns among them may have their own
         usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
         units = units ** (1 - power) * np.where(sizes > _UNIT_RATIO * usual, sizes, usual) ** power

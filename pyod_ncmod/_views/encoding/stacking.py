@@ -38,7 +38,8 @@ class Intervals:
     """A search among sorted edges, for many columns at once. ``edges`` has theirs end to end."""
 
     def __init__(self, edges: Sequence[Array]) -> None:
-        self.edges, self.starts = np.concatenate(edges), edges_of(map(len, edges))[:-1]
+        self.edges = np.concatenate(edges)
+        self.starts = edges_of(map(len, edges))[:-1]
         self._last = np.array([len(each) - 2 for each in edges])
         self._inner = np.full((len(edges), max(self._last.max(), 1)), np.inf)
         for row, each in zip(self._inner, edges, strict=True):
