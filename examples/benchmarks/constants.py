@@ -39,8 +39,8 @@ def kinds(folder):
     ):
         detector, is_outlier = NCMOD(random_state=SEED).fit(case.views), case.kind != "inlier"
         rows = detector._scorer.prepare(detector._read([v[is_outlier] for v in case.views]).take())
-        signs, _ = detector._explainer.signs(rows, 1)
-        features.append(DiagnosisRule().kind_features(signs, rows.views.present))
+        statistics, _ = detector._explainer.statistics(rows, 1)
+        features.append(DiagnosisRule().kind_features(statistics, rows.views.present))
         labels += [KINDS.index(kind) for kind in case.kind[is_outlier]]
         names += [case.data.split()[0]] * len(rows)
     X, model = np.vstack(features), LogisticRegression(fit_intercept=False, class_weight="balanced")

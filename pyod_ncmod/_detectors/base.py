@@ -51,7 +51,10 @@ _CACHES = ("_scorer", "_explainer", "_decisions")  # rebuilt from the stored sta
 
 
 class MultiViewDetector(BaseDetector, BaseEstimator):
-    """A subclass supplies ``_fit`` and ``_score``, and keeps what it learns in ``_model``."""
+    """The base of all detectors here. It reads the input, sets the threshold and stores itself.
+
+    A subclass supplies ``_fit`` and ``_score``, and keeps what it learns in ``_model``.
+    """
 
     _accepts_missing_views: ClassVar[bool] = True
     _family: ClassVar[str] = "baseline"  # tells migrations what a stored state holds
@@ -169,6 +172,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return np.array(self._layout.feature_names, object)
 
     def _judge(self, X: Any, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Score the rows, and apply one of PyOD's own methods to the scores."""
         scores = self.decision_function(X)
         return method(ScoreJudge(self, self._share), scores, *args, **kwargs)
 
@@ -179,6 +183,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return EncoderOptions()
 
     def _read_training(self, X: Any) -> Source:
+        """Read the input of ``fit``. With ``views="auto"``, group its columns into views."""
         source = reading.read_training(X, self._input_spec(), self._encoder_options())
         layout = source.layout
         if not (is_auto(self.views) and layout.automatic and layout.types and layout.types[0]):
@@ -211,6 +216,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
             )
 
     def _check_presence(self, source: Source) -> None:
+        """Raise a ``ValueError`` if too many views are missing to learn from."""
         present = source.present
         self._refuse_missing_views(present)
         for title, count in zip(source.layout.titles, present.sum(axis=0), strict=True):
@@ -238,6 +244,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         return BaseEstimator.get_params(self, deep)
 
     def _fitted_state(self) -> dict[str, Any]:
+        """Return the attributes that ``fit`` has set."""
         return {
             name: value
             for name, value in vars(self).items()

@@ -18,7 +18,7 @@ from .base import MultiViewDetector
 
 
 class DecidingDetector(MultiViewDetector):
-    """For detectors that judge a training row as if it were new. The work is done on first use."""
+    """A detector with p-values and ``select``. It must judge a training row as if it were new."""
 
     _decisions: Decider
     _tail: Any = None  # of a stored model

@@ -191,7 +191,10 @@ class MultiViewEnsemble(DecidingDetector):
         return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators
 
     def _input_spec(self) -> InputSpec:
-        """The ensemble keeps rows of its own, so it leaves out what all of its members do."""
+        """Return how the input is read.
+
+        The ensemble keeps rows of its own, so it leaves out what all of its members do.
+        """
         first, *others = (getattr(m, "column_types", None) or {} for m in self._members())
         unread = {
             key: kind

@@ -70,7 +70,10 @@ def _threads_for(source: Source) -> AbstractContextManager[None]:
 
 
 class NeuralDetector(DecidingDetector):
-    """A subclass supplies the objective, its networks' score part, and the length of training."""
+    """The base of NCMOD and RCPMOD.
+
+    A subclass supplies the objective, its networks' score part, and the length of training.
+    """
 
     _family = "neural"
     _network_part: ClassVar[str]
@@ -193,7 +196,7 @@ class NeuralDetector(DecidingDetector):
         if "device" in params and "_scorer" in vars(self):
             from pyod_ncmod._math.device import choose
 
-            if self._scorer.evidence.reference.device != choose(self.device, required=False):
+            if self._scorer.measurer.reference.device != choose(self.device, required=False):
                 self._drop_caches()
         return self
 
@@ -232,6 +235,7 @@ class NeuralDetector(DecidingDetector):
         choose(self.device)
 
     def _given_weights(self) -> dict[str, float]:
+        """Return ``score_parts``, checked, as a dict of weights."""
         from pyod_ncmod._scores.registry import check_part, part_families
 
         known = tuple(part_families())
@@ -300,6 +304,7 @@ class NeuralDetector(DecidingDetector):
             return super()._score_all(source)
 
     def _learn(self, source: Source) -> None:
+        """Encode the reference rows, train the networks, and fit the score."""
         from pyod_ncmod._math.device import choose
         from pyod_ncmod._scores.combining.fitting import fit_model
         from pyod_ncmod._scores.family import FitContext
@@ -372,6 +377,7 @@ class NeuralDetector(DecidingDetector):
         return Folds.freeze(projections, state.networks), losses
 
     def _check_memory(self, source: Source, n_rows: int, device: torch.device) -> None:
+        """Raise a ``ValueError`` if a fit with so many reference rows would not fit the device."""
         from pyod_ncmod._math.device import check_memory
         from pyod_ncmod._scores.disagreement.subsamples import SubsamplesState
 
@@ -391,7 +397,7 @@ class NeuralDetector(DecidingDetector):
 
     @cached_property
     def _scorer(self) -> BaseScorer:
-        """A stored model is put on its device when it is first used, and not when it is opened."""
+        """The scorer. A stored model is put on its device when it is first used."""
         from pyod_ncmod._math.device import choose
 
         with _cpu_as_default():
@@ -421,7 +427,7 @@ class NeuralDetector(DecidingDetector):
             answers.append(explanation.score)
             if explanation.judged_columns:
                 explanation.cells()
-        known = self._scorer.evidence.reference.rows[:_REHEARSED_ROWS]
+        known = self._scorer.measurer.reference.rows[:_REHEARSED_ROWS]
         with _cpu_as_default():
             of_known = self._scorer.contributions(known)
         positions = self.labels_[self._model.reference_rows]
@@ -460,7 +466,7 @@ class NeuralDetector(DecidingDetector):
         """Whether the reference rows lie in ``source`` where they lay at ``fit``."""
         if len(source) != len(self.decision_scores_):
             return False
-        reference = self._scorer.evidence.reference
+        reference = self._scorer.measurer.reference
         found = self._scorer.prepare(source.take(self._model.reference_rows))
         return np.array_equal(found.self_index, reference.first_copies)
 

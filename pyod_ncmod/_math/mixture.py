@@ -19,14 +19,14 @@ def fault_share(log_ratios: Array, n_rounds: int = 20) -> Array:
     return share
 
 
-def most_probable(probabilities: Array, fdr: float, leeway: float = 5.0) -> Array:
+def most_probable(probabilities: Array, fdr: float, local_fdr_ratio: float = 5.0) -> Array:
     """Mark as many as can be, while their expected share of false ones stays within ``fdr``.
 
-    Sure ones would pay for any others, so none is taken that is ``leeway`` times as doubtful.
+    Sure ones would pay for any others, so none's own doubt may pass ``local_fdr_ratio * fdr``.
     """
     ordered = np.sort(probabilities)[::-1]
     is_within = np.cumsum(1 - ordered) <= fdr * np.arange(1, len(ordered) + 1)
-    return probabilities >= max(ordered[is_within].min(initial=np.inf), 1 - leeway * fdr)
+    return probabilities >= max(ordered[is_within].min(initial=np.inf), 1 - local_fdr_ratio * fdr)
 
 
 def temper(log_ratios: Array, share: Array | float, slope: float) -> Array:

@@ -23,7 +23,7 @@ class Located(NamedTuple):
     distances: Tensor  # (n_rows, n_reference), squared
 
 
-class Distances:
+class ViewDistances:
     """Squared distances to some reference rows in one view, in units of the view's spread."""
 
     def __init__(self, rows: Matrix, spread: float, device: torch.device) -> None:
@@ -59,7 +59,7 @@ class Distances:
         return precise(dense(block), self._device) @ self._transposed
 
 
-class RowSpace(Distances):
+class RowSpace(ViewDistances):
     """The distances to some reference rows in one view, and coordinates in their span.
 
     A view with more columns than rows is expressed in the span of those rows. That loses

@@ -88,7 +88,7 @@ def obstacle(part: str, plan: Plan) -> str | None:
     return part_families()[part].obstacle(plan)
 
 
-class Evidence:
+class Measurer:
     """Measures parts against reference rows. A family is built when it is first asked for.
 
     ``states`` holds each fitted family's state, and ``parts`` what is known of the reference rows.
@@ -103,7 +103,7 @@ class Evidence:
         # Reference rows by the views that they keep, which several calibrations share.
         self.hidden: dict[str, Parts] = {}
 
-    def trusting(self, trusted: Array) -> Evidence:
+    def trusting(self, trusted: Array) -> Measurer:
         """Return it with other trusted rows, and without all that depended on the former."""
 
         def kept(parts: Parts) -> Parts:
@@ -111,7 +111,7 @@ class Evidence:
 
         stale = {family.name for family in self._families.values() if family.needs_trust}
         states = {name: state for name, state in self.states.items() if name not in stale}
-        result = Evidence(self.reference.trusting(trusted), states, kept(self.parts))
+        result = Measurer(self.reference.trusting(trusted), states, kept(self.parts))
         result._built = {name: built for name, built in self._built.items() if name not in stale}
         result.hidden = {key: kept(parts) for key, parts in self.hidden.items()}
         return result

@@ -49,7 +49,7 @@ class Plan:
     reasons: dict[str, str] = field(default_factory=dict)
 
     def judges(self, view: int, column: int) -> bool:
-        """Whether a column's cells get verdicts. Where a label is checked, no other cell is."""
+        """Whether a column's cells are judged. Where a label is checked, no other cell is."""
         return self.label in (None, (view, None), (view, column))
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from pyod_ncmod._math.cca import linked
 from pyod_ncmod._scores.disagreement.matching import Matching
 from pyod_ncmod._scores.family import CELL, Parts, Rows
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 from pyod_ncmod._views.decoys import donors, with_other_cells
 from pyod_ncmod._views.plan import Plan
 
@@ -19,16 +19,16 @@ _MOST_VIEWS = 8  # that take turns at being the wrong one
 _FOLD_CYCLE = 12  # rows so far apart share a fold in every part, so no model has seen either
 
 
-def measure(evidence: Evidence, plan: Plan, kind: str, names: Collection[str]) -> Parts | None:
+def measure(measurer: Measurer, plan: Plan, kind: str, names: Collection[str]) -> Parts | None:
     """Return the parts of decoys, or ``None`` if none can be made."""
-    groups = _with_wrong_cells(evidence, plan) if kind == CELL else _mismatched(evidence, plan)
-    measured = [evidence.measure(rows, names) for rows in groups if len(rows)]
+    groups = _with_wrong_cells(measurer, plan) if kind == CELL else _mismatched(measurer, plan)
+    measured = [measurer.measure(rows, names) for rows in groups if len(rows)]
     return {n: np.vstack([parts[n] for parts in measured]) for n in names} if measured else None
 
 
-def _mismatched(evidence: Evidence, plan: Plan) -> Iterable[Rows]:
+def _mismatched(measurer: Measurer, plan: Plan) -> Iterable[Rows]:
     """Yield groups of rows, in each of which one view is another row's."""
-    rows = evidence.reference.rows
+    rows = measurer.reference.rows
     is_linked = linked(rows.views.present)
     views = np.flatnonzero(is_linked.sum(axis=0) > 1)
     if plan.label:
@@ -41,14 +41,14 @@ def _mismatched(evidence: Evidence, plan: Plan) -> Iterable[Rows]:
         members = np.roll(np.flatnonzero(is_linked[:, view]), -turn * size)[:size]
         members = members[np.argsort(members % _FOLD_CYCLE, kind="stable")]
         lenders = members[donors(len(members))]
-        if plan.task == "pairs" and Matching.name in evidence.states and view == plan.alike[0][1]:
-            lenders = evidence.family(Matching).look_alikes(rows[members])
+        if plan.task == "pairs" and Matching.name in measurer.states and view == plan.alike[0][1]:
+            lenders = measurer.family(Matching).look_alikes(rows[members])
         yield rows.with_view_of(members, view, lenders)
 
 
-def _with_wrong_cells(evidence: Evidence, plan: Plan) -> Iterable[Rows]:
+def _with_wrong_cells(measurer: Measurer, plan: Plan) -> Iterable[Rows]:
     """Yield rows in each of which one cell is another row's."""
-    reference = evidence.reference
+    reference = measurer.reference
     rows = reference.rows[: 2 * _N_DECOYS]
     judged = [field for field in reference.fields if plan.judges(field.view, field.column)]
     spans = [(field.view, slice(field.start, field.stop)) for field in judged]

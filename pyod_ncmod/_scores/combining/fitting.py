@@ -12,7 +12,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import known_mean
 from pyod_ncmod._scores.family import FitContext, Reference
 from pyod_ncmod._scores.oddness.distances import DistancesState
-from pyod_ncmod._scores.registry import Evidence, compares_views, needs_trust
+from pyod_ncmod._scores.registry import Measurer, compares_views, needs_trust
 from pyod_ncmod._scores.selecting.decisions import InlierCurve
 
 from .fusion import Calibration, Fusion
@@ -38,41 +38,41 @@ def fit_model(
     ``other_parts`` are no part of the score, but can be measured later.
     """
     plan = context.plan
-    evidence = Evidence(reference, {}, {})
+    measurer = Measurer(reference, {}, {})
     apart = {name: weight for name, weight in plan.weights.items() if compares_views(name)}
     others = {name: weight for name, weight in plan.weights.items() if name not in apart}
     trustless = {name: weight for name, weight in apart.items() if not needs_trust(name)}
-    evidence.fit(trustless, context)
-    disagreement = weigh_disagreement(evidence, plan, trustless)
-    evidence = _screened(evidence, context, disagreement)
+    measurer.fit(trustless, context)
+    disagreement = weigh_disagreement(measurer, plan, trustless)
+    measurer = _screened(measurer, context, disagreement)
     names = [*plan.weights, *other_parts]
     for name in tqdm(names, "Evidence", unit="part", leave=False, disable=not context.verbose):
-        evidence.fit([name], context)
+        measurer.fit([name], context)
     fusion = equal_fusion(method, plan.weights)
     is_inlier = np.ones(len(reference), bool)
     curve = InlierCurve()
     if method == "calibrated":
         if trustless != apart:
-            disagreement = weigh_disagreement(evidence, plan, apart)
+            disagreement = weigh_disagreement(measurer, plan, apart)
         fusion = _beside(disagreement, others)
-        is_inlier, curve = find_inliers(evidence, plan, fusion)
+        is_inlier, curve = find_inliers(measurer, plan, fusion)
     model = Model(
         scalers=context.scalers,
         reference=reference.views,
         reference_rows=reference_rows,
         extremity=reference.rows.extremity,
-        trusted=evidence.reference.trusted,
+        trusted=measurer.reference.trusted,
         is_inlier=is_inlier,
         lookup=reference.lookup,
-        families=dict(evidence.states),
-        parts=dict(evidence.parts),
+        families=dict(measurer.states),
+        parts=dict(measurer.parts),
         encoding=reference.encoding,
         plan=plan,
         fusion=fusion,
         patterns=PatternRule(),
         curve=curve,
     )
-    return Scorer(model, evidence)
+    return Scorer(model, measurer)
 
 
 def _beside(disagreement: Fusion, weights: Mapping[str, float]) -> Fusion:
@@ -82,18 +82,18 @@ def _beside(disagreement: Fusion, weights: Mapping[str, float]) -> Fusion:
     return replace(joined, slopes=slopes, intercept=disagreement.intercept)
 
 
-def _screened(evidence: Evidence, context: FitContext, disagreement: Fusion) -> Evidence:
+def _screened(measurer: Measurer, context: FitContext, disagreement: Fusion) -> Measurer:
     """Distrust the rows that a first score finds worst, so that faults cannot vouch for others."""
     fusion = _beside(disagreement, {"global_distance": 1.0})
     context = replace(context, n_compared=DistancesState.n_global_rows)
-    reference = evidence.reference
+    reference = measurer.reference
     for _ in range(_SCREENING_ROUNDS):
-        evidence.fit(["global_distance"], context)
-        calibrations = calibrator(evidence, fusion, PatternRule(), np.ones(len(reference), bool))
+        measurer.fit(["global_distance"], context)
+        calibrations = calibrator(measurer, fusion, PatternRule(), np.ones(len(reference), bool))
         scores = calibrations.apply(Calibration.contributions, reference.rows).sum(axis=1)
-        distances = known_mean(evidence.parts["global_distance"])
+        distances = known_mean(measurer.parts["global_distance"])
         is_suspect = distances > np.median(distances) + _FAR
         is_suspect |= calibrations.apply(Calibration.evidence, reference.rows)[:, 1] > 0
         is_suspect &= scores > np.quantile(scores, _TRUSTED_SHARE)
-        evidence = evidence.trusting(~is_suspect[reference.first_copies])  # duplicates share it
-    return evidence
+        measurer = measurer.trusting(~is_suspect[reference.first_copies])  # duplicates share it
+    return measurer

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.mixture import fault_share
 from pyod_ncmod._scores.family import CELL, DISAGREEMENT
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 from pyod_ncmod._scores.selecting.decisions import Decisions, InlierCurve, SelectionRule
 from pyod_ncmod._views.plan import Plan
 
@@ -29,23 +29,23 @@ _PLAUSIBLE = 4.0  # a log ratio; rare but right cells stand clear of a tail, but
 _SURE = 30.0  # log odds, past which nothing changes
 
 
-def find_inliers(evidence: Evidence, plan: Plan, fusion: Fusion) -> tuple[Array, InlierCurve]:
+def find_inliers(measurer: Measurer, plan: Plan, fusion: Fusion) -> tuple[Array, InlierCurve]:
     """Return which reference rows set the scale of the score, and the curve that ``select`` reads.
 
     Hiding a view makes a mismatch look normal. If outliers helped to set the scale, incomplete
     inliers would be flagged in their place.
     """
-    rows = evidence.reference.rows
+    rows = measurer.reference.rows
     # By kind of evidence, the line that makes it a log ratio. Oddness has no decoys, and no line.
     slopes, intercepts = np.full((2, 3), np.nan)
     if fusion.members[DISAGREEMENT].any():
         slopes[1] = _STEEPNESS
         intercepts[1] = 0
     if "cell" in fusion.weights:
-        slopes[2], intercepts[2] = _CELL_STEEPNESS * weigh_cells(evidence, plan)
+        slopes[2], intercepts[2] = _CELL_STEEPNESS * weigh_cells(measurer, plan)
 
     def estimate(is_inlier: Array) -> tuple[Array, InlierCurve]:
-        calibrations = calibrator(evidence, fusion, PatternRule(), is_inlier)
+        calibrations = calibrator(measurer, fusion, PatternRule(), is_inlier)
         whole = calibrations[np.ones(len(plan.views), bool)]
         assert whole.scale
         scores = calibrations.apply(Calibration.contributions, rows).sum(axis=1)

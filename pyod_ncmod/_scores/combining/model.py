@@ -15,7 +15,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import RobustScale, Standardizer
 from pyod_ncmod._scores.cells.cell_faults import Cells
 from pyod_ncmod._scores.family import DISAGREEMENT, Encoding, FitContext, Parts, Reference, Rows
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 from pyod_ncmod._scores.selecting.decisions import Decider, Decisions, InlierCurve, SelectionRule
 from pyod_ncmod._views.encoding.scaling import Scaler, scale
 from pyod_ncmod._views.plan import Plan
@@ -55,7 +55,7 @@ class BaseScorer(ABC):
     """Scores rows with a model on a device. It only caches what follows from the model."""
 
     model: BaseModel
-    evidence: Evidence
+    measurer: Measurer
     calibrator: Calibrator[Any]
     term_names: list[str]  # of the terms that add up to the score
     is_calibrated: bool  # and so the terms are oddness and disagreement
@@ -64,7 +64,7 @@ class BaseScorer(ABC):
     def complete_model(self) -> BaseModel:
         """Return the model with what it otherwise learns on first use, so that it can be stored."""
         model = self.model
-        reference = self.evidence.reference
+        reference = self.measurer.reference
         if model.encoding and model.encoding.design:
             encoding = replace(model.encoding, design=reference.design.complete_state())
             model = replace(model, encoding=encoding)
@@ -73,7 +73,7 @@ class BaseScorer(ABC):
     def prepare(self, views: Views) -> Rows:
         """Scale rows as they were given, and recognise the reference rows among them."""
         model = self.model
-        reference = self.evidence.reference
+        reference = self.measurer.reference
         if model.encoding is None:
             return reference.look_up(*scale(model.scalers, views))
         features, cells, departures = model.encoding.encoder.encode(views)
@@ -92,10 +92,10 @@ class BaseScorer(ABC):
 
     def cells(self) -> Cells | None:
         """Return the judge of cells. A model whose score needs none learns it when it is asked."""
-        if not self.evidence.reference.fields:
+        if not self.measurer.reference.fields:
             return None
-        self.evidence.fit(["cell"], FitContext(self.model.plan, self.model.scalers))
-        return self.evidence.family(Cells)
+        self.measurer.fit(["cell"], FitContext(self.model.plan, self.model.scalers))
+        return self.measurer.family(Cells)
 
     def to_total(self, scores: Array) -> Array:
         """Undo the map from the total of a row with all views to its score."""
@@ -133,7 +133,7 @@ class Model(BaseModel):
     selection: SelectionRule = field(default_factory=SelectionRule)
 
     def scorer(self, device: torch.device) -> Scorer:
-        return Scorer(self, Evidence(self.reference_on(device), self.families, self.parts))
+        return Scorer(self, Measurer(self.reference_on(device), self.families, self.parts))
 
 
 class Scorer(BaseScorer):
@@ -141,12 +141,12 @@ class Scorer(BaseScorer):
 
     model: Model
 
-    def __init__(self, model: Model, evidence: Evidence) -> None:
+    def __init__(self, model: Model, measurer: Measurer) -> None:
         self.model = model
-        self.evidence = evidence
+        self.measurer = measurer
         fusion = model.fusion
         self.calibrator = calibrator(
-            evidence, fusion, model.patterns, model.is_inlier, model.calibrations
+            measurer, fusion, model.patterns, model.is_inlier, model.calibrations
         )
         self.term_names = fusion.term_names
         self.is_calibrated = fusion.method == "calibrated"
@@ -166,7 +166,7 @@ class Scorer(BaseScorer):
         if self.model.fusion.members[DISAGREEMENT].any():
             result["pairing"] = self.calibrator.apply(_disagreement_by_view, rows)
         if "cell" in self.model.plan.weights:
-            result |= self.evidence.recall_or_measure(rows, ["cell"])
+            result |= self.measurer.recall_or_measure(rows, ["cell"])
         return result
 
     def weight_of(self, part: str) -> float:
@@ -175,7 +175,7 @@ class Scorer(BaseScorer):
 
 
 def calibrator(
-    evidence: Evidence,
+    measurer: Measurer,
     fusion: Fusion,
     rule: PatternRule,
     is_inlier: Array,
@@ -186,7 +186,7 @@ def calibrator(
     def fit(rows: Array, parts: Parts) -> Calibration:
         return Calibration.fit(fusion, parts, is_inlier[rows])
 
-    return Calibrator(evidence, list(fusion.weights), rule, fit, known)
+    return Calibrator(measurer, list(fusion.weights), rule, fit, known)
 
 
 def _disagreement_by_view(calibration: Calibration, parts: Parts) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._scores.family import Parts, Rows, take
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 from pyod_ncmod._views.views import by_pattern
 
 _Calibration = TypeVar("_Calibration")
@@ -109,13 +109,13 @@ class Calibrator(Generic[_Calibration]):
 
     def __init__(
         self,
-        evidence: Evidence,
+        measurer: Measurer,
         names: Collection[str],
         rule: PatternRule,
         fit: Callable[[Array, Parts], _Calibration],
         known: Mapping[str, _Calibration] | None = None,
     ) -> None:
-        self.evidence = evidence
+        self.measurer = measurer
         self.names = names
         self.rule = rule
         self._fit = fit
@@ -130,7 +130,7 @@ class Calibrator(Generic[_Calibration]):
 
     def of_reference(self) -> dict[str, _Calibration]:
         """Return the calibrations of whole rows, and of the patterns that reference rows have."""
-        present = self.evidence.reference.views.present
+        present = self.measurer.reference.views.present
         present = np.vstack([present, np.ones_like(present[0])])
         return {self._key(pattern): self[pattern] for pattern, _ in self.groups(present)}
 
@@ -140,15 +140,15 @@ class Calibrator(Generic[_Calibration]):
 
     def hide_views(self, pattern: Array) -> tuple[Array, Parts]:
         """Return the indices of some reference rows, and their parts with only these views."""
-        reference = self.evidence.reference
-        known = self.evidence.hidden.setdefault(self._key(pattern), {})
+        reference = self.measurer.reference
+        known = self.measurer.hidden.setdefault(self._key(pattern), {})
         if self.rule.is_pooled(len(pattern), int(pattern.sum())):
             rows, pattern = self.rule.draw_patterns(reference.views.present, int(pattern.sum()))
         else:
             rows = self.rule.choose_rows(reference.views.present, pattern)
         lacking = [name for name in self.names if name not in known]
         if lacking:
-            known |= self.evidence.recall_or_measure(reference.rows[rows].only(pattern), lacking)
+            known |= self.measurer.recall_or_measure(reference.rows[rows].only(pattern), lacking)
         return rows, {name: known[name] for name in self.names}
 
     def _key(self, pattern: Array) -> str:
@@ -156,14 +156,14 @@ class Calibrator(Generic[_Calibration]):
 
     def apply(self, method: Callable[[_Calibration, Parts], Array], rows: Rows) -> Array:
         """Measure the rows, and apply a method of each one's calibration to its parts."""
-        parts = self.evidence.recall_or_measure(rows, self.names)
+        parts = self.measurer.recall_or_measure(rows, self.names)
         return self.apply_to_parts(method, parts, rows.views.present)
 
     def shrink(
         self, results: Array, method: Callable[[_Calibration, Parts], Array], rows: Rows
     ) -> Array:
         """Draw the ``results`` of rows with a rare pattern towards those of their single views."""
-        present = self.evidence.reference.views.present
+        present = self.measurer.reference.views.present
         if present.all():
             return results
         results = results.copy()

@@ -11,7 +11,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.logistic import balanced_logistic
 from pyod_ncmod._math.robust import soft_maximum
 from pyod_ncmod._scores.family import CELL, DISAGREEMENT
-from pyod_ncmod._scores.registry import Evidence, kind_of, needs_networks
+from pyod_ncmod._scores.registry import Measurer, kind_of, needs_networks
 from pyod_ncmod._views.plan import Plan
 
 from . import decoys
@@ -25,14 +25,14 @@ _MOST_WRONG_CELLS = 0.011  # of the rows; rare but right cells look like decoys 
 _NEGLIGIBLE = 0.05  # of the decoys' log ratios; a part that earns less is not worth its time
 
 
-def weigh_disagreement(evidence: Evidence, plan: Plan, weights: Mapping[str, float]) -> Fusion:
+def weigh_disagreement(measurer: Measurer, plan: Plan, weights: Mapping[str, float]) -> Fusion:
     """Return the calibrated fusion of these parts, without those that earn next to no weight."""
     names = [name for name in weights if kind_of(name) == DISAGREEMENT]
     fusion = equal_fusion("calibrated", weights)
-    faulty = decoys.measure(evidence, plan, DISAGREEMENT, names) if names else None
+    faulty = decoys.measure(measurer, plan, DISAGREEMENT, names) if names else None
     if not faulty:
         return fusion
-    real = evidence.measure_first(_REAL_ROWS, names)
+    real = measurer.measure_first(_REAL_ROWS, names)
     alone = equal_fusion("calibrated", {name: weights[name] for name in names})
     calibration = Calibration.fit(alone, real, np.ones(len(real[names[0]]), bool))
     right, wrong = (_known(calibration.pooled(parts)) for parts in (real, faulty))
@@ -51,12 +51,12 @@ def weigh_disagreement(evidence: Evidence, plan: Plan, weights: Mapping[str, flo
     )
 
 
-def weigh_cells(evidence: Evidence, plan: Plan) -> Array:
+def weigh_cells(measurer: Measurer, plan: Plan) -> Array:
     """Return the slope and the intercept that make the cells' log ratios fit decoys."""
-    faulty = decoys.measure(evidence, plan, CELL, ["cell"])
+    faulty = decoys.measure(measurer, plan, CELL, ["cell"])
     if not faulty:
         return np.zeros(2)
-    real = evidence.recall_or_measure(evidence.reference.rows, ["cell"])
+    real = measurer.recall_or_measure(measurer.reference.rows, ["cell"])
     real_ratios, decoy_ratios = (_known(soft_maximum(p["cell"])[:, None]) for p in (real, faulty))
     return balanced_logistic(real_ratios, decoy_ratios, _MOST_WRONG_CELLS)
 

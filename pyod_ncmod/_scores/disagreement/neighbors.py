@@ -18,7 +18,7 @@ from torch import Tensor
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, batches
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out
-from pyod_ncmod._math.row_space import Distances
+from pyod_ncmod._math.row_space import ViewDistances
 from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
 from pyod_ncmod._views.plan import Plan
 from pyod_ncmod._views.views import Views
@@ -141,9 +141,9 @@ class Neighbors(Family[NeighborsState]):
         return torch.as_tensor(self._pool.present.T, device=self.reference.device)
 
     @cached_property
-    def _spaces(self) -> list[Distances]:
+    def _spaces(self) -> list[ViewDistances]:
         pairs = zip(self._pool.blocks, self.reference.spreads, strict=True)
-        return [Distances(block, spread, self.reference.device) for block, spread in pairs]
+        return [ViewDistances(block, spread, self.reference.device) for block, spread in pairs]
 
 
 def lacks_groups(reference: Reference) -> bool:

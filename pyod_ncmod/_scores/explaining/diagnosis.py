@@ -30,7 +30,7 @@ _KIND_WEIGHTS = [
 )
 @dataclass(frozen=True)
 class DiagnosisRule:
-    """The methods take ``signs``: arrays of shape (n_rows, n_views).
+    """Names the kind of an outlier and the view at fault, from ``statistics`` by row and view.
 
     These are ``PARTS`` and "rank disagreement" in robust deviations, and "untrusted", the share of
     a view's neighbours that are suspect themselves. ``present`` has the same shape.
@@ -46,28 +46,32 @@ class DiagnosisRule:
     min_share: float = 0.2  # of the score, that must come from what a kind names
     min_oddness: float = 2.0
 
-    def kind_features(self, signs: Mapping[str, Array], present: Array) -> Array:
+    def kind_features(self, statistics: Mapping[str, Array], present: Array) -> Array:
         """Return an array of shape (n_rows, 8), whose last column is 1."""
-        columns = [_extremes(signs["mismatch"], present)[0]]
-        for sign in signs["rarity"], signs["residual"], self.untrusted_gain * signs["untrusted"]:
-            columns += _extremes(sign, present)
+        columns = [_extremes(statistics["mismatch"], present)[0]]
+        for statistic in (
+            statistics["rarity"],
+            statistics["residual"],
+            self.untrusted_gain * statistics["untrusted"],
+        ):
+            columns += _extremes(statistic, present)
         return np.column_stack([*np.arcsinh(columns), np.ones(len(present))])
 
-    def verdicts(
-        self, signs: Mapping[str, Array], present: Array, shares: Array
+    def diagnose(
+        self, statistics: Mapping[str, Array], present: Array, shares: Array
     ) -> dict[str, Array]:
         """Return the fields of ``Explanation`` that judge a row.
 
         ``shares``, of shape (n_rows,), is how much of each score is disagreement, or NaN. Where the
-        model has them, ``signs`` also holds the log ratios "cell" and "pairing".
+        model has them, ``statistics`` also holds the log ratios "cell" and "pairing".
         """
 
         def mean_of(*names: str) -> Array:
-            return known_mean(np.stack([signs[name] for name in names], axis=-1))
+            return known_mean(np.stack([statistics[name] for name in names], axis=-1))
 
         count = present.sum(axis=1)
         odd = mean_of("novelty", "rarity")
-        votes = self.kind_features(signs, present) @ self.kind_weights.T
+        votes = self.kind_features(statistics, present) @ self.kind_weights.T
         # Views that are all foreign disagree too, and the score may have counted only that.
         is_foreign = _extremes(odd, present)[1] > self.min_oddness
         votes[(1 - shares < self.min_share) & ~is_foreign, 0] = -np.inf
@@ -75,14 +79,16 @@ class DiagnosisRule:
         kind = np.array(KINDS)[np.where(count > 1, votes.argmax(axis=1), 0)]
 
         # Two views contradict each other equally; only a third can take sides.
-        outvoted = self.rank_weight * signs["rank disagreement"]
+        outvoted = self.rank_weight * statistics["rank disagreement"]
         outvoted += (1 - self.rank_weight) * mean_of("mismatch", "alignment")
-        apart = signs["mismatch"]
-        if "pairing" in signs:
-            apart = np.fmax(apart, _as_deviations(signs["pairing"]))
-            outvoted = outvoted + np.nan_to_num(_as_deviations(signs["pairing"]))
-        if "cell" in signs:  # unless a view from another row explains the cells
-            odd = np.fmax(odd, _as_deviations(np.where(shares[:, None] < 0.5, signs["cell"], 0)))
+        apart = statistics["mismatch"]
+        if "pairing" in statistics:
+            apart = np.fmax(apart, _as_deviations(statistics["pairing"]))
+            outvoted = outvoted + np.nan_to_num(_as_deviations(statistics["pairing"]))
+        if "cell" in statistics:  # unless a view from another row explains the cells
+            odd = np.fmax(
+                odd, _as_deviations(np.where(shares[:, None] < 0.5, statistics["cell"], 0))
+            )
         blame = np.where(count[:, None] > 2, np.maximum(self.oddness_weight * odd, outvoted), odd)
         blame = np.where(present, blame, np.nan)
         is_tie = (count == 2) & (kind == "class")
@@ -96,7 +102,7 @@ class DiagnosisRule:
 
 
 def _as_deviations(log_ratios: Array) -> Array:
-    """How far out a normal variable is as surprising; NaN where there is no surprise."""
+    """Return how far out a normal variable is as surprising, or NaN where there is no surprise."""
     return np.sqrt(2 * np.where(log_ratios > 1, log_ratios, np.nan))
 
 

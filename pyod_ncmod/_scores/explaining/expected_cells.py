@@ -17,6 +17,8 @@ from pyod_ncmod._views.reading.source import Source
 
 @dataclass(frozen=True)
 class JudgedColumn:
+    """A column whose cells have estimates, with what is needed to show them."""
+
     key: Any  # as in ``column_types_``
     column: Column
     encoder: ColumnEncoder
@@ -32,14 +34,16 @@ class JudgedColumn:
 
 
 @dataclass(frozen=True)
-class CellVerdicts:
+class CellEstimates:
+    """Each cell's log ratio of wrong to right, and its expected value."""
+
     columns: list[JudgedColumn]
     scores: Array  # (n_rows, n_columns); NaN for a blank
     estimates: Array  # (n_rows, n_columns, 3): expected, low and high
     is_candidate: Array  # (n_rows, n_columns): the culprit, and the cells that could as well be it
 
-    def __getitem__(self, rows: Array) -> CellVerdicts:
-        return CellVerdicts(
+    def __getitem__(self, rows: Array) -> CellEstimates:
+        return CellEstimates(
             self.columns, self.scores[rows], self.estimates[rows], self.is_candidate[rows]
         )
 
@@ -48,7 +52,7 @@ class CellVerdicts:
         first = np.nan_to_num(self.scores[row], nan=-np.inf).argmax()
         return [self.columns[i].key for i in np.flatnonzero(self.is_candidate[row]) if i != first]
 
-    def valued_from(self, source: Source) -> CellVerdicts:
+    def valued_from(self, source: Source) -> CellEstimates:
         """Show the cells of a source that has the same columns, under the same keys."""
         places = {
             key: (view, index)
@@ -83,5 +87,6 @@ class CellVerdicts:
 
 
 def given_column(source: Source, view: int, index: int) -> pd.Series:
+    """Return one column of a view as the user gave it."""
     data = source.given[view]
     return pd.Series(np.nan, range(len(source))) if data is None else column_of(data, index)

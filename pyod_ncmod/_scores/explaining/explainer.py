@@ -22,7 +22,7 @@ from pyod_ncmod._views.reading.layout import Layout
 from pyod_ncmod._views.reading.source import Source
 
 from .diagnosis import PARTS, DiagnosisRule
-from .expected_cells import CellVerdicts, JudgedColumn, given_column
+from .expected_cells import CellEstimates, JudgedColumn, given_column
 from .explanation import Explanation
 from .partners import Partners
 from .repairs import judge_cells
@@ -43,7 +43,7 @@ class Explainer:
         has_codes = Codes.name in scorer.model.families
         self._names = [name for name in parts if has_codes or not needs_networks(name)]
         self._calibrator = Calibrator(
-            scorer.evidence,
+            scorer.measurer,
             self._names,
             scorer.calibrator.rule,
             lambda _, parts: scorer.robust_scale.fit(self._stack(parts)),
@@ -52,6 +52,7 @@ class Explainer:
     def explain(
         self, source: Source, threshold: float, n_neighbors: int, n_columns: int
     ) -> Explanation:
+        """Return the explanation of all rows of ``source``."""
         scorer = self._scorer
         layout = source.layout
         pieces = []
@@ -67,11 +68,11 @@ class Explainer:
                 cells.append(judge_cells(judge, chunk))
             for batch in batches(len(chunk), BATCH_ROWS):
                 rows = chunk[batch]
-                signs, nearest = self.signs(rows, n_neighbors)
-                signs |= {name: values[batch] for name, values in ratios.items()}
+                statistics, nearest = self.statistics(rows, n_neighbors)
+                statistics |= {name: values[batch] for name, values in ratios.items()}
                 shown = self._positions(nearest, rows, span.start + np.arange(len(chunk))[batch])
                 pieces.append(
-                    self._verdicts(signs, rows, shares[batch])
+                    self._diagnose(statistics, rows, shares[batch])
                     | {"view_neighbors": shown[:, :-1], "consensus_neighbors": shown[:, -1]}
                     | self._departures(rows, layout, min(n_columns, max(layout.widths)))
                 )
@@ -86,27 +87,31 @@ class Explainer:
             threshold=threshold,
             parts=dict(zip(scorer.term_names, contributions.T, strict=True)),
             index=source.index,
-            _cells=self._cell_verdicts(source, cells) if cells else None,
+            _cells=self._cell_estimates(source, cells) if cells else None,
             _partners=self.partners(source),
             **fields,
         )
 
-    def _verdicts(self, signs: dict[str, Array], rows: Rows, shares: Array) -> dict[str, Array]:
+    def _diagnose(
+        self, statistics: dict[str, Array], rows: Rows, shares: Array
+    ) -> dict[str, Array]:
+        """Return the fields of ``Explanation`` that name the kind and the view at fault."""
         present = rows.views.present
         label = self._scorer.model.plan.label
-        verdicts = self._rule.verdicts(signs, present, shares)
+        diagnosis = self._rule.diagnose(statistics, present, shares)
         if label is not None:  # of two views that disagree, it is the one that was doubted
-            is_tie = (verdicts["suspect_view"] < 0) & present[:, label[0]]
-            verdicts["suspect_view"][is_tie] = label[0]
-        embeddings = self._scorer.evidence.reference.embeddings
+            is_tie = (diagnosis["suspect_view"] < 0) & present[:, label[0]]
+            diagnosis["suspect_view"][is_tie] = label[0]
+        embeddings = self._scorer.measurer.reference.embeddings
         if embeddings:
-            verdicts["_texts"] = texts = np.full(present.shape, None)
+            diagnosis["_texts"] = texts = np.full(present.shape, None)
             for view in set(embeddings) & set(rows.cells.words):
                 texts[:, view] = rows.cells.words[view][:, 0]
-            verdicts |= {"_log_ratios": signs["pairing"]} if "pairing" in signs else {}
-        return verdicts
+            diagnosis |= {"_log_ratios": statistics["pairing"]} if "pairing" in statistics else {}
+        return diagnosis
 
     def partners(self, source: Source) -> Partners | None:
+        """Return the search for better partners, if two views can be compared directly."""
         states = self._scorer.model.families
         names = [name for name in (Matching.name, Similarity.name) if name in states]
         if not names:
@@ -118,7 +123,7 @@ class Explainer:
     def _positions(self, nearest: Array, rows: Rows, own: Array) -> Array:
         """Turn reference indices into training positions. ``own`` has the rows' own positions."""
         positions = np.append(self._scorer.model.reference_rows, -1)
-        copies = np.append(self._scorer.evidence.reference.first_copies, -2)
+        copies = np.append(self._scorer.measurer.reference.first_copies, -2)
         shown = positions[nearest]
         left_out = rows.self_index[:, None, None]
         # Of equal rows the first was left out, so a later one would find itself, and not its twin.
@@ -126,6 +131,7 @@ class Explainer:
         return np.where(is_itself, positions[left_out], shown)
 
     def _disagreement_shares(self, terms: Array) -> Array:
+        """Return the share of each score that is disagreement, or NaN if the terms do not tell."""
         if not self._scorer.is_calibrated:
             return np.full(len(terms), np.nan)
         return terms[:, 1] / np.maximum(terms.sum(axis=1), 1e-300)
@@ -133,9 +139,9 @@ class Explainer:
     def _stack(self, parts: Parts) -> Array:
         return np.stack([parts[name] for name in self._names], axis=1)
 
-    def _cell_verdicts(
+    def _cell_estimates(
         self, source: Source, chunks: list[tuple[Array, Array, Array]]
-    ) -> CellVerdicts:
+    ) -> CellEstimates:
         keys = source.layout.column_keys()
         types = source.layout.types or []
         columns = [
@@ -145,34 +151,36 @@ class Explainer:
                 field.encoder,
                 given_column(source, field.view, field.column),
             )
-            for field in self._scorer.evidence.reference.fields
+            for field in self._scorer.measurer.reference.fields
         ]
-        return CellVerdicts(columns, *map(np.concatenate, zip(*chunks, strict=True)))
+        return CellEstimates(columns, *map(np.concatenate, zip(*chunks, strict=True)))
 
-    def signs(self, rows: Rows, n_neighbors: int) -> tuple[dict[str, Array], Array]:
+    def statistics(self, rows: Rows, n_neighbors: int) -> tuple[dict[str, Array], Array]:
         """Return what ``DiagnosisRule`` reads, and ``ViewNeighbors.nearest``."""
-        evidence = self._scorer.evidence
+        measurer = self._scorer.measurer
         k = self._rule.n_neighbors
-        signs = dict.fromkeys(PARTS, np.full(rows.views.present.shape, np.nan))
+        statistics = dict.fromkeys(PARTS, np.full(rows.views.present.shape, np.nan))
         parts = self._names
         if parts:
             deviations = self._calibrator.apply(lambda scale, p: scale(self._stack(p)), rows)
-            signs |= zip(parts, deviations.swapaxes(0, 1), strict=True)
-        neighbors = ViewNeighbors(evidence, rows)
+            statistics |= zip(parts, deviations.swapaxes(0, 1), strict=True)
+        neighbors = ViewNeighbors(measurer, rows)
         nearest = neighbors.nearest(max(k, n_neighbors))
-        is_untrusted = np.append(~evidence.reference.trusted, False)
-        signs["untrusted"] = is_untrusted[nearest[:, :-1, :k]].mean(axis=2)
-        signs["rank disagreement"] = np.zeros(rows.views.present.shape)
+        is_untrusted = np.append(~measurer.reference.trusted, False)
+        statistics["untrusted"] = is_untrusted[nearest[:, :-1, :k]].mean(axis=2)
+        statistics["rank disagreement"] = np.zeros(rows.views.present.shape)
         if parts and len(rows.views.blocks) > 2:
-            signs["rank disagreement"] = known_mean(self._ranks(neighbors.rank_disagreement(k)))
-        return signs, nearest[..., :n_neighbors]
+            statistics["rank disagreement"] = known_mean(
+                self._ranks(neighbors.rank_disagreement(k))
+            )
+        return statistics, nearest[..., :n_neighbors]
 
     @cached_property
     def _ranks(self) -> Standardizer:
         """The usual rank disagreement of each pair of views. One spread keeps pairs comparable."""
-        evidence = self._scorer.evidence
-        sample = evidence.reference.rows[: self._rule.n_calibration_rows]
-        ranks = ViewNeighbors(evidence, sample).rank_disagreement(self._rule.n_neighbors)
+        measurer = self._scorer.measurer
+        sample = measurer.reference.rows[: self._rule.n_calibration_rows]
+        ranks = ViewNeighbors(measurer, sample).rank_disagreement(self._rule.n_neighbors)
         scale = self._scorer.robust_scale
         centre, spreads = scale.fit(ranks)
         spread = known_mean(np.where(np.isnan(ranks).all(axis=0), np.nan, spreads).ravel())
@@ -181,16 +189,16 @@ class Explainer:
     def _departures(self, rows: Rows, layout: Layout, count: int) -> dict[str, Array]:
         """Name the ``count`` columns of each view that lie furthest from their prediction."""
         shape = (*rows.views.present.shape, count)
-        evidence = self._scorer.evidence
+        measurer = self._scorer.measurer
         columns = np.full(shape, None)
         departures = np.full(shape, np.nan)
         for view, smoother in enumerate(
-            evidence.family(Subsamples).smoothers(rows) if count else []
+            measurer.family(Subsamples).smoothers(rows) if count else []
         ):
             if view in layout.embeddings:
                 continue  # its coordinates mean nothing apart
             has = rows.views.present[:, view]
-            expected = smoother.cpu().numpy()[has] @ evidence.reference.views.blocks[view]
+            expected = smoother.cpu().numpy()[has] @ measurer.reference.views.blocks[view]
             gaps = dense(rows.views.blocks[view])[has] - expected
             gaps = self._by_column(gaps, view, layout.widths[view])
             largest = np.argsort(-np.abs(gaps), axis=1, kind="stable")[:, :count]

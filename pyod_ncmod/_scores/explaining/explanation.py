@@ -13,7 +13,7 @@ import pandas as pd
 from pyod_ncmod._base.parameters import check_choice, check_count
 from pyod_ncmod._math.arrays import Array
 
-from .expected_cells import CellVerdicts
+from .expected_cells import CellEstimates
 
 if TYPE_CHECKING:
     from .partners import Partners
@@ -80,7 +80,7 @@ class Explanation:
     columns: Array
     departures: Array
     index: pd.Index | None = None
-    _cells: CellVerdicts | None = None
+    _cells: CellEstimates | None = None
     _partners: Partners | None = None
     _texts: Array | None = None  # (n_samples, n_views), if any view is an embedding
     _log_ratios: Array | None = None  # (n_samples, n_views): of each view being another row's
@@ -147,6 +147,7 @@ class Explanation:
         return [self._cells.rivals_of(row) if self._cells else [] for row in range(len(self))]
 
     def _suspect_embeddings(self, n: int) -> pd.DataFrame:
+        """Return the lines of ``cells`` that name whole views."""
         assert self._texts is not None
         scores = self.view_scores if self._log_ratios is None else self._log_ratios
         views = np.argsort(-self.view_scores, axis=1, kind="stable")[:, :n]
@@ -214,6 +215,7 @@ class Explanation:
         return f"{heading}\n{self.top(_SHOWN)}"
 
     def _describe(self, index: int) -> str:
+        """Return the text about one row."""
         kind = self.kind[index]
         suspect = self.suspect_view[index]
         terms = " + ".join(
@@ -262,6 +264,7 @@ class Explanation:
         return "its values are odd, and its views disagree; "
 
     def _describe_cell(self, index: int) -> list[str]:
+        """Return a line about the row's most suspect cell, if it has one."""
         if self._cells is None:
             return []
         scores = self._cells.scores[index]

@@ -10,16 +10,16 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.neighbors import FAR, leave_out, smallest
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
 from pyod_ncmod._scores.family import Rows
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 
 
 class ViewNeighbors:
     """The distances from some rows to all reference rows but themselves."""
 
-    def __init__(self, evidence: Evidence, rows: Rows) -> None:
-        self._trusted = evidence.reference.trusted
-        self._self_index = torch.as_tensor(rows.self_index, device=evidence.reference.device)
-        each = evidence.family(Subsamples).distances(rows)
+    def __init__(self, measurer: Measurer, rows: Rows) -> None:
+        self._trusted = measurer.reference.trusted
+        self._self_index = torch.as_tensor(rows.self_index, device=measurer.reference.device)
+        each = measurer.family(Subsamples).distances(rows)
         self._distances = [leave_out(distances, self._self_index) for distances in each]
 
     def nearest(self, k: int) -> Array:
@@ -32,7 +32,7 @@ class ViewNeighbors:
         return np.pad(found, [(0, 0), (0, 0), (0, k - found.shape[2])], constant_values=-1)
 
     def rank_disagreement(self, k: int) -> Array:
-        """How far down one view ranks another's ``k`` trusted neighbours, from 0 to 1.
+        """Return how far down one view ranks another's ``k`` trusted neighbours, from 0 to 1.
 
         The result has the shape (n_rows, n_views, n_views), with NaN on the diagonal.
         """

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import false_discovery_control, genpareto
 
 from pyod_ncmod._base.records import stored
@@ -35,7 +36,8 @@ class Decider(Protocol):
 
 
 @stored(
-    "selection rule", "tail_share most_outliers least_scale ratios sure_fdr leeway misfit_share"
+    "selection rule",
+    "tail_share most_outliers least_scale ratios sure_fdr local_fdr_ratio misfit_share",
 )
 @dataclass(frozen=True)
 class SelectionRule:
@@ -47,7 +49,7 @@ class SelectionRule:
     # Those of a tail's shape to its scale that are tried, per mean excess.
     ratios: Array = field(default_factory=lambda: np.geomspace(1e-4, 30, 48))
     sure_fdr: float = 0.1  # rows that are selected at this rate are not taken for inliers
-    leeway: float = 5.0  # the last rows that are selected may be so many times as often false
+    local_fdr_ratio: float = 5.0  # the most by which the last selected rows may exceed the rate
     misfit_share: float = 0.1  # where more rows look like decoys, the model's own errors do too
 
     def discoveries(self, p_values: Array, fdr: float) -> Array:
@@ -56,7 +58,9 @@ class SelectionRule:
         Sure faults would otherwise pay for right rows, until those made up their allowed share.
         """
         ordered = np.append(0, np.sort(p_values))
-        gains = np.arange(len(ordered)) - len(p_values) * ordered / min(self.leeway * fdr, 1)
+        gains = np.arange(len(ordered)) - len(p_values) * ordered / min(
+            self.local_fdr_ratio * fdr, 1
+        )
         return (false_discovery_control(p_values) <= fdr) & (p_values <= ordered[gains.argmax()])
 
 
@@ -72,7 +76,7 @@ class InlierCurve:
     plausible: float = -np.inf
 
     def __call__(self, totals: Array) -> Array:
-        return 1 / (1 + np.exp(np.interp(totals, self.totals, self.log_odds)))
+        return expit(-np.interp(totals, self.totals, self.log_odds))
 
 
 @stored("pareto tail", "start share scale shape")

@@ -21,7 +21,7 @@ _GROSS = 4  # times as far out as the next value
 _OUTER_SHARE = 0.002  # of the values lie beyond each of the outer knots
 
 
-def cyclic_hats(phases: Array, n_knots: int) -> Array:
+def periodic_splines(phases: Array, n_knots: int) -> Array:
     """Return periodic linear B-splines of phases in [0, 1), of shape (n_rows, n_knots)."""
     gaps = (phases[:, None] * n_knots - np.arange(n_knots)) % n_knots
     return np.maximum(1 - np.minimum(gaps, n_knots - gaps), 0)
@@ -68,7 +68,7 @@ class NumberEncoder:
     bounds: Array  # (2,): of the straight line
     periods: tuple[float, ...] = ()  # the day and the year in seconds, if the values vary in them
     n_cyclic_knots: int = 8
-    line_length: float = 8.0  # a longer line than the hat functions is penalised less
+    line_length: float = 8.0  # a longer line than the linear B-splines is penalised less
     largest: float = 1e15  # squares must stay finite in float32
 
     @classmethod
@@ -155,7 +155,7 @@ class NumberEncoder:
 
     @property
     def readout(self) -> tuple[Array, Array, Array]:
-        """The columns of the basis, with gains and offsets, that give the hats of ``grid``."""
+        """The columns of the basis, with gains and offsets, that give the splines of ``grid``."""
         if len(self.knots) > 1:
             return _as_they_are(len(self.knots))
         start = self.bounds[0] / np.ptp(self.bounds)

@@ -14,7 +14,7 @@ import numpy as np
 
 from pyod_ncmod._math.arrays import Array
 
-from .column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder, cyclic_hats
+from .column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder, periodic_splines
 from .stacking import Intervals, edges_of, ranges, stacked
 
 
@@ -109,7 +109,7 @@ class EncoderStack:
         """Put each column's basis into a matrix of zeros, from its place in ``starts`` on.
 
         A category has the indicators of its levels, and then the components of its text. A number
-        has the hat functions of its knots, of its coarse knots and of its periods, and then a line.
+        has linear B-splines on its knots, its coarse knots and its periods, and then a line.
         """
         cells = self.cells(prepared)
         stops = starts + self.basis_widths
@@ -121,15 +121,15 @@ class EncoderStack:
         if self._numbers:
             result[:, stops[self.numbers] - 1] = self._scales.line(known.take(self.numbers, 1))
         if self._knots:
-            self._write_hats(known, result, starts)
+            self._write_splines(known, result, starts)
         for index, encoder in self._periodic.items():
             size = encoder.n_cyclic_knots
             phases = self._rest(prepared, index).T
-            hats = np.hstack([cyclic_hats(phase, size) for phase in phases])
-            result[:, stops[index] - 1 - hats.shape[1] : stops[index] - 1] = hats
+            splines = np.hstack([periodic_splines(phase, size) for phase in phases])
+            result[:, stops[index] - 1 - splines.shape[1] : stops[index] - 1] = splines
         _blanked(result, cells, starts, self.basis_widths)
 
-    def _write_hats(self, known: Array, result: Array, starts: Array) -> None:
+    def _write_splines(self, known: Array, result: Array, starts: Array) -> None:
         """Write each number's linear B-splines, which go on for one interval past each end."""
         assert self._knots
         columns, offsets, knots = self._knots

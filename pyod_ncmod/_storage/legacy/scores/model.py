@@ -15,7 +15,7 @@ from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
 from pyod_ncmod._scores.combining.patterns import Calibrator
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
 from pyod_ncmod._scores.family import Family, FitContext, Parts, Rows
-from pyod_ncmod._scores.registry import Evidence
+from pyod_ncmod._scores.registry import Measurer
 
 from .calibration import CROSS_VIEW, LOG_RATIOS, Calibration, CalibrationRule
 from .decisions import DecisionRule, Decisions
@@ -49,7 +49,7 @@ class FormerModel(BaseModel):
         return FormerScorer(self, _Evidence(self.reference_on(device), self.families, self.parts))
 
 
-class _Evidence(Evidence):
+class _Evidence(Measurer):
     """Evidence that can also measure the retired parts."""
 
     def _part_families(self) -> dict[str, type[Family[Any]]]:
@@ -66,26 +66,26 @@ class FormerScorer(BaseScorer):
 
     model: FormerModel
 
-    def __init__(self, model: FormerModel, evidence: Evidence) -> None:
-        self.model, self.evidence = model, evidence
+    def __init__(self, model: FormerModel, measurer: Measurer) -> None:
+        self.model, self.measurer = model, measurer
         rule = model.calibration
 
         def fit(rows: Array, parts: Parts) -> Calibration:
             return Calibration.fit(parts, model.is_inlier[rows], model.weights, rule)
 
-        self.calibrator = Calibrator(evidence, list(model.weights), rule, fit, model.calibrations)
+        self.calibrator = Calibrator(measurer, list(model.weights), rule, fit, model.calibrations)
         self.is_calibrated = rule.fusion == "calibrated"
         self.term_names = ["oddness", "disagreement"] if self.is_calibrated else list(model.weights)
         self.robust_scale = rule.scale
-        if Subsamples.name in evidence.states:  # explanations ask for it by its present class
-            evidence.family(WalkedSubsamples)
+        if Subsamples.name in measurer.states:  # explanations ask for it by its present class
+            measurer.family(WalkedSubsamples)
 
     def cells(self) -> Cells | None:
         """Return the models of cells. Without a stated task, they are fitted on demand."""
         model = self.model
-        if self.evidence.reference.fields and not model.is_stated:
+        if self.measurer.reference.fields and not model.is_stated:
             plan = replace(model.plan, task="auto", label=None)
-            self.evidence.fit(["cell"], FitContext(plan, model.scalers))
+            self.measurer.fit(["cell"], FitContext(plan, model.scalers))
         return super().cells()
 
     def decisions(self, scores: Array, tail: Any = None) -> Decisions | Posterior:
@@ -107,7 +107,7 @@ class FormerScorer(BaseScorer):
     def log_ratios(self, rows: Rows) -> dict[str, Array]:
         names = [name for name in self.model.weights if name in LOG_RATIOS]
         result: dict[str, Array] = {}
-        for name, values in self.evidence.recall_or_measure(rows, names).items():
+        for name, values in self.measurer.recall_or_measure(rows, names).items():
             key = "pairing" if name in CROSS_VIEW else "cell"
             result[key] = np.fmax(values, result.get(key, np.nan))
         return result
@@ -117,10 +117,10 @@ class FormerScorer(BaseScorer):
 
     def _score_decoys(self) -> Array:
         """Return the scores of reference rows that were given another row's view."""
-        rows, scores = self.evidence.reference.rows, [np.empty(0)]
+        rows, scores = self.measurer.reference.rows, [np.empty(0)]
         for swap in self.model.decision_rule.swaps(rows.views.present):
             decoys = replace(rows.with_view_of(*swap), lender=rows.lender[swap[0]])
-            parts = self.evidence.measure(decoys, self.model.weights)
+            parts = self.measurer.measure(decoys, self.model.weights)
             present = decoys.views.present
             terms = self.calibrator.apply_to_parts(Calibration.contributions, parts, present)
             scores.append(terms.sum(axis=1))

@@ -15,7 +15,7 @@ import torch
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out
-from pyod_ncmod._math.row_space import Distances
+from pyod_ncmod._math.row_space import ViewDistances
 from pyod_ncmod._scores.family import BATCH_ROWS, Parts, Rows
 
 from .retired import Retired
@@ -57,8 +57,8 @@ class Sparsity(Retired[SparsityState]):
         )
 
     @cached_property
-    def _spaces(self) -> list[Distances]:
+    def _spaces(self) -> list[ViewDistances]:
         """By view, the distances to the rows from which the samples were drawn."""
         views = self.reference.views[: self.state.n_rows]
         pairs = zip(views.blocks, self.state.units, strict=True)
-        return [Distances(block, float(unit), self.reference.device) for block, unit in pairs]
+        return [ViewDistances(block, float(unit), self.reference.device) for block, unit in pairs]
