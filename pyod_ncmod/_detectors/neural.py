@@ -78,7 +78,7 @@ class NeuralDetector(DecidingDetector):
     _family = "neural"
     _network_part: ClassVar[str]
 
-    task: str = "auto"  # RCPMOD lacks the first two, and a model of release 0.2 all three
+    task: str = "auto"  # RCPMOD has no parameters for this and the next
     label: Any = None
     encoders: Encoders = None
     n_neighbors: int

@@ -106,19 +106,14 @@ class Encoding:
     design: DesignState | None  # None if all views are vectors
 
 
-def no_cells(views: Views) -> Views:
-    """Return the prepared cells of views of which none is a table."""
-    return Views([np.zeros((len(views), 0)) for _ in views.blocks], views.present)
-
-
 def _rows(
     views: Views,
     extremity: Array,
     found: tuple[Array, Array, Array],
     cells: Views,
-    departures: Array | None,
+    departures: Array,
 ) -> Rows:
-    departures = np.zeros(views.present.shape) if departures is None else departures
+    """Return rows that are no decoys. ``found`` is the result of ``SignatureIndex.find``."""
     return Rows(views, extremity, *found, cells, departures, np.full(len(views), -1))
 
 
@@ -131,18 +126,19 @@ class Reference:
         extremity: Array,
         lookup: LookupRule,
         device: torch.device,
-        encoding: Encoding | None = None,
+        encoding: Encoding,
     ) -> None:
         every = np.arange(len(views))
-        cells = encoding.cells if encoding else no_cells(views)
+        departures = np.zeros(views.present.shape)
         self.views = views
-        self.rows = _rows(views, extremity, (every, every, every >= 0), cells, None)
+        self.rows = _rows(views, extremity, (every, every, every >= 0), encoding.cells, departures)
         self.trusted = np.ones(len(views), bool)  # false for suspected outliers
         self.device = device
         self.lookup = lookup
         self.encoding = encoding
-        self.fields = encoding.encoder.fields if encoding else []
-        self.embeddings = encoding.encoder.embeddings if encoding else []
+        self.encoder = encoding.encoder
+        self.fields = encoding.encoder.fields
+        self.embeddings = encoding.encoder.embeddings
         self.slips = np.zeros((len(views), len(self.fields)), bool)  # known only during the fit
 
     def __len__(self) -> int:
@@ -154,22 +150,10 @@ class Reference:
         result.trusted = trusted
         return result
 
-    def look_up(
-        self,
-        scaled: Views,
-        extremity: Array,
-        cells: Views | None = None,
-        departures: Array | None = None,
-    ) -> Rows:
+    def look_up(self, scaled: Views, extremity: Array, cells: Views, departures: Array) -> Rows:
         """Return scaled rows ready to be measured, with any reference rows recognised."""
-        cells = cells or no_cells(scaled)
         found = self._index.find(self._identify(scaled, cells))
         return _rows(scaled, extremity, found, cells, departures)
-
-    @property
-    def encoder(self) -> Encoder:
-        assert self.encoding
-        return self.encoding.encoder
 
     def cell_values(self, rows: Rows) -> Array:
         """Return ``EncoderStack.cells`` of all fields, with NaN where a view is missing."""
@@ -204,7 +188,7 @@ class Reference:
 
     @cached_property
     def design(self) -> Design:
-        assert self.encoding and self.encoding.design
+        assert self.encoding.design
         return Design(self.encoding.design, self.encoding.encoder, self.views, self.rows.cells)
 
     @cached_property

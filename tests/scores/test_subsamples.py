@@ -9,7 +9,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pyod_ncmod._math.ridge import times_upper
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples, SubsamplesState
-from pyod_ncmod._scores.family import Reference
+from pyod_ncmod._scores.family import Encoding, Reference
+from pyod_ncmod._views.encoding.encoding import Encoder
 from pyod_ncmod._views.training_rows import LookupRule
 from pyod_ncmod._views.views import Views
 
@@ -21,10 +22,14 @@ CPU = torch.device("cpu")
 def test_against_a_plain_refit(width, row):
     a, b = np.random.default_rng(0).normal(size=(2, 21, width)) / width**0.5
     present = np.ones((20, 2), bool)
-    reference = Reference(Views([a[:20], b[:20]], present), 0 * present, LookupRule(), CPU)
+    views = Views([a[:20], b[:20]], present)
+    encoder = Encoder.fit(views, [[], []], ["vector", "vector"])
+    cells = encoder.encode(views).cells
+    reference = Reference(views, 0 * present, LookupRule(), CPU, Encoding(encoder, cells, None))
     reference.spreads = [1, 1]
-    family = Subsamples(SubsamplesState(2, 4, 12, ridge=0.5), reference)
-    query = reference.look_up(Views([a[[row]], b[[row]]], present[:1]), np.zeros((1, 2)))
+    family = Subsamples(SubsamplesState(2, 4, ridge=0.5), reference)
+    zeros = np.zeros((1, 2))
+    query = reference.look_up(Views([a[[row]], b[[row]]], present[:1]), zeros, cells[:1], zeros)
     parts = family.measure(query, ["residual", "novelty", "rarity"])
 
     rest, centred = np.setdiff1d(np.arange(20), row), b - b[:20].mean(axis=0)

@@ -32,7 +32,7 @@ _MIN_FAULT_SHARE = 0.02  # of the rows
 
 @stored(
     "cells",
-    "weights models stray_ratios shares view_offsets ridge wild_share slope is_exact "
+    "weights models stray_ratios shares view_offsets ridge wild_share slope "
     "min_likelihood regressions votes",
 )
 @dataclass(frozen=True)
@@ -47,9 +47,8 @@ class CellsState:
     ridge: float = 3.0
     wild_share: float = 0.1  # of the faults; the others are values of other rows
     slope: float = 0.35  # see ``temper``
-    is_exact: bool = True  # a reference row that was changed is left out as it was fitted
     min_likelihood: float = 1e-100
-    regressions: ColumnwiseRidge | None = None  # format 2 left them to be solved on first use
+    regressions: ColumnwiseRidge | None = None  # solved on first use where they are not given
     votes: VoteRule | None = None  # where there are embeddings
 
 
@@ -160,16 +159,22 @@ class Cells(Family[CellsState]):
         reference = self.reference
         design = self.reference.design
         matrix = reference.design_matrix(rows)
-        originals = None
         is_fitted = rows.self_index >= 0
-        if self.state.is_exact and is_fitted.any():
-            originals = np.where(is_fitted[:, None], design.training[rows.self_index], matrix)
-            originals = None if np.array_equal(originals, matrix) else originals
+        originals = self._originals(rows, matrix)
         predicted, leverage = self._ridge.predict(matrix, rows.self_index, originals)
         basis = self._readout(predicted + design.mean)
         edges = self._readout.edges
         votes = self._tally(rows) if self.state.votes else None
         return Predictions(self._values(rows), basis, leverage, is_fitted[:, None], votes, edges)
+
+    def _originals(self, rows: Rows, matrix: Array) -> Array | None:
+        """Return the design of the reference rows as they were fitted, if any has changed since."""
+        is_fitted = rows.self_index >= 0
+        if not is_fitted.any():
+            return None
+        fitted = self.reference.design.training[rows.self_index]
+        originals = np.where(is_fitted[:, None], fitted, matrix)
+        return None if np.array_equal(originals, matrix) else originals
 
     def _values(self, rows: Rows) -> Array:
         """Return standardised numbers and levels, with some finite value for a blank."""

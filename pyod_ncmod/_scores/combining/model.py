@@ -28,7 +28,7 @@ from .patterns import Calibrator, PatternRule
 
 @dataclass(frozen=True, kw_only=True)
 class BaseModel(ABC):
-    """What models of every format hold. The number of reference rows bounds its size."""
+    """What every model holds. The number of reference rows bounds its size."""
 
     scalers: list[Scaler]
     reference: Views  # scaled, in random order
@@ -39,7 +39,7 @@ class BaseModel(ABC):
     lookup: LookupRule
     families: dict[str, Any]  # the state of each family of parts
     parts: Parts  # of the reference rows, each judged as if it were new
-    encoding: Encoding | None  # None in a model that takes only complete numbers
+    encoding: Encoding
     calibrations: dict[str, Any] = field(default_factory=dict)  # by pattern, such as "101"
     plan: Plan
 
@@ -65,7 +65,7 @@ class BaseScorer(ABC):
         """Return the model with what it otherwise learns on first use, so that it can be stored."""
         model = self.model
         reference = self.measurer.reference
-        if model.encoding and model.encoding.design:
+        if model.encoding.design:
             encoding = replace(model.encoding, design=reference.design.complete_state())
             model = replace(model, encoding=encoding)
         return replace(model, calibrations=self.calibrator.of_reference())
@@ -74,8 +74,6 @@ class BaseScorer(ABC):
         """Scale rows as they were given, and recognise the reference rows among them."""
         model = self.model
         reference = self.measurer.reference
-        if model.encoding is None:
-            return reference.look_up(*scale(model.scalers, views))
         features, cells, departures = model.encoding.encoder.encode(views)
         return reference.look_up(*scale(model.scalers, features, departures), cells, departures)
 

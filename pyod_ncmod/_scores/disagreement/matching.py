@@ -27,7 +27,7 @@ _TRIAL_ROWS = 256
 _MIN_SPREAD = 0.1  # where nearly all pairs are equal, a typing error is still no mismatch
 
 
-@stored("text matching", "pairs slopes intercepts n_buckets cosine_weight is_exact")
+@stored("text matching", "pairs slopes intercepts n_buckets cosine_weight")
 @dataclass(frozen=True)
 class MatchingState:
     """The pairs of views whose texts are compared, and their scales."""
@@ -37,7 +37,6 @@ class MatchingState:
     intercepts: Array
     n_buckets: int = _BUCKETS
     cosine_weight: float = 1.0  # beside the margins over the best rival of each side
-    is_exact: bool = True  # a reference row that was changed is no rival to itself
 
 
 class Matching(Family[MatchingState]):
@@ -72,7 +71,7 @@ class Matching(Family[MatchingState]):
     def _shortfalls(self, rows: Rows) -> Array:
         """Return an array of shape (n_rows, n_pairs), with NaN where a side has no text."""
         vectors = self._vectors(self._terms(rows.cells), rows.self_index >= 0)
-        left_out = rows.self_index if self.state.is_exact else np.full(len(rows), -1)
+        left_out = self._left_out(rows)
         columns = []
         for a, b in self.state.pairs:
             rivals = sum(self._best_rival(vectors, *pair, left_out)[0] for pair in ((a, b), (b, a)))
@@ -80,6 +79,10 @@ class Matching(Family[MatchingState]):
             has = np.diff(vectors[a].indptr) * np.diff(vectors[b].indptr) > 0
             columns.append(np.where(has, shortfall, np.nan))
         return np.column_stack(columns)
+
+    def _left_out(self, rows: Rows) -> Array:
+        """Return the reference row that is no rival to each row, even if a view was changed."""
+        return rows.self_index
 
     def _best_rival(
         self, vectors: dict[int, Matrix], view: int, other: int, left_out: Array

@@ -40,8 +40,7 @@ _WIDE = 512
 
 @stored(
     "subsamples",
-    "n_neighbors n_joint_neighbors n_walk_neighbors max_rows gamma ridge untrusted_weight "
-    "walk_steps min_mass min_distance n_measured",
+    "n_neighbors n_joint_neighbors max_rows gamma ridge untrusted_weight min_distance n_measured",
 )
 @dataclass(frozen=True)
 class SubsamplesState:
@@ -49,14 +48,11 @@ class SubsamplesState:
 
     n_neighbors: int  # within one view
     n_joint_neighbors: int  # in all views together
-    n_walk_neighbors: int
     max_rows: int = 2048
     gamma: float = 0.5  # of the Gaussian kernel, for views of total variance 1
     ridge: float = 0.25
     untrusted_weight: float = 0.01
-    walk_steps: int = 10
-    min_mass: float = 0.03  # this and the next keep logarithms finite
-    min_distance: float = 1e-3
+    min_distance: float = 1e-3  # keeps logarithms finite
     n_measured: int | None = 2  # the parts come from this many subsamples; None is all
 
 
@@ -76,7 +72,7 @@ class Subsamples(Family[SubsamplesState]):
     @classmethod
     def fit(cls, reference: Reference, context: FitContext) -> SubsamplesState:
         k = context.n_neighbors
-        state = SubsamplesState(k, 2 * k, 6 * k, n_measured=None if context.uses_all_rows else 2)
+        state = SubsamplesState(k, 2 * k, n_measured=None if context.uses_all_rows else 2)
         # A wide view costs the square of a subsample's size for each row.
         blocks = reference.views.blocks
         if max(block.shape[1] for block in blocks) > _WIDE:

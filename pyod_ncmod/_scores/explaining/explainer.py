@@ -209,8 +209,7 @@ class Explainer:
 
     def _by_column(self, gaps: Array, view: int, width: int) -> Array:
         """Give each of the user's columns the largest gap among its features."""
-        encoding = self._scorer.model.encoding
-        owners = encoding.encoder.feature_columns(view, width) if encoding else np.arange(width)
+        owners = self._scorer.model.encoding.encoder.feature_columns(view, width)
         if np.array_equal(owners, np.arange(width)):
             return gaps
         highest, lowest = np.zeros((2, width, len(gaps)))

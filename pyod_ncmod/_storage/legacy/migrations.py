@@ -195,7 +195,10 @@ _ADDED_IN_4: dict[str, _State] = {
     "ensemble": {"__record__": "former ensemble"},
     "file format": {"is_literal": True},
     "layout": {"__record__": "former layout"},
-    "scaler": {"power": 0.0, "normal_scores": None},
+    "scaler": {"__record__": "former scaler", "power": 0.0, "normal_scores": None},
+    "cells": {"__record__": "former cells"},
+    "subsamples": {"__record__": "former subsamples"},
+    "text matching": {"__record__": "former text matching"},
 }
 
 
@@ -210,8 +213,26 @@ def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State
         task, rule = fitted.pop("_task"), fitted.pop("_decision")
         plan = _plan_of_3(task, fitted["_layout"], fitted["_model"])
         added = {"plan": plan, "is_stated": task["is_stated"], "decision_rule": rule}
+        added["tables"] = fitted["_model"]["tables"] or _no_encoding(fitted["_model"]["reference"])
         fitted["_model"] = fitted["_model"] | added
     return _with_fields(params, _ADDED_IN_4), _with_fields(fitted, _ADDED_IN_4)
+
+
+def _no_encoding(reference: _State) -> _State:
+    """Return an encoding that leaves every view as it is, since format 1 took only numbers."""
+    n_rows, n_views = reference["present"].shape
+    encoder = _record(
+        "encoder",
+        types=[[]] * n_views,
+        fields=[],
+        medians=[np.zeros(1)] * n_views,
+        keeps_units=True,
+        clocks=[],
+        embeddings=[],
+        imputer=None,
+    )
+    cells = reference | {"blocks": [np.zeros((n_rows, 0))] * n_views}
+    return _record("tables", encoder=encoder, cells=cells, design=None)
 
 
 def _plan_of_3(task: _State, layout: _State, model: _State) -> _State:

@@ -38,14 +38,13 @@ class Scaler:
     """Shift and scale the columns of one view, then shape the values by the kind of view.
 
     ``table`` values pass through asinh, which tames heavy tails. Where they are like counts of
-    words or pixels, their rows then get one length. ``linear`` values are left as they are. Only
-    older models have the kind ``counts``.
+    words or pixels, their rows then get one length. ``linear`` values are left as they are.
     """
 
     kind: str
     shift: Array
     scale: Array
-    longest: float  # counts: rows beyond this length stay long, so that they stand out
+    longest: float  # rows beyond this length stay long, so that they stand out
     is_sparse: bool  # decided by content, so that the container makes no difference
     largest: float = 1e15  # squares of scaled values must stay finite in float32
     power: float = 0.0  # rows are divided by this power of their length
@@ -74,10 +73,6 @@ class Scaler:
                 return block
             lengths = np.clip(np.sqrt(squared_lengths(block)), 1e-9, self.longest)
             return scale_rows(block, lengths**-self.power)
-        if self.kind == "counts":
-            block = map_cells(block, lambda values: np.sign(values) * np.sqrt(np.abs(values)))
-            lengths = np.sqrt(squared_lengths(block))
-            return scale_rows(block, 1 / np.clip(lengths, 1e-9, self.longest))
         return block
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out, smallest
 from pyod_ncmod._scores.disagreement.subsamples import Subsample, Subsamples, SubsamplesState
 from pyod_ncmod._scores.family import Reference, Rows
@@ -53,6 +55,20 @@ class RandomWalk:
         return squared.sqrt_().sub_(self._reach).div_(-self._width).clamp_(0, 1).square_()
 
 
+@stored(
+    "former subsamples",
+    "n_neighbors n_joint_neighbors n_walk_neighbors max_rows gamma ridge untrusted_weight "
+    "walk_steps min_mass min_distance n_measured",
+)
+@dataclass(frozen=True, kw_only=True)
+class WalkedState(SubsamplesState):
+    """The settings of the subsamples, with those of the random walk."""
+
+    n_walk_neighbors: int
+    walk_steps: int
+    min_mass: float  # keeps the logarithm finite
+
+
 class WalkedSubsamples(Subsamples):
     """Subsamples that also measure the part "isolation"."""
 
@@ -62,6 +78,8 @@ class WalkedSubsamples(Subsamples):
 
 class _WalkedSubsample(Subsample):
     """One subsample, with the random walk on its rows."""
+
+    _state: WalkedState
 
     def measure(self, rows: Rows, names: Collection[str]) -> dict[str, Tensor]:
         parts = super().measure(rows, [name for name in names if name != "isolation"])

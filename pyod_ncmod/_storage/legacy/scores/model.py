@@ -13,6 +13,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._scores.cells.cell_faults import Cells
 from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
 from pyod_ncmod._scores.combining.patterns import Calibrator
+from pyod_ncmod._scores.disagreement.matching import Matching
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
 from pyod_ncmod._scores.family import Family, FitContext, Parts, Rows
 from pyod_ncmod._scores.registry import Measurer
@@ -25,6 +26,13 @@ from .k_distance import KDistance
 from .pairing import Pairing
 from .posterior import Posterior, PosteriorRule
 from .sparsity import Sparsity
+from .states import FormerCells, FormerMatching
+
+_FORMER_FAMILIES: dict[type, type[Family[Any]]] = {
+    Cells: FormerCells,
+    Matching: FormerMatching,
+    Subsamples: WalkedSubsamples,
+}
 
 
 @stored(
@@ -46,11 +54,16 @@ class FormerModel(BaseModel):
     decision_rule: DecisionRule
 
     def scorer(self, device: torch.device) -> FormerScorer:
-        return FormerScorer(self, _Evidence(self.reference_on(device), self.families, self.parts))
+        return FormerScorer(
+            self, _FormerMeasurer(self.reference_on(device), self.families, self.parts)
+        )
 
 
-class _Evidence(Measurer):
-    """Evidence that can also measure the retired parts."""
+class _FormerMeasurer(Measurer):
+    """Measures the parts as they were, and the retired ones too."""
+
+    def family(self, family: type[Any]) -> Any:
+        return super().family(_FORMER_FAMILIES.get(family, family))
 
     def _part_families(self) -> dict[str, type[Family[Any]]]:
         families = super()._part_families()
@@ -77,8 +90,6 @@ class FormerScorer(BaseScorer):
         self.is_calibrated = rule.fusion == "calibrated"
         self.term_names = ["oddness", "disagreement"] if self.is_calibrated else list(model.weights)
         self.robust_scale = rule.scale
-        if Subsamples.name in measurer.states:  # explanations ask for it by its present class
-            measurer.family(WalkedSubsamples)
 
     def cells(self) -> Cells | None:
         """Return the models of cells. Without a stated task, they are fitted on demand."""
