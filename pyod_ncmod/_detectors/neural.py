@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from pyod_ncmod._networks.training import Objective, TrainingState
     from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
     from pyod_ncmod._scores.explaining.explainer import Explainer
-    from pyod_ncmod._scores.family import Reference
+    from pyod_ncmod._scores.reference import Reference
 
 _BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
 _REHEARSED_ROWS = 64  # of the reference, when a file is opened
@@ -267,7 +267,7 @@ class NeuralDetector(DecidingDetector):
     ) -> tuple[Plan, Array, list[Scaler], Reference]:
         """Draw the reference rows. By default their number doubles while that finds new groups."""
         from pyod_ncmod._scores.combining.planning import make_plan
-        from pyod_ncmod._scores.combining.reference import fit_reference
+        from pyod_ncmod._scores.combining.preparing import fit_reference
         from pyod_ncmod._scores.disagreement.neighbors import lacks_groups
         from pyod_ncmod._views.encoding.horizons import Horizon
 

@@ -19,10 +19,12 @@ from .disagreement.matching import Matching
 from .disagreement.neighbors import Neighbors
 from .disagreement.similarity import Similarity
 from .disagreement.subsamples import Subsamples
-from .family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows, take
+from .family import DISAGREEMENT, Family, FitContext
 from .oddness.constants import Constants
 from .oddness.distances import Distances
 from .oddness.residuals import Residuals
+from .reference import Reference
+from .rows import Parts, Rows, take
 
 FAMILIES: list[type[Family[Any]]] = [
     Distances,

@@ -9,7 +9,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pyod_ncmod._math.ridge import times_upper
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples, SubsamplesState
-from pyod_ncmod._scores.family import Encoding, Reference
+from pyod_ncmod._scores.reference import Encoding, Reference
 from pyod_ncmod._views.encoding.encoding import Encoder
 from pyod_ncmod._views.training_rows import LookupRule
 from pyod_ncmod._views.views import Views

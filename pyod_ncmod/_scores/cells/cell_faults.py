@@ -13,7 +13,9 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.mixture import fault_share, temper
 from pyod_ncmod._math.robust import soft_maximum
-from pyod_ncmod._scores.family import CELL, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import CELL, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.encoding.column_encoders import CategoryEncoder, ColumnEncoder
 from pyod_ncmod._views.encoding.encoder_stack import Readout
 from pyod_ncmod._views.plan import Plan
@@ -84,7 +86,7 @@ class Cells(Family[CellsState]):
         given = family._predict(reference.training_rows)
         has = np.isfinite(reference.cell_values(rows))
         models = [
-            _fit_model(field.encoder, given, index, has[:, index] & ~reference.slips[:, index])
+            _fit_model(field.encoder, given, index, has[:, index] & ~reference.is_gross[:, index])
             if plan.judges(field.view, field.column)
             else None
             for index, field in enumerate(fields)

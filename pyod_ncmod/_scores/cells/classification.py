@@ -8,7 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from pyod_ncmod._math.cca import linked
-from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.plan import Plan
 
 from .cell_faults import Cells

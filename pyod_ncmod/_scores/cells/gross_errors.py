@@ -9,7 +9,7 @@ import numpy as np
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.linalg import dot, gram, solve
-from pyod_ncmod._scores.family import Reference
+from pyod_ncmod._scores.reference import Reference
 from pyod_ncmod._views.encoding.column_encoders import NumberEncoder
 from pyod_ncmod._views.encoding.encoder_stack import Readout
 from pyod_ncmod._views.encoding.stacking import edges_of
@@ -31,13 +31,13 @@ _ROBUST_RIDGE = 0.3
 
 def robust_weights(reference: Reference) -> Array:
     """Return a weight for each reference row, which is low if a number in it is far off."""
-    worst = np.where(reference.slips.any(axis=1), _KNOWN_ERROR, 0)
+    worst = np.where(reference.is_gross.any(axis=1), _KNOWN_ERROR, 0)
     for _, errors in _errors(reference):
         worst = np.maximum(worst, errors / (np.quantile(errors[errors > 0], 0.95) + 1e-3))
     return 1 / (1 + (worst / _HALF_WEIGHT_AT) ** 4) + _MIN_WEIGHT
 
 
-def masked_slips(reference: Reference) -> Array:
+def masked_gross_errors(reference: Reference) -> Array:
     """Mark the cells, of shape (n_rows, n_fields), that are gross errors but hide each other.
 
     They lie apart from a close relation that the other rows keep, whereas a heavy tail runs on.

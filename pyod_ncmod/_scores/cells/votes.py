@@ -11,7 +11,8 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, unit
 from pyod_ncmod._math.device import precise
 from pyod_ncmod._math.neighbors import FAR, nearest
-from pyod_ncmod._scores.family import Reference, Rows
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Rows
 
 
 @stored("votes", "n_neighbors offset")

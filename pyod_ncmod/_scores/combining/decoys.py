@@ -9,8 +9,9 @@ import numpy as np
 
 from pyod_ncmod._math.cca import linked
 from pyod_ncmod._scores.disagreement.matching import Matching
-from pyod_ncmod._scores.family import CELL, Parts, Rows
+from pyod_ncmod._scores.family import CELL
 from pyod_ncmod._scores.registry import Measurer
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.decoys import donors, with_other_cells
 from pyod_ncmod._views.plan import Plan
 

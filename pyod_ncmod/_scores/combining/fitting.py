@@ -10,8 +10,9 @@ from tqdm.auto import tqdm
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import known_mean
-from pyod_ncmod._scores.family import FitContext, Reference
+from pyod_ncmod._scores.family import FitContext
 from pyod_ncmod._scores.oddness.distances import DistancesState
+from pyod_ncmod._scores.reference import Reference
 from pyod_ncmod._scores.registry import Measurer, compares_views, needs_trust
 from pyod_ncmod._scores.selecting.decisions import InlierCurve
 

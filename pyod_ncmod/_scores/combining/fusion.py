@@ -11,7 +11,8 @@ from scipy.special import expit
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import RobustScale, Standardizer, known_mean, soft_maximum
-from pyod_ncmod._scores.family import CELL, DISAGREEMENT, KINDS, ODDNESS, Parts
+from pyod_ncmod._scores.family import CELL, DISAGREEMENT, KINDS, ODDNESS
+from pyod_ncmod._scores.rows import Parts
 
 from .balance import Balance
 from .score_scale import ScoreScale

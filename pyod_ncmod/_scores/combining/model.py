@@ -14,8 +14,10 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import RobustScale, Standardizer
 from pyod_ncmod._scores.cells.cell_faults import Cells
-from pyod_ncmod._scores.family import DISAGREEMENT, Encoding, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import DISAGREEMENT, FitContext
+from pyod_ncmod._scores.reference import Encoding, Reference
 from pyod_ncmod._scores.registry import Measurer
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._scores.selecting.decisions import Decider, Decisions, InlierCurve, SelectionRule
 from pyod_ncmod._views.encoding.scaling import Scaler, scale
 from pyod_ncmod._views.plan import Plan

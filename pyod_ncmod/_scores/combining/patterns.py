@@ -11,8 +11,8 @@ import numpy as np
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod._scores.family import Parts, Rows, take
 from pyod_ncmod._scores.registry import Measurer
+from pyod_ncmod._scores.rows import Parts, Rows, take
 from pyod_ncmod._views.views import by_pattern
 
 _Calibration = TypeVar("_Calibration")

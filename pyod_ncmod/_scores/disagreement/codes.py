@@ -23,16 +23,9 @@ from pyod_ncmod._math.neighbors import (
 )
 from pyod_ncmod._networks import losses
 from pyod_ncmod._networks.folds import Folds
-from pyod_ncmod._scores.family import (
-    BATCH_ROWS,
-    DISAGREEMENT,
-    ODDNESS,
-    Family,
-    FitContext,
-    Parts,
-    Reference,
-    Rows,
-)
+from pyod_ncmod._scores.family import DISAGREEMENT, ODDNESS, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 from pyod_ncmod._views.encoding.projection import project
 from pyod_ncmod._views.views import Views
 

@@ -16,7 +16,9 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.cca import Variates, cross_fit, linked
 from pyod_ncmod._math.linalg import dot
-from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.encoding.column_encoders import NumberEncoder
 from pyod_ncmod._views.encoding.projection import Projection, fit_projections
 from pyod_ncmod._views.plan import Plan

@@ -16,7 +16,9 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, Matrix
 from pyod_ncmod._math.neighbors import most_similar
 from pyod_ncmod._math.robust import RobustScale
-from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.decoys import donors
 from pyod_ncmod._views.encoding.text import terms, trigrams, words
 from pyod_ncmod._views.plan import Plan

@@ -19,7 +19,9 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, batches
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out
 from pyod_ncmod._math.row_space import ViewDistances
-from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import DISAGREEMENT, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.plan import Plan
 from pyod_ncmod._views.views import Views
 

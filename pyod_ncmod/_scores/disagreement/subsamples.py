@@ -24,16 +24,9 @@ from pyod_ncmod._math.device import precise
 from pyod_ncmod._math.neighbors import FAR, joint_distances, mean_distance
 from pyod_ncmod._math.ridge import KernelRidge, Mahalanobis, kernels_of_other_views
 from pyod_ncmod._math.row_space import Located, RowSpace
-from pyod_ncmod._scores.family import (
-    BATCH_ROWS,
-    DISAGREEMENT,
-    ODDNESS,
-    Family,
-    FitContext,
-    Parts,
-    Reference,
-    Rows,
-)
+from pyod_ncmod._scores.family import DISAGREEMENT, ODDNESS, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 
 _WIDE = 512
 

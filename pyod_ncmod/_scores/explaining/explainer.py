@@ -16,8 +16,8 @@ from pyod_ncmod._scores.disagreement.codes import Codes
 from pyod_ncmod._scores.disagreement.matching import Matching
 from pyod_ncmod._scores.disagreement.similarity import Similarity
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
-from pyod_ncmod._scores.family import BATCH_ROWS, Parts, Rows
 from pyod_ncmod._scores.registry import needs_networks
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 from pyod_ncmod._views.reading.layout import Layout
 from pyod_ncmod._views.reading.source import Source
 

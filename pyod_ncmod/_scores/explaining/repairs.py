@@ -8,7 +8,7 @@ import numpy as np
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._scores.cells.cell_faults import Cells
-from pyod_ncmod._scores.family import Rows
+from pyod_ncmod._scores.rows import Rows
 from pyod_ncmod._views.views import Views
 
 _N_CANDIDATES = 6

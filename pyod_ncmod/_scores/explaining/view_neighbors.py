@@ -9,8 +9,8 @@ from torch import Tensor
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.neighbors import FAR, leave_out, smallest
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
-from pyod_ncmod._scores.family import Rows
 from pyod_ncmod._scores.registry import Measurer
+from pyod_ncmod._scores.rows import Rows
 
 
 class ViewNeighbors:

@@ -7,7 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from pyod_ncmod._scores.family import CELL, Family, FitContext, Parts, Reference, Rows
+from pyod_ncmod._scores.family import CELL, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.plan import Plan
 
 

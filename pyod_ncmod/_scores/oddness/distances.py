@@ -20,15 +20,9 @@ from pyod_ncmod._math.arrays import Array, Matrix, map_cells, squared_lengths
 from pyod_ncmod._math.device import precise
 from pyod_ncmod._math.neighbors import FAR, least_distances, leave_out
 from pyod_ncmod._math.whitening import InnerProducts, Whitened
-from pyod_ncmod._scores.family import (
-    BATCH_ROWS,
-    ODDNESS,
-    Family,
-    FitContext,
-    Parts,
-    Reference,
-    Rows,
-)
+from pyod_ncmod._scores.family import ODDNESS, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 from pyod_ncmod._views.views import Views
 
 _MOST_ROWS = 1024  # that a row is compared with

@@ -14,15 +14,9 @@ import numpy as np
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod._scores.family import (
-    BATCH_ROWS,
-    ODDNESS,
-    Family,
-    FitContext,
-    Parts,
-    Reference,
-    Rows,
-)
+from pyod_ncmod._scores.family import ODDNESS, Family, FitContext
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 from pyod_ncmod._views.plan import Plan
 
 from .distances import Distances

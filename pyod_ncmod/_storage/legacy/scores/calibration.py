@@ -15,7 +15,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.robust import RobustScale, Standardizer, known_mean, soft_maximum
 from pyod_ncmod._scores.combining.patterns import PatternRule
 from pyod_ncmod._scores.combining.score_scale import ScoreScale
-from pyod_ncmod._scores.family import Parts
+from pyod_ncmod._scores.rows import Parts
 
 LOG_RATIOS = {"cell", "pairing", "matching", "similarity", "classification"}
 CROSS_VIEW = LOG_RATIOS - {"cell"}

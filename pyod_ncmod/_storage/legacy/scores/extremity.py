@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from pyod_ncmod._scores.family import Parts, Rows
+from pyod_ncmod._scores.rows import Parts, Rows
 
 from .retired import Retired
 

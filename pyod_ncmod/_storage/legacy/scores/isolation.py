@@ -12,7 +12,8 @@ from torch import Tensor
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out, smallest
 from pyod_ncmod._scores.disagreement.subsamples import Subsample, Subsamples, SubsamplesState
-from pyod_ncmod._scores.family import Reference, Rows
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Rows
 
 
 class RandomWalk:

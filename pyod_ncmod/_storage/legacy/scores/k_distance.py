@@ -18,7 +18,8 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.device import precise
 from pyod_ncmod._math.neighbors import smallest
-from pyod_ncmod._scores.family import BATCH_ROWS, Parts, Reference, Rows
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 
 from .retired import Retired
 

@@ -15,8 +15,9 @@ from pyod_ncmod._scores.combining.model import BaseModel, BaseScorer
 from pyod_ncmod._scores.combining.patterns import Calibrator
 from pyod_ncmod._scores.disagreement.matching import Matching
 from pyod_ncmod._scores.disagreement.subsamples import Subsamples
-from pyod_ncmod._scores.family import Family, FitContext, Parts, Rows
+from pyod_ncmod._scores.family import Family, FitContext
 from pyod_ncmod._scores.registry import Measurer
+from pyod_ncmod._scores.rows import Parts, Rows
 
 from .calibration import CROSS_VIEW, LOG_RATIOS, Calibration, CalibrationRule
 from .decisions import DecisionRule, Decisions

@@ -21,7 +21,8 @@ from pyod_ncmod._math.linalg import dot
 from pyod_ncmod._math.mixture import temper
 from pyod_ncmod._scores.cells.cell_faults import Cells
 from pyod_ncmod._scores.disagreement.neighbors import Neighbors, NeighborsState
-from pyod_ncmod._scores.family import Parts, Reference, Rows
+from pyod_ncmod._scores.reference import Reference
+from pyod_ncmod._scores.rows import Parts, Rows
 
 from .critic import Critic
 from .retired import Retired

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pyod_ncmod._scores.family import Family, FitContext, Reference, State
+from pyod_ncmod._scores.family import Family, FitContext, State
+from pyod_ncmod._scores.reference import Reference
 
 
 class Retired(Family[State]):

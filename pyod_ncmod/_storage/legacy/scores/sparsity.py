@@ -16,7 +16,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.neighbors import FAR, joint_distances, leave_out
 from pyod_ncmod._math.row_space import ViewDistances
-from pyod_ncmod._scores.family import BATCH_ROWS, Parts, Rows
+from pyod_ncmod._scores.rows import BATCH_ROWS, Parts, Rows
 
 from .retired import Retired
 

@@ -10,7 +10,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, Matrix, map_cells, scale_rows, squared_lengths
 from pyod_ncmod._scores.cells.cell_faults import Cells, CellsState
 from pyod_ncmod._scores.disagreement.matching import Matching, MatchingState
-from pyod_ncmod._scores.family import Rows
+from pyod_ncmod._scores.rows import Rows
 from pyod_ncmod._views.encoding.scaling import Scaler
 
 

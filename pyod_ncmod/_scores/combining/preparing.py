@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from pyod_ncmod._scores.cells.gross_errors import masked_slips
-from pyod_ncmod._scores.family import Encoding, Reference
+from pyod_ncmod._scores.cells.gross_errors import masked_gross_errors
+from pyod_ncmod._scores.reference import Encoding, Reference
 from pyod_ncmod._views.encoding.design import DesignState
 from pyod_ncmod._views.encoding.encoding import Encoder
 from pyod_ncmod._views.encoding.horizons import Horizon
@@ -36,16 +36,16 @@ def fit_reference(
     scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
     if plan.task != "cells":
         return scalers, reference
-    slips = masked_slips(reference)
-    if not slips.any():
+    is_gross = masked_gross_errors(reference)
+    if not is_gross.any():
         return scalers, reference
-    # So many slips have stretched their column's knots, which are now set without them.
+    # So many gross errors have stretched their column's knots, which are now set without them.
     blocks = [block.copy() for block in sample.blocks]
-    for field, is_slip in zip(reference.fields, slips.T, strict=True):
-        blocks[field.view][is_slip, field.column] = np.nan
+    for field, rows in zip(reference.fields, is_gross.T, strict=True):
+        blocks[field.view][rows, field.column] = np.nan
     encoder = Encoder.fit(replace(sample, blocks=blocks), types, kinds, horizon)
     scalers, reference = _encode(sample, encoder, preprocessing, device, may_shift)
-    reference.slips = slips
+    reference.is_gross = is_gross
     return scalers, reference
 
 
