@@ -20,7 +20,9 @@ from ._detectors.base import MultiViewDetector
 from ._math.arrays import Array
 from ._views.reading.containers import shared_index
 from ._views.reading.partitions import Partitioned
-from .audit._checks.blocks import Review, even_sample, merged
+from .audit._checks.blocks import BlockResult, even_sample, merged
+from .audit._checks.findings import positions_of
+from .audit._review.frames import cells_frame, findings_frame
 
 if TYPE_CHECKING:
     from ._math.device import Device
@@ -158,11 +160,8 @@ def check(
     -------
     CheckResult
     """
-    from .audit._checks.cell_list import COLUMNS as CELL_COLUMNS
-    from .audit._checks.findings import public
-
     check_number(fdr, "fdr", 0, 1, "neither")
-    is_apart = checker.sides == []
+    is_apart = checker._has_right_table
     data = Partitioned([table, joined if is_apart else None])
     if not data.n_rows:
         raise ValueError("The table has no rows.")
@@ -173,8 +172,9 @@ def check(
             "positions would not name them. Give it a named index, or call .persist() on it."
         )
     spans = checker._blocks(data.n_rows)
-    if not checker.forms or (alerts and len(spans) > 1):
-        _require_room(sum(view.n_bytes for view in data.views), checker)
+    why_whole = checker._why_whole(data.n_rows, with_alerts=alerts)
+    if why_whole:
+        _require_room(sum(view.n_bytes for view in data.views), *why_whole)
     run = _Run(
         checker,
         None if is_apart else dask.compute(joined)[0],
@@ -189,10 +189,20 @@ def check(
 
     hidden = on(even_sample(data.n_rows), _Run.hidden).compute() if len(spans) > 1 else None
     of_table = on(range(data.n_rows), _Run.alerts) if alerts else None
-    of_blocks = [on(rows, _Run.review, hidden, fdr, device) for rows in spans]
-    said, *reviews = dask.compute(of_table, *of_blocks)
-    findings, cells = merged(reviews) if len(reviews) > 1 else reviews[0]
-    return CheckResult(public(findings), cells[CELL_COLUMNS], said, data.n_rows)
+    of_blocks = [on(rows, _Run.find, hidden, fdr, device) for rows in spans]
+    said, *results = dask.compute(of_table, *of_blocks)
+    findings, cells = merged([result for result, _ in results])
+    positions = pd.concat([positions for _, positions in results])  # rising
+
+    def labels(items: Any) -> pd.Index:
+        return positions.index[positions.searchsorted(positions_of(items))]
+
+    return CheckResult(
+        findings_frame(findings, labels(findings), checker._task),
+        cells_frame(cells, labels(cells)),
+        said,
+        data.n_rows,
+    )
 
 
 @dataclass(frozen=True)
@@ -206,19 +216,23 @@ class _Run:
     blank: list[str]
 
     def hidden(self, sides: list[Any], rows: range) -> list[str]:
+        """Return the columns that no block is checked in."""
         return self.checker._hidden(*self._tables(sides, rows), self.ignore, self.blank)
 
     def alerts(self, sides: list[Any], rows: range) -> list[str]:
         return self.checker._only_alerts(*self._tables(sides, rows), self.ignore, self.blank)
 
-    def review(
+    def find(
         self, sides: list[Any], rows: range, hidden: list[str] | None, fdr: float, device: Device
-    ) -> Review:
+    ) -> tuple[BlockResult, pd.Series]:
+        """Return what a block has, and the positions of the rows concerned under their labels."""
         from ._math.device import asked_for
 
         checker = self.checker._on(asked_for(device))
         block = checker._block(*self._tables(sides, rows), self.ignore, self.blank, hidden)
-        return block.review_from(rows.start, fdr)
+        result = block.find_in_block(rows.start, fdr)
+        positions = np.union1d(positions_of(result.findings), positions_of(result.cells))
+        return result, pd.Series(positions, block.rows.index[positions - rows.start])
 
     def _tables(self, sides: list[Any], rows: range) -> tuple[Any, Any]:
         """Return the two arguments of a check."""
@@ -229,17 +243,12 @@ class _Run:
         return table.set_axis(index), self.joined if right is None else right.set_axis(index)
 
 
-def _require_room(n_bytes: int, checker: Checker) -> None:
+def _require_room(n_bytes: int, cause: str, cure: str) -> None:
     """Refuse a table that one worker would have to hold whole, and cannot."""
     needed = _WORKING_COPIES * n_bytes
     limit = dask.delayed(_memory_limit)().compute()
     if needed <= limit:
         return
-    cause = "The alerts compare all rows"
-    cure = "Pass alerts=False to get only the findings"
-    if not checker.forms:
-        cause = "A check of release 0.2 takes a table whole"
-        cure = "Make the check anew"
     raise ValueError(
         f"{cause}, which needs about {needed / 2**30:,.1f} GB on one worker, and a worker has "
         f"{limit / 2**30:,.1f} GB. {cure}, or check the table in parts."
@@ -247,6 +256,7 @@ def _require_room(n_bytes: int, checker: Checker) -> None:
 
 
 def _memory_limit() -> int:
+    """Return the bytes that this worker, or else this machine, has."""
     from dask.distributed import get_worker
 
     try:

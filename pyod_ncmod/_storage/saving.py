@@ -78,9 +78,11 @@ def load_check(path: str | os.PathLike[str]) -> Any:
     with _reading(path, "model that a check has saved") as content:
         if public_path(type(content)):
             raise ValueError("it is a detector, which pyod_ncmod.load opens")
-        if content["fitted"]["checker"][records.NAME_KEY] != "checker":
+        # A kind of check that is stored under another name has it end in the same way.
+        if not content["fitted"]["checker"][records.NAME_KEY].endswith("checker"):
             raise ValueError("it holds another record")
-        return _tried(records.unpack(content, "checker")[1]["checker"])
+        _, fitted = records.unpack(content, "checker")
+        return _tried(fitted["checker"])
 
 
 def _tried(model: Any) -> Any:

@@ -18,8 +18,8 @@ from pyod_ncmod._base.files import FilePath, check_outputs, replacing
 from pyod_ncmod._base.parameters import check_number
 from pyod_ncmod._tables.unused import why_unused
 
-from ._checks.cell_list import COLUMNS as CELL_COLUMNS
-from ._checks.findings import Checked, public
+from ._checks.checked import Checked
+from ._checks.findings import Found
 from ._gate.alerts import Alert
 from ._kinds import accepted_kinds
 from ._names import output_kind
@@ -37,9 +37,9 @@ from ._review.returned import (
     reviewed_paths,
     with_replaced,
 )
+from ._review.summary import summary
 from ._review.verdicts import Verdicts
-from ._terminal import printable
-from ._words import count, in_rows, show
+from ._words import in_rows
 
 # They are imported when they are used, since openpyxl and Matplotlib take long to load.
 _WRITERS = {
@@ -48,7 +48,6 @@ _WRITERS = {
     ".html": "_review.page:write_html",
     ".json": "_review.result:write_json",
 }
-_SHOWN = 10
 
 Kinds: TypeAlias = str | Iterable[str] | None
 
@@ -85,18 +84,20 @@ class Audit:
         notes: list[str],
         save: Callable[[FilePath], None],
     ) -> None:
-        self.alerts, self._alerts = list(map(str, alerts)), alerts
-        self.duplicates = checked.duplicates.lines
-        self.unchecked, self.column_types = unchecked, checked.types
-        self.notes, columns = notes, checked.parsed.columns
-        self.ignored = {name: why_unused(c) for name, c in columns.items() if not c.is_used}
-        has_cells = np.any([join.table.has_cells for join in checked.judged], axis=0)
-        if len(idle := checked.rows.index[~has_cells[checked.duplicates.first]]):
-            self.notes.append(f"There is no cell to check in {in_rows(idle)}.")
+        columns = checked.parsed.columns
+        self.alerts = list(map(str, alerts))
         self.keys = faulty_keys(checked.matches)
-        self._checked, self._table, self._save = checked, table, save
+        self.duplicates = checked.duplicates.lines
+        self.column_types = checked.types
+        self.notes = notes + _note_on_blank_rows(checked)
+        self.ignored = {name: why_unused(c) for name, c in columns.items() if not c.is_used}
+        self.unchecked = unchecked
+        self._alerts = alerts
+        self._checked = checked
+        self._table = table
+        self._save = save
         self._gates: list[Gate] = []  # of the model that was loaded
-        self._found: dict[float, tuple[pd.DataFrame, pd.DataFrame]] = {}
+        self._found: dict[float, Found] = {}  # by false discovery rate
 
     def findings(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
         """Return what is worth reviewing, worst first. A clean table seldom has any.
@@ -127,7 +128,7 @@ class Audit:
             ``partner``
                 Only for pairs: the row whose right side fits better, or ``None``.
         """
-        return public(self._report(fdr, reviewed).findings)
+        return self._report(fdr, reviewed).findings_frame()
 
     def cells(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
         """Return the suspect cells, likeliest first. A row may have any number of them.
@@ -147,7 +148,7 @@ class Audit:
             ``probability``, ``reason``
                 How likely the cell is to be wrong, and why.
         """
-        return self._report(fdr, reviewed).cells[CELL_COLUMNS]
+        return self._report(fdr, reviewed).cells_frame()
 
     def changes(
         self, *, fdr: float = 0.1, reviewed: Reviewed = None, accept: Kinds = ()
@@ -191,29 +192,7 @@ class Audit:
 
     def summary(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> str:
         """Return the alerts, how the columns were read, and the first findings, as text."""
-        report = self._report(fdr, reviewed)
-        lines = [*(f"Alert: {alert}" for alert in report.alerts), report.headline]
-        lines += [f"  {c.name}: {'; '.join(c.faults)}" for c in report.columns if c.faults]
-        lines += ["The first findings:"] * bool(len(report.findings))
-        for label, line in (patterns := report.patterns).head(_SHOWN).iterrows():
-            key = f" ({show(line['key'])})" if show(line["key"]) else ""
-            shared = f" and {count(line['count'] - 1, 'more row')}" if line["count"] > 1 else ""
-            others = f". The same in {in_rows(line['others'])}" if line["others"] else ""
-            lines.append(f"  row {show(label)}{key}{shared}: {line['reason']}{others}")
-        if len(rest := patterns[_SHOWN:]):
-            lines.append(f"  and {len(rest) + rest['others'].map(len).sum():,} more")
-        lines.append("The columns were read as:")
-        lines += [f"  {kind}: {', '.join(names)}" for kind, names in report.columns_by_type.items()]
-        if blanks := [f"{c.name} {c.n_blank:,}" for c in report.columns if c.n_blank]:
-            lines.append(f"Blank cells: {', '.join(blanks)}")
-        if report.ignored:
-            lines.append("Not checked:")
-            lines += [
-                f"  {', '.join(names)}: {why}" for why, names in report.columns_by_reason.items()
-            ]
-        if report.notes:
-            lines += ["Notes on the reading:", *(f"  {note}" for note in report.notes)]
-        return "\n".join(map(printable, lines))
+        return summary(self._report(fdr, reviewed))
 
     def failures(
         self, *, fail_above: float | None = None, fdr: float = 0.1, reviewed: Reviewed = None
@@ -282,10 +261,10 @@ class Audit:
         write_corrected(self._table, changes, self._checked.parsed.columns, path)
         return len(changes), corrections.refusals
 
-    def _review(self, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _find(self, fdr: float) -> Found:
         check_number(fdr, "fdr", 0, 1, "neither")
         if fdr not in self._found:
-            self._found[fdr] = self._checked.review(fdr)
+            self._found[fdr] = self._checked.find(fdr)
         return self._found[fdr]
 
     def _report(
@@ -296,31 +275,49 @@ class Audit:
         replaced: Sheet | None = None,
         accept: Kinds = (),
     ) -> Report:
-        """The verdicts of a sheet that is ``replaced`` are carried over, but not obeyed."""
+        """Return what is found, without what the ``reviewed`` sheets call fine.
+
+        The verdicts of a sheet that is ``replaced`` are carried over, but not obeyed.
+        """
         check_number(fail_above or 0, "fail_above", 0, 1, "both")
-        checked, (found, cells), sheets = self._checked, self._review(fdr), read_reviewed(reviewed)
-        obeyed = Verdicts.of(checked, found, sheets)
-        is_fine = obeyed.fine_findings(checked, found)
-        rows = checked.duplicates.first[cells["position"]]
+        checked = self._checked
+        found = self._find(fdr)
+        sheets = read_reviewed(reviewed)
+        obeyed = Verdicts.of(checked, found.findings, sheets)
         every = with_replaced(sheets, replaced)
-        carried = obeyed if every is sheets else Verdicts.of(checked, found, every)
-        fine = compress(zip(carried.of_findings, found["position"], strict=True), is_fine)
-        settled = [(line, Place(position)) for line, position in fine if line]
+        carried = obeyed if every is sheets else Verdicts.of(checked, found.findings, every)
+
+        is_fine = obeyed.fine_findings(checked, found.findings)
+        fine = list(compress(found.findings, is_fine))
+        fine_lines = zip(compress(carried.of_findings, is_fine), fine, strict=True)
+        settled = [(line, Place(finding.position)) for line, finding in fine_lines if line]
+        fine_rows = {finding.position for finding in fine}
+        cells = [
+            cell
+            for cell in found.cells
+            if checked.duplicates.first[cell.position] not in fine_rows and not obeyed.allow(cell)
+        ]
         return Report(
             checked=checked,
-            findings=found[~is_fine],
-            cells=cells[~(np.isin(rows, found["position"][is_fine]) | obeyed.fine_cells(cells))],
+            findings=list(compress(found.findings, ~is_fine)),
+            cells=cells,
             alerts=[alert for alert in self._alerts if not obeyed.settle(alert)],
             fail_above=fail_above,
             notes=self.notes,
             ignored=self.ignored,
             keys=self.keys,
             fdr=fdr,
-            n_fine=int(is_fine.sum()),
+            n_fine=len(fine),
             lines=list(compress(carried.of_findings, ~is_fine)),
             other_lines=[*settled, *zip(carried.others, carried.places, strict=True)],
             corrections=partial(
-                Corrections, checked, self._table, found, cells, carried, accepted_kinds(accept)
+                Corrections, checked, self._table, found, carried, accepted_kinds(accept)
             ),
             replaced=replaced.path if replaced else None,
         )
+
+
+def _note_on_blank_rows(checked: Checked) -> list[str]:
+    has_cells = np.any([join.data.has_cells for join in checked.joins], axis=0)
+    blank = checked.rows.index[~has_cells[checked.duplicates.first]]
+    return [f"There is no cell to check in {in_rows(blank)}."] if len(blank) else []

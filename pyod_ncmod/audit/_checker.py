@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -22,12 +22,12 @@ from pyod_ncmod._tables.unused import Ignored
 
 from ._audit import Audit
 from ._checks.blocks import blocks, even_sample
-from ._checks.cell_checks import CellResult, check_cells
+from ._checks.cell_checks import check_cells
 from ._checks.cells.check import Coded
+from ._checks.checked import Checked
+from ._checks.detectors import Detectors, FittedDetector, ScoredJoin, Scores
 from ._checks.duplicates import Duplicates, find_duplicates
-from ._checks.findings import Checked, Judged
-from ._checks.joined_rows import by_joined_row, for_judges, joined_rows
-from ._checks.judges import Judge, Judges, Scores
+from ._checks.joined_rows import by_joined_row, detector_input, joined_rows
 from ._gate.alerts import Alert
 from ._gate.changes import Profile
 from ._gate.conforming import Conformed, conform, few_rows
@@ -36,23 +36,24 @@ from ._made_up import made_up_table
 from ._read.grid import Format
 from ._read.inputs import Inputs, Names, some_rows
 from ._read.parsed import Parsed
-from ._withheld import judge_without, memory_without, profiles_without
+from ._withheld import detector_without, memory_without, profiles_without
 from ._words import examples
 
 
-@stored("join", "on profiles judges")
+@stored("join", "on profiles", judges="detectors")
 @dataclass(frozen=True)
 class Join:
-    """What is known of one joined table. Each has judges of its own, who see no other."""
+    """What is known of one joined table. Each has detectors of its own, who see no other."""
 
     on: dict[str, str]
     profiles: dict[str, Profile]
-    judges: Judges | None
+    detectors: Detectors | None
 
 
 @stored(
     "checker",
-    "on label sides encoder profiles joined_profiles further_joins forms memories tallies judges",
+    "on label sides encoder profiles joined_profiles further_joins forms memories tallies",
+    judges="detectors",
 )
 @dataclass(frozen=True, repr=False, eq=False)
 class Checker:
@@ -66,9 +67,11 @@ class Checker:
     joined_profiles: dict[str, Profile]
     further_joins: list[Join]  # after the one of ``on``
     forms: list[Format | None]  # how the first files were read; None for a frame
-    memories: list[dict[str, Coded]]  # the first tables' mended cells, to judge later ones by
+    memories: list[dict[str, Coded]]  # the first tables' mended cells, to compare later ones with
     tallies: dict[str, list[int]]  # the first table's faulty keys and repeated rows
-    judges: Judges | None  # None only until they are fitted
+    detectors: Detectors | None  # None only until they are fitted
+
+    _checked_class: ClassVar[type[Checked]] = Checked
 
     def check(
         self,
@@ -111,21 +114,21 @@ class Checker:
         given = self._inputs(table, joined, blank)
         ignored = given.named(ignore, list(self._types))
         checker = self._on(device)._hiding(ignored)
-        changes, in_blocks = self._conform(given, ignored), {}
-        n_rows = len(given.tables[0].cells)
-        spans = self._blocks(n_rows)
-        if len(spans) > 1:
-            hidden = self._hidden(*self._cut(table, joined, even_sample(n_rows)), ignored, blank)
-            for rows in tqdm(spans, "Checking", unit="block", leave=False, disable=not verbose):
-                cut = self._cut(table, joined, rows)
-                in_blocks[rows.start] = checker._block(*cut, ignored, blank, hidden)
-        parsed = [change.table for change in changes]
-        alerts = self._alerts_of_columns(given, changes, min_rows)
-        unchecked = [name for change in changes for name in change.unchecked]
-        notes = [note for change in changes for note in change.notes]
-        audit = checker._audit(given, parsed, alerts, unchecked, notes, verbose, in_blocks, device)
+        conformed = self._conform(given, ignored)
+        in_blocks = checker._in_blocks(given, table, joined, ignored, blank, verbose)
+        parsed = [each.table for each in conformed]
+        checked = checker._checked(given, parsed, verbose, in_blocks)[1]
+        alerts = self._alerts_of_columns(given, conformed, min_rows)
+        alerts += self._alerts_of_rows(given, tally(given, parsed[0], checked.duplicates))
+        audit = Audit(
+            checked,
+            given.tables[0],
+            alerts,
+            unchecked=[name for each in conformed for name in each.unchecked],
+            notes=self._notes(given, parsed, [note for each in conformed for note in each.notes]),
+            save=partial(self._save_without, ignored),
+        )
         audit._gates = OF_MODELS.get(self, [])
-        audit._save = partial(self._save_without, ignored)
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
 
@@ -135,7 +138,8 @@ class Checker:
 
     def _save_without(self, ignored: Collection[str], path: FilePath) -> None:
         types = self._types
-        if learnt := [name for name in ignored if name in types and types[name].is_used]:
+        learnt = [name for name in ignored if name in types and types[name].is_used]
+        if learnt:
             raise ValueError(
                 f"{path} was not saved: the model has learnt from {examples(learnt)}, and cannot "
                 "forget those cells. To save one without them, check a table without the model, "
@@ -145,9 +149,7 @@ class Checker:
             saving.save_check(self._without(ignored), path)
 
     def _without(self, ignored: Collection[str]) -> Checker:
-        """Return it with no cell of an id or of an ignored column, from which it must not have
-        learnt.
-        """
+        """Return it with no cell of an id or of an ignored column."""
         checker = self._hiding(ignored)
         types = {name: column.type for name, column in self._types.items()}
         return replace(
@@ -164,16 +166,17 @@ class Checker:
     def _hiding(self, ignored: Collection[str]) -> Checker:
         """Return it with only the checked columns in the rows that it shows beside a finding."""
         is_shown = [column.is_used and name not in ignored for name, column in self._types.items()]
-        return self._with_judges(partial(judge_without, is_shown=is_shown))
+        return self._with_detectors(partial(detector_without, is_shown=is_shown))
 
     def _shown_encoders(self) -> set[str]:
+        """The pretrained models that a file of this check may name."""
         return {self.encoder} if self.encoder else set()
 
     def _rehearse(self) -> None:
         """Check a made-up table, and raise any ``Exception`` if that fails."""
-        if not all(join.judges for join in self._joins):
-            raise ValueError("A join has no judges.")
-        checker = self._with_judges(Judge.validated)._without([])
+        if not all(join.detectors for join in self._joins):
+            raise ValueError("A join has no detectors.")
+        checker = self._with_detectors(FittedDetector.validated)._without([])
         keys = [name for join in self._joins for name in join.on]
         table = made_up_table(self.profiles, keys)
         joined = [made_up_table(j.profiles, j.on.values()) for j in self._joins if j.profiles]
@@ -182,22 +185,23 @@ class Checker:
         checker.check(table, joined).summary()
 
     def _on(self, device: str) -> Checker:
-        return self._with_judges(lambda judge: judge.on(device))
+        return self._with_detectors(lambda fitted: fitted.on(device))
 
-    def _with_judges(self, change: Callable[[Judge], Judge]) -> Checker:
+    def _with_detectors(self, change: Callable[[FittedDetector], FittedDetector]) -> Checker:
         first, *further = (
-            replace(join, judges=join.judges and join.judges.changed(change))
+            replace(join, detectors=join.detectors and join.detectors.changed(change))
             for join in self._joins
         )
-        return replace(self, judges=first.judges, further_joins=further)
+        return replace(self, detectors=first.detectors, further_joins=further)
 
     @property
     def _joins(self) -> list[Join]:
-        """A check without a join has one here too, which holds its judges and has no key."""
-        return [Join(self.on, self.joined_profiles, self.judges), *self.further_joins]
+        """All joins. A check without any has one too, which holds its detectors and has no key."""
+        return [Join(self.on, self.joined_profiles, self.detectors), *self.further_joins]
 
     @property
     def _profiles(self) -> list[dict[str, Profile]]:
+        """Those of the table, and then of each joined one."""
         return [self.profiles, *(join.profiles for join in self._joins)]
 
     @property
@@ -212,6 +216,11 @@ class Checker:
         return {name: p.column for profiles in self._profiles for name, p in profiles.items()}
 
     @property
+    def _has_right_table(self) -> bool:
+        """Whether it checks pairs whose right side is a table apart."""
+        return self.sides == []
+
+    @property
     def _task(self) -> str:
         if self.on or self.sides is not None:
             return "join" if self.on else "pairs"
@@ -219,7 +228,7 @@ class Checker:
 
     @property
     def _encoded(self) -> list[str]:
-        """The columns of text. Each side of a pair is read as one text."""
+        """The columns that the encoder reads: texts, or else both sides of pairs as a whole."""
         return [
             name
             for name, column in self._types.items()
@@ -228,10 +237,14 @@ class Checker:
         ]
 
     def _inputs(self, table: Any, joined: Any, blank: Names) -> Inputs:
-        others = joined if isinstance(joined, list | tuple) else [joined] * (joined is not None)
+        """Return the arguments of a later check, with their keys matched."""
+        if joined is None:
+            joined = []
+        others = joined if isinstance(joined, list | tuple) else [joined]
         keys = [join.on for join in self._joins if join.on]
         needs = [f"a table to join on {examples(on)}" for on in keys]
-        needs += ["a right side"] * (self.sides == [])
+        if self._has_right_table:
+            needs.append("a right side")
         if len(others) != len(needs):
             raise ValueError(f"This model takes {', then '.join(needs) or 'no table to join'}.")
         if self.sides is not None:
@@ -239,80 +252,95 @@ class Checker:
         return Inputs.of(table, list(zip(others, keys, strict=True)), blank, self._profiles)
 
     def _conform(
-        self, given: Inputs, ignored: list[str], hidden: list[str] | None = None
+        self, given: Inputs, ignore: Names, hidden: list[str] | None = None
     ) -> list[Conformed]:
-        ignored = [*ignored, *(n for n, column in self._types.items() if column.type == "ignored")]
+        """Read each of the later tables as its first one was read."""
+        ignored = given.named(ignore, list(self._types))
+        ignored += [name for name, column in self._types.items() if column.type == "ignored"]
         pairs = zip(given.tables, self._profiles, strict=False)
-        return [conform(*pair, ignored, hidden) for pair in pairs]
+        return [conform(table, profiles, ignored, hidden) for table, profiles in pairs]
 
     def _alerts_of_columns(
-        self, given: Inputs, changes: list[Conformed], min_rows: int | None
+        self, given: Inputs, conformed: list[Conformed], min_rows: int | None
     ) -> list[Alert]:
-        alerts = few_rows(given.tables[0].name, changes[0].table, self.profiles, min_rows)
-        return alerts + [alert for change in changes for alert in change.alerts]
+        alerts = few_rows(given.tables[0].name, conformed[0].table, self.profiles, min_rows)
+        return alerts + [alert for each in conformed for alert in each.alerts]
 
     def _alerts_of_rows(self, given: Inputs, tallies: list[Tally]) -> list[Alert]:
         alerts = [Alert("reading", t.name, detail=text) for t in given.tables for text in t.alerts]
-        return [*alerts, *weigh(tallies, self.tallies if self.judges else None)]
+        return [*alerts, *weigh(tallies, self.tallies if self.detectors else None)]
 
     def _only_alerts(self, table: Any, joined: Any, ignore: Names, blank: Names) -> list[str]:
-        """Return the alerts of :meth:`check`, without judging a row."""
+        """Return the alerts of :meth:`check`, without scoring a row."""
         given = self._inputs(table, joined, blank)
-        changes = self._conform(given, given.named(ignore, list(self._types)))
-        own = changes[0].table
-        tallies = tally(given, own, self._duplicates(given, own))
-        alerts = self._alerts_of_columns(given, changes, None)
-        return list(map(str, alerts + self._alerts_of_rows(given, tallies)))
+        conformed = self._conform(given, ignore)
+        own = conformed[0].table
+        alerts = self._alerts_of_columns(given, conformed, None)
+        alerts += self._alerts_of_rows(given, tally(given, own, self._duplicates(given, own)))
+        return list(map(str, alerts))
+
+    def _notes(self, given: Inputs, parsed: list[Parsed], of_changes: list[str]) -> list[str]:
+        """Return what was decided in reading the files and their columns."""
+        notes = [note for table in given.tables for note in table.notes]
+        notes += [note for table in parsed for note in table.notes()]
+        notes += of_changes
+        if self.encoder:
+            notes.append(f"{', '.join(self._encoded)}: read through the encoder {self.encoder}.")
+        return notes
 
     def _duplicates(self, given: Inputs, table: Parsed) -> Duplicates:
-        found = find_duplicates(table.written, table.columns, given.key_codes)
-        # A check that release 0.2 saved judges each copy of a row.
-        return found if self.forms else found._replace(first=np.arange(len(found.first)))
+        return find_duplicates(table.written, table.columns, given.key_codes)
 
     def _blocks(self, n_rows: int) -> list[range]:
-        """A check that release 0.2 saved takes a table whole."""
-        return blocks(n_rows) if self.forms else [range(n_rows)]
+        return blocks(n_rows)
+
+    def _why_whole(self, n_rows: int, *, with_alerts: bool) -> tuple[str, str] | None:
+        """Return why one process must hold a table of several blocks whole, and a way out."""
+        if with_alerts and len(self._blocks(n_rows)) > 1:
+            return "The alerts compare all rows", "Pass alerts=False to get only the findings"
+        return None
+
+    def _in_blocks(
+        self, given: Inputs, table: Any, joined: Any, ignore: Names, blank: Names, verbose: int
+    ) -> dict[int, Checked]:
+        """Check a long table block by block. A table of one block gives nothing."""
+        n_rows = len(given.tables[0].cells)
+        spans = self._blocks(n_rows)
+        if len(spans) == 1:
+            return {}
+        hidden = self._hidden(*self._cut(table, joined, even_sample(n_rows)), ignore, blank)
+        return {
+            rows.start: self._block(*self._cut(table, joined, rows), ignore, blank, hidden)
+            for rows in tqdm(spans, "Checking", unit="block", leave=False, disable=not verbose)
+        }
 
     def _cut(self, table: Any, joined: Any, rows: range) -> tuple[Any, Any]:
-        """The right side of pairs is cut with the left, and a joined table stays whole."""
-        if self.sides == []:
+        """Return some rows of a table, and of its right side. A joined table stays whole."""
+        if self._has_right_table:
             joined = some_rows(joined[0] if isinstance(joined, list | tuple) else joined, rows)
         return some_rows(table, rows), joined
 
     def _hidden(self, sample: Any, joined: Any, ignore: Names, blank: Names) -> list[str]:
         """Return the columns that no block of a long table is checked in."""
-        given = self._inputs(sample, joined, blank)
-        changes = self._conform(given, given.named(ignore, list(self._types)))
-        return [name for change in changes for name in change.table.hidden]
+        conformed = self._conform(self._inputs(sample, joined, blank), ignore)
+        return [name for each in conformed for name in each.table.hidden]
 
     def _block(
         self, table: Any, joined: Any, ignore: Names, blank: Names, hidden: list[str] | None
     ) -> Checked:
+        """Check the rows of one block."""
         given = self._inputs(table, joined, blank)
-        changes = self._conform(given, given.named(ignore, list(self._types)), hidden)
-        return self._checked(given, [change.table for change in changes], 0, {})[1]
+        parsed = [each.table for each in self._conform(given, ignore, hidden)]
+        return self._checked(given, parsed, verbose=0, in_blocks={})[1]
 
-    def _audit(
-        self,
-        given: Inputs,
-        parsed: list[Parsed],
-        alerts: list[Alert],
-        unchecked: list[str],
-        notes: list[str],
-        verbose: int,
-        in_blocks: dict[int, Checked],
-        device: str,
-    ) -> Audit:
-        checker, checked = self._checked(given, parsed, verbose, in_blocks, device)
-        of_files = [note for table in given.tables for note in table.notes]
-        notes = [*of_files, *(note for table in parsed for note in table.notes()), *notes]
-        if self.encoder:
-            notes.append(f"{', '.join(self._encoded)}: read through the encoder {self.encoder}.")
+    def _first_audit(self, given: Inputs, parsed: list[Parsed], device: str, verbose: int) -> Audit:
+        """Learn from the first table, and check it."""
+        learnt, checked = self._checked(given, parsed, verbose, {}, device)
         tallies = tally(given, parsed[0], checked.duplicates)
-        alerts += self._alerts_of_rows(given, tallies)
-        if not self.judges:
-            checker = replace(checker, tallies=as_usual(tallies))
-        return Audit(checked, given.tables[0], alerts, unchecked, notes, checker.save)
+        learnt = replace(learnt, tallies=as_usual(tallies))
+        alerts = self._alerts_of_rows(given, tallies)
+        notes = self._notes(given, parsed, [])
+        return Audit(checked, given.tables[0], alerts, [], notes, learnt.save)
 
     def _checked(
         self,
@@ -322,50 +350,60 @@ class Checker:
         in_blocks: dict[int, Checked],
         device: str = "cpu",
     ) -> tuple[Checker, Checked]:
-        """Check the cells, and then the rows. Without judges, learn from them and return that.
+        """Check the cells, and then the rows. Return what has been learnt, and what was seen.
 
-        What was checked ``in_blocks`` is not checked again. New judges learn on ``device``.
+        Only a checker without detectors learns, and does so on ``device``. What was checked
+        ``in_blocks`` is not checked again.
         """
+        is_training = self.detectors is None
         duplicates = self._duplicates(given, parsed[0])
-        # A check that release 0.2 saved gives the findings that it gave, and no others.
-        is_former = not self.forms
-        checks_cells = self._task != "pairs" and not (in_blocks or is_former)
-        results = [
-            self._cells(*each, duplicates, checks_cells, verbose) for each in enumerate(parsed)
-        ]
+        results = []
+        for side, table in enumerate(parsed):
+            names = [] if in_blocks else self._columns_to_check(table)
+            checked_rows = np.arange(len(table.written)) if side else np.unique(duplicates.first)
+            memory = self.memories[side] if self.memories else {}
+            results.append(check_cells(table, names, checked_rows, self._types, memory, verbose))
         rows = joined_rows([result.mended for result in results], given.matches)
-        joins, judged, is_training = [], [], self.judges is None
+
+        joins = []
+        scored = []
         for number, (join, matched) in enumerate(zip_longest(self._joins, given.matches)):
             second = [self.label] if self.label else list(join.profiles)
-            table = for_judges(rows, self.profiles, second, matched, duplicates, self._encoded)
-            judges = join.judges or Judges.fit(table, self._task, self.encoder, device, verbose)
-            if known := {start: block.judged[number].scores for start, block in in_blocks.items()}:
+            data = detector_input(rows, self.profiles, second, matched, duplicates, self._encoded)
+            detectors = join.detectors
+            if detectors is None:
+                detectors = Detectors.fit(data, self._task, self.encoder, device, verbose)
+            if in_blocks:
+                known = {start: block.joins[number].scores for start, block in in_blocks.items()}
                 scores = Scores.of_blocks(known)
             else:
-                scores = judges.score(table, verbose, is_training=is_training)
-            joins.append(replace(join, judges=judges))
-            judged.append(Judged(table, scores, matched, list(join.profiles)))
-        evidence = by_joined_row([result.lines for result in results], judged, duplicates)
-        checked = Checked(
-            self._task, rows, judged, evidence, duplicates, self.label, is_former, in_blocks
+                scores = detectors.score(data, verbose, is_training=is_training)
+            joins.append(replace(join, detectors=detectors))
+            scored.append(ScoredJoin(data, scores, matched, list(join.profiles)))
+
+        evidence = by_joined_row([result.lines for result in results], scored, duplicates)
+        checked = self._checked_class(
+            self._task, rows, scored, evidence, duplicates, self.label, in_blocks
         )
         if not is_training:
             return self, checked
-        memories = [result.memory for result in results]
-        learnt = replace(self, memories=memories, judges=joins[0].judges, further_joins=joins[1:])
+        learnt = replace(
+            self,
+            memories=[result.memory for result in results],
+            detectors=joins[0].detectors,
+            further_joins=joins[1:],
+        )
         return learnt, checked
 
-    def _cells(
-        self, side: int, table: Parsed, duplicates: Duplicates, is_wanted: bool, verbose: int
-    ) -> CellResult:
-        names = [
+    def _columns_to_check(self, table: Parsed) -> list[str]:
+        """Return the columns that the checks of cells look at."""
+        if self._task == "pairs":
+            return []
+        return [
             name
             for name, column in table.columns.items()
             if self.label in (None, name) and column.type != "ignored" and name not in table.hidden
         ]
-        rows = np.arange(len(table.written)) if side else np.unique(duplicates.first)
-        memory = self.memories[side] if self.memories else {}
-        return check_cells(table, names if is_wanted else [], rows, self._types, memory, verbose)
 
 
 def load(path: FilePath) -> Checker:

@@ -202,11 +202,11 @@ def _check(
         forms=forms,
         memories=[],
         tallies={},
-        judges=None,
+        detectors=None,
     )
     if encoder is not None:
         _require_texts(checker, parsed)
-    return checker._audit(given, parsed, [], [], [], verbose, {}, device)
+    return checker._first_audit(given, parsed, device, verbose)
 
 
 def _require_texts(checker: Checker, tables: list[Parsed]) -> None:

@@ -11,7 +11,7 @@ from pyod_ncmod._tables.unused import Ignored
 
 from ._checks.cell_checks import shapes_of
 from ._checks.cells.check import Coded
-from ._checks.judges import Judge
+from ._checks.detectors import FittedDetector
 from ._gate.changes import Profile
 
 _REASON = "left out at the first check"
@@ -41,10 +41,10 @@ def memory_without(
     return result
 
 
-def judge_without(judge: Judge, is_shown: list[bool]) -> Judge:
+def detector_without(fitted: FittedDetector, is_shown: list[bool]) -> FittedDetector:
     """Blank the training rows in each column that is not marked in ``is_shown``."""
     rows = {
         position: [cell if shown else "" for cell, shown in zip(row, is_shown, strict=True)]
-        for position, row in judge.training_rows.items()
+        for position, row in fitted.reference_texts.items()
     }
-    return replace(judge, training_rows=rows)
+    return replace(fitted, reference_texts=rows)

@@ -9,9 +9,10 @@ from openpyxl import Workbook, load_workbook
 from pyod_ncmod._tables.numbers import Number
 from pyod_ncmod._tables.words import Category
 from pyod_ncmod.audit import check_join, check_labels, check_table, load
-from pyod_ncmod.audit._checks.reasons import Cell
+from pyod_ncmod.audit._checks.findings import SuspectCell
 from pyod_ncmod.audit._gate.changes import Profile
 from pyod_ncmod.audit._read.keys import match
+from pyod_ncmod.audit._review.wording import cell_reason
 from pyod_ncmod.datasets import make_shop
 
 COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
@@ -87,7 +88,10 @@ def test_a_table_and_its_labels(shop):
 )
 def test_reasons(cell, text):
     column = Category() if isinstance(cell[0], str) else Number()
-    assert Cell("seats", column, cell[0], column.parse_cell(cell[0]), *cell[1:], 5).reason == text
+    written, expected, low, high = cell
+    value = column.parse_cell(written)
+    suspect = SuspectCell(0, "seats", column, written, value, expected, low=low, high=high)
+    assert cell_reason(suspect) == text
 
 
 def test_keys():

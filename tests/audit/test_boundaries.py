@@ -1,6 +1,9 @@
 """A check uses the rest of the package only through its public doors."""
 
 import re
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 from unittest import mock
 
@@ -37,3 +40,23 @@ def test_a_detector_scores_a_table_as_it_does_the_frame():
     rows = np.arange(5)
     assert_allclose(of_frame.decision_function(table.take(rows)), of_frame.decision_scores_[rows])
     pd.testing.assert_frame_equal(of_table.explain(table).cells(), of_frame.explain(frame).cells())
+
+
+def test_a_fresh_check_and_its_sheet_need_no_legacy(tmp_path):
+    script = """
+        import sys
+        import pandas as pd
+        from pyod_ncmod import audit
+        from pyod_ncmod.datasets import make_shop
+
+        table, _ = make_shop(80, 10, random_state=0)
+        table.loc[3, "paid"] *= 1000
+        first = audit.check_table(table)
+        first.write("sheet.csv")
+        pd.read_csv("sheet.csv").assign(verdict="fine").to_csv("reviewed.csv", index=False)
+        assert len(first.findings()) and first.findings(reviewed="reviewed.csv").empty
+        first.save("model")
+        audit.load("model").check(table).summary(reviewed="reviewed.csv")
+        assert not [name for name in sys.modules if name.startswith("pyod_ncmod._storage.legacy")]
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], cwd=tmp_path, check=True)

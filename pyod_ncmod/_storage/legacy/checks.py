@@ -27,11 +27,17 @@ ADDED_IN_3: dict[str, dict[str, Any]] = {
 }
 
 
-def with_digested_keys(checker: dict[str, Any]) -> dict[str, Any]:
-    """Up to format 3, the judges of a join held its keys in plain text."""
+def from_3(checker: dict[str, Any]) -> dict[str, Any]:
+    """Return a check of format 3 in format 4."""
+    further_joins = list(map(_with_digested_keys, checker["further_joins"]))
+    checker = _with_digested_keys(checker) | {"further_joins": further_joins}
+    if checker["forms"]:
+        return checker
+    # It was made in format 2, which did not keep the forms of its files.
+    return checker | {"__record__": "former checker"}
 
-    def digested(join: dict[str, Any]) -> dict[str, Any]:
-        keys = np.unique(np.array([digest(key) for key in join["judges"]["known_keys"]], float))
-        return join | {"judges": join["judges"] | {"known_keys": keys}}
 
-    return digested(checker) | {"further_joins": list(map(digested, checker["further_joins"]))}
+def _with_digested_keys(join: dict[str, Any]) -> dict[str, Any]:
+    """Return a join with digests for its keys, which it held in plain text up to format 3."""
+    keys = np.unique(np.array([digest(key) for key in join["judges"]["known_keys"]], float))
+    return join | {"judges": join["judges"] | {"known_keys": keys}}

@@ -204,7 +204,7 @@ _ADDED_IN_4: dict[str, _State] = {
 
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
     if family == "checker":
-        fitted = fitted | {"checker": checks.with_digested_keys(fitted["checker"])}
+        fitted = fitted | {"checker": checks.from_3(fitted["checker"])}
     if family == "ensemble" and fitted:
         fitted = dict(fitted)
         fitted["_model"] = fitted["_model"] | {"selection": fitted.pop("_decision")}

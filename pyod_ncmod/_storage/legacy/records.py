@@ -1,5 +1,6 @@
 """Importing this module registers every record that no new fit makes."""
 
+from . import checkers as checkers
 from . import columns as columns
 from . import ensembles as ensembles
 from . import layouts as layouts

@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import plain
-from pyod_ncmod._tables.column import Spelling
+from pyod_ncmod.audit._checks.checked import Checked
+from pyod_ncmod.audit._checks.findings import Finding
+from pyod_ncmod.audit._review.following import Follower
+from pyod_ncmod.audit._review.returned import Line, title_of
 
 from .guesses import guessed
 
 
-def former_contents(
-    written: pd.DataFrame, spellings: Mapping[str, Spelling], positions: Array
-) -> pd.DataFrame:
-    """Spell some rows as that release did for their digests."""
-    columns = {
-        name: guessed(cells, spellings[name]).iloc[positions].astype(object).map(former_spelling)
-        for name, cells in written.reset_index(drop=True).items()
-    }
-    return pd.DataFrame({name: texts.to_numpy() for name, texts in columns.items()})
+class FormerFollower(Follower):
+    """Also knows each finding by the digests that release 0.2 gave it."""
+
+    def _spelled_rows(self) -> tuple[pd.DataFrame, Callable[[Any], str]]:
+        parsed = self._checked.parsed
+        texts = {}
+        for name, cells in parsed.written.reset_index(drop=True).items():
+            cells = guessed(cells, parsed.spellings[name]).iloc[self._positions]
+            texts[name] = cells.astype(object).map(former_spelling).to_numpy()
+        return pd.DataFrame(texts), former_spelling
 
 
-def with_correction_as_data(lines: list[dict[str, Any]], title: str) -> list[dict[str, Any]]:
-    """Those sheets had no column for corrections, so one of that name is the data's.
-
-    ``title`` is what later sheets call the data's column.
-    """
-    if title in lines[0]:
-        return lines
-    return [line | {title: line["correction"], "correction": ""} for line in lines]
+def with_follower(
+    checked: Checked, findings: list[Finding], lines: list[Line]
+) -> tuple[Follower, list[Line]]:
+    """Return what matches an older sheet to the findings, and its lines under today's titles."""
+    for name in checked.rows:
+        # Release 0.2 had no column for corrections, so one of that name is the data's.
+        if name.lower() == "correction" and title_of(name) not in lines[0]:
+            lines = [
+                line | {title_of(name): line["correction"], "correction": ""} for line in lines
+            ]
+    return FormerFollower(checked, findings), lines
 
 
 def former_spelling(cell: Any) -> str:
+    """Spell a cell as release 0.2 did for its digests."""
     if isinstance(cell, tuple):
         return ", ".join(map(former_spelling, cell))
     if not pd.api.types.is_scalar(cell) or pd.isna(cell):

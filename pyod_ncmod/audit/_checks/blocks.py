@@ -5,38 +5,66 @@ The blocks depend only on the number of rows, so one process and a cluster find 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+
+from .findings import Finding, Found, SuspectCell
 
 BLOCK_ROWS = 250_000
 
-Review: TypeAlias = tuple[pd.DataFrame, pd.DataFrame]  # findings and cells
+
+class BlockResult(NamedTuple):
+    """What was found in one block, by positions in the whole table."""
+
+    findings: list[Finding]
+    cells: list[SuspectCell]
+    records: list[int]  # for each cell: the joined record that it lies in, or -1
 
 
 def blocks(n_rows: int) -> list[range]:
-    """They are equally long, since a short last one would show less."""
-    edges = np.linspace(0, n_rows, -(-n_rows // BLOCK_ROWS) + 1).astype(int).tolist()
+    """Return the rows of each block. They are equally long, since a short one would show less."""
+    edges = np.linspace(0, n_rows, math.ceil(n_rows / BLOCK_ROWS) + 1).astype(int).tolist()
     return [range(*pair) for pair in pairwise(edges)]
 
 
 def even_sample(n_rows: int) -> range:
-    """One block of a sorted table is unlike the whole, so these rows speak for its columns."""
+    """Return a block's worth of rows from all over a table, whose blocks may be unlike it."""
     return range(0, n_rows, len(blocks(n_rows)))
 
 
-def merged(reviews: Iterable[Review]) -> Review:
-    """What several blocks say of one joined record is said once."""
-    found, cells = (pd.concat(each) for each in zip(*reviews, strict=True))
-    found = found.sort_values("score", ascending=False, kind="stable")
-    records = found["record"].to_numpy()
-    counts = pd.Series(found["count"].to_numpy()).groupby(records).transform("sum").to_numpy(float)
-    found["count"] = np.where(pd.isna(records), found["count"], counts).astype(int)
-    cells = cells.sort_values("probability", ascending=False, kind="stable")
-    return (
-        found[pd.isna(records) | ~found["record"].duplicated().to_numpy()],
-        cells[((cells["record"] < 0) | ~cells.duplicated(["column", "record"])).to_numpy()],
-    )
+def merged(results: list[BlockResult]) -> Found:
+    """Join the blocks' results. What several say of one joined record is said once."""
+    if len(results) == 1:
+        return Found(results[0].findings, results[0].cells)
+    findings = [finding for result in results for finding in result.findings]
+    cells = [pair for result in results for pair in zip(result.cells, result.records, strict=True)]
+    return Found(_merged_findings(findings), _merged_cells(cells))
+
+
+def _merged_findings(findings: list[Finding]) -> list[Finding]:
+    counts: Counter[tuple[int, int | None]] = Counter()
+    for finding in findings:
+        counts[finding.join, finding.record] += finding.count
+    result = []
+    for finding in sorted(findings, key=lambda finding: -finding.score):
+        shared = finding.join, finding.record
+        if finding.record is None:
+            result.append(finding)
+        elif shared in counts:
+            result.append(replace(finding, count=counts.pop(shared)))
+    return result
+
+
+def _merged_cells(cells: list[tuple[SuspectCell, int]]) -> list[SuspectCell]:
+    result = []
+    seen = set()
+    for cell, record in sorted(cells, key=lambda pair: -pair[0].probability):
+        if record < 0 or (cell.name, record) not in seen:
+            result.append(cell)
+        seen.add((cell.name, record))
+    return result

@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
     has_failed = False
     if options.fail_above is not None:
         report = audit._report(**review, fail_above=options.fail_above)
-        say(printable(report.verdict))
+        say(printable(report.gate_result))
         has_failed = bool(report.failures)
     return int(has_failed) if is_written else 2
 

@@ -48,6 +48,11 @@ class Match:
     labels: pd.Index  # of the records
     problems: pd.DataFrame  # a line per key: problem, key, count
 
+    def label_of(self, row: int) -> Any:
+        """Return the label of a row's record, or None if it has none."""
+        record = self.records[row]
+        return self.labels[record] if record >= 0 else None
+
 
 def match(left: pd.DataFrame, right: pd.DataFrame) -> Match:
     """Both frames hold only their key columns. An exact match goes before a loose one."""

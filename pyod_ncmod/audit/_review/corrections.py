@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pyod_ncmod.audit._checks.cells.typos import is_typo
-from pyod_ncmod.audit._checks.findings import Checked
+from pyod_ncmod.audit._checks.checked import Checked
+from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding, Found, SuspectCell
 from pyod_ncmod.audit._read.files import Written
 from pyod_ncmod.audit._words import in_rows, quoted, show
 
@@ -18,6 +21,7 @@ from .places import is_ours
 from .requests import Refused, estimate_as_text, requested_text
 from .returned import WILL_CHANGE, WILL_STAY, Line, asks_for_a_change, verdict_of
 from .verdicts import Verdicts
+from .wording import cell_reason, reason
 
 LOG = ["column", "before", "after", "source", "reason"]
 SURE = 0.9  # the least probability that the repair of a typo is right, to be applied unasked
@@ -27,6 +31,8 @@ _BY_KIND = "accepted by kind"
 
 
 class Change(NamedTuple):
+    """The new text of a cell, who asked for it, and why."""
+
     after: str
     source: str
     reason: str
@@ -38,32 +44,33 @@ class Request(NamedTuple):
     line: Line
     position: int | None
     doubt: str  # why it cannot change that row
-    finding: dict[str, Any] | None  # None for a line that a reviewer added
+    finding: Finding | None  # None for a line that a reviewer added
 
 
 class Corrections:
     """What the corrected copy changes, and what it refuses of the reviewers' lines.
 
-    ``findings`` include those marked as fine, in the order of ``verdicts.of_findings``.
+    ``found`` includes the findings marked as fine, in the order of ``verdicts.of_findings``.
     """
 
     def __init__(
         self,
         checked: Checked,
         table: Written,
-        findings: pd.DataFrame,
-        cells: pd.DataFrame,
+        found: Found,
         verdicts: Verdicts,
         accept: Collection[str],
     ) -> None:
         self._checked = checked
-        self._findings = {found["position"]: found for found in findings.to_dict("records")}
-        self._suspects: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
-        for cell in cells[~verdicts.fine_cells(cells)].to_dict("records"):
-            self._suspects[cell["position"]][cell["column"]] = cell
+        standing = compress(found.findings, ~verdicts.fine_findings(checked, found.findings))
+        self._findings = {finding.position: finding for finding in standing}
+        self._suspects: dict[int, dict[str, SuspectCell]] = defaultdict(dict)
+        for cell in found.cells:
+            if not verdicts.allow(cell):
+                self._suspects[cell.position][cell.name] = cell
         self._requests = [
-            Request(line, finding["position"], "", finding)
-            for line, finding in zip(verdicts.of_findings, self._findings.values(), strict=True)
+            Request(line, finding.position, "", finding)
+            for line, finding in zip(verdicts.of_findings, found.findings, strict=True)
             if line
         ]
         self._requests += [
@@ -73,8 +80,6 @@ class Corrections:
         self._changes: dict[int, dict[str, Change]] = defaultdict(dict)
         self._refused: dict[int, str] = {}  # by the id() of a line
         self._protected = self._protected_cells()
-        for position in findings["position"][verdicts.fine_findings(checked, findings)]:
-            del self._findings[position]
         self._add_repairs(accept)
         self._add_requests()
         # By position: the changes that the row's cells cannot take, each with its column and why.
@@ -101,7 +106,8 @@ class Corrections:
         """A sentence for each reason why what a sheet or ``accept`` asks for is not applied."""
         rows = defaultdict(list)
         for request in self._requests:
-            if why := self._refused.get(id(request.line)):
+            why = self._refused.get(id(request.line))
+            if why:
                 rows["The sheet", why].append(self._name_of(request))
         for position, left in sorted(self._left.items()):
             for name, change, why in left:
@@ -124,7 +130,10 @@ class Corrections:
         return f"{text}; this line is refused: {why}" if why else text
 
     def _protected_cells(self) -> set[tuple[int, str | None]]:
-        """A finding's line protects its row, as None. An added line protects the cell it names."""
+        """Return the positions and columns that a verdict keeps from being changed.
+
+        A finding's line protects its whole row, as None. An added line protects the cell it names.
+        """
         protected = set()
         for line, position, _, finding in self._requests:
             if position is not None and verdict_of(line) in _PROTECTING:
@@ -134,6 +143,7 @@ class Corrections:
         return protected
 
     def _add_repairs(self, accept: Collection[str]) -> None:
+        """Add the sure repairs of typos, and those of the kinds in ``accept``."""
         for position, cells in self._suspects.items():
             finding = self._findings.get(self._checked.duplicates.first[position])
             # A row without a line in the sheet could be neither shown nor protected.
@@ -142,21 +152,24 @@ class Corrections:
             for name, cell in cells.items():
                 if name in self._checked.joined_columns or (position, name) in self._protected:
                     continue
-                if cell["kind"] in accept and (text := self._repair(cell, finding)):
-                    self._set(position, name, Change(text, _BY_KIND, cell["reason"]))
-                elif _is_sure_typo(cell):
-                    self._set(position, name, Change(cell["repair"], _UNASKED, cell["reason"]))
+                text = self._repair(cell, finding) if cell.kind in accept else None
+                if text:
+                    self._set(position, name, Change(text, _BY_KIND, cell_reason(cell)))
+                elif cell.repair is not None and _is_sure_typo(cell, cell.repair):
+                    self._set(position, name, Change(cell.repair, _UNASKED, cell_reason(cell)))
 
-    def _repair(self, cell: dict[str, Any], finding: dict[str, Any]) -> str | None:
-        if cell["kind"] != "unexpected":
-            return cell["repair"] if isinstance(cell["repair"], str) else None
+    def _repair(self, cell: SuspectCell, finding: Finding) -> str | None:
+        """Return the text that a cell gets if its kind is accepted."""
+        if cell.kind != UNEXPECTED:
+            return cell.repair
         # An estimate trusts the rest of its row, so it holds only for a row's one culprit.
-        kinds = [other["kind"] for other in self._suspects[cell["position"]].values()]
-        if finding["column"] is None or kinds.count("unexpected") > 1:
+        kinds = [other.kind for other in self._suspects[cell.position].values()]
+        if finding.cell is None or kinds.count(UNEXPECTED) > 1:
             return None
-        return estimate_as_text(self._checked.parsed.columns[cell["column"]], cell["expected"])
+        return estimate_as_text(cell.column, cell.expected)
 
     def _add_requests(self) -> None:
+        """Add the changes that the sheets ask for, or note why they are refused."""
         wanted = defaultdict(list)
         for request in filter(_expects_a_change, self._requests):
             try:
@@ -180,46 +193,56 @@ class Corrections:
             self._refused |= {id(line): why for line, _ in requests}
 
     def _requested(self, request: Request) -> tuple[int, str, Change]:
+        """Return the row and the column that a line changes, and how, or raise ``Refused``."""
         line, position, doubt, finding = request
         if verdict_of(line) in _PROTECTING:
             raise Refused(f'the line has a correction, but is marked as "{verdict_of(line)}"')
         if doubt or position is None:
             raise Refused(doubt)
-        name = line["column"] or (finding or {}).get("column") or ""
+        name = line["column"] or (finding and finding.column) or ""
         if name in self._checked.joined_columns:
             raise Refused("a joined table is corrected by a check of its own")
         if name not in self._checked.rows:
             raise Refused("the line needs the name of a checked column under column")
-        is_blamed = finding and finding["column"] == name
-        suspect = finding if is_blamed else self._suspects.get(position, {}).get(name)
-        text = requested_text(self._checked.parsed.columns[name], line, suspect or {})
+        cell = self._suspects.get(position, {}).get(name)
+        if finding and finding.column == name:
+            cell = finding.cell
+            why = reason(finding)
+        elif cell:
+            why = cell_reason(cell)
+            cell = replace(cell, low=None, high=None)  # the sheet did not show this cell's range
+        else:
+            why = line.get("reason", "")
+        text = requested_text(self._checked.parsed.columns[name], line, cell)
         source = "typed in the sheet" if line["correction"] != "" else "accepted in the sheet"
-        return position, name, Change(text, source, (suspect or line).get("reason", ""))
+        return position, name, Change(text, source, why)
 
     def _set(self, position: int, name: str, change: Change) -> None:
         self._changes[position][name] = change
         if change.after == show(self._checked.rows[name].iat[position]):
             del self._changes[position][name]
 
-    def _copies(self, position: int, finding: dict[str, Any] | None) -> list[int]:
-        """A finding stands for the duplicates of its row too."""
-        if finding is None or finding["count"] == 1:
+    def _copies(self, position: int, finding: Finding | None) -> list[int]:
+        """Return the rows that a line stands for: its own, and a finding's duplicates."""
+        if finding is None or finding.count == 1:
             return [position]
         return (self._checked.duplicates.first == position).nonzero()[0].tolist()
 
     def _name_of(self, request: Request) -> Any:
+        """Return what a message calls the row of a line."""
         if request.position is not None:
             return self._checked.rows.index[request.position]
         name = show(request.line["row"]) or show(request.line["key"]) or "?"
         return int(name) if name.isdecimal() else name
 
 
-def _is_sure_typo(cell: dict[str, Any]) -> bool:
-    is_sure = cell["kind"] == "misspelling" and cell["probability"] * cell["sureness"] >= SURE
-    return is_sure and is_typo(show(cell["value"]), cell["repair"])
+def _is_sure_typo(cell: SuspectCell, repair: str) -> bool:
+    is_sure = cell.kind == "misspelling" and cell.probability * cell.sureness >= SURE
+    return is_sure and is_typo(show(cell.written), repair)
 
 
 def _expects_a_change(request: Request) -> bool:
+    """Whether a reviewer would miss it if the line changed nothing."""
     line, position, doubt, finding = request
     if finding:
         return asks_for_a_change(line)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod.audit._checks.findings import Checked
+from pyod_ncmod.audit._checks.checked import Checked
 from pyod_ncmod.audit._words import show
 
 from .following import loosely
@@ -19,7 +19,7 @@ ADDED = "added by a reviewer"  # the reason on such a line, once a later sheet c
 
 
 class Place(NamedTuple):
-    """A line of an earlier table has neither a position nor a doubt."""
+    """The row that a line means. A line of an earlier table has neither position nor doubt."""
 
     position: int | None = None
     doubt: str = ""  # why the line must not change that row, or any
@@ -30,13 +30,16 @@ class Place(NamedTuple):
 
 
 class Places:
-    """A row's number fits any table, so more than that must show which row a line means."""
+    """Finds the rows of lines. A row's number fits any table, so more must show which is meant."""
 
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
 
     def of(self, line: Line, *, is_of_this_table: bool) -> Place:
-        """``is_of_this_table`` says whether the sheet's findings stand at their row numbers."""
+        """Return the row of a line.
+
+        ``is_of_this_table`` says whether the sheet's findings stand at their row numbers.
+        """
         if line["row"] != "":
             positions = _matching(self._labels, line["row"])
         elif is_ours(line):
@@ -59,6 +62,7 @@ class Places:
         return Place(fitting[0], doubt)
 
     def _fits(self, line: Line, position: int) -> bool:
+        """Whether all that the line says of its row is true of this one."""
         row = self._checked.rows.iloc[position]
         said = [(line.get(title_of(name), ""), cell) for name, cell in row.items()]
         if self._checked.id_column:
@@ -89,6 +93,6 @@ def is_ours(line: Line) -> bool:
 
 
 def _matching(texts: pd.Index, cell: object) -> Array:
-    """A spreadsheet program may have turned 5 into 5.0."""
+    """Return the positions of a cell, which a spreadsheet may have turned from 5 into 5.0."""
     positions = texts.get_indexer_for([show(cell), loosely(cell)])
     return np.unique(positions[positions >= 0])

@@ -12,8 +12,6 @@ import numpy as np
 import pandas as pd
 
 from pyod_ncmod import __version__
-from pyod_ncmod.audit._checks.cell_list import COLUMNS as CELL_COLUMNS
-from pyod_ncmod.audit._checks.findings import COLUMNS
 from pyod_ncmod.audit._gate.alerts import Alert
 from pyod_ncmod.audit._words import show
 
@@ -24,27 +22,28 @@ _LARGEST_EXACT = 2**53  # JavaScript and jq would round a longer id
 
 
 def write_json(report: Report, path: Path) -> None:
-    checked, found = report.checked, report.findings.rename(columns={"identity": "finding"})
+    checked = report.checked
+    findings = report.findings_frame().assign(finding=[each.identity for each in report.findings])
     result = {
         "version": __version__,
         "task": checked.task,
         "verdict": {
             "passed": not report.failures,
-            "reason": report.verdict,
+            "reason": report.gate_result,
             "fail_above": report.fail_above,
             "fdr": report.fdr,
         },
         "counts": {
             "rows": len(checked.rows),
             "suspect_rows": report.n_suspect,
-            "findings": len(found),
+            "findings": len(findings),
             "cells": len(report.cells),
             "alerts": len(report.alerts),
             "marked_fine": report.n_fine,
         },
         "alerts": [_alert(alert, report.limit) for alert in report.alerts],
-        "findings": _lines(found[[*COLUMNS, *["partner"] * ("partner" in found), "finding"]]),
-        "cells": _lines(report.cells[CELL_COLUMNS]),
+        "findings": _lines(findings),
+        "cells": _lines(report.cells_frame()),
         "columns": [
             {
                 "name": column.name,
@@ -83,6 +82,7 @@ def _lines(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _plain(value: Any) -> Any:
+    """Return a value in the types of JSON, and as text where those would not be exact."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

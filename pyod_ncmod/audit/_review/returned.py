@@ -40,9 +40,16 @@ class NoSheet(ValueError):
 
 
 class Sheet(NamedTuple):
+    """The lines of a sheet that has come back."""
+
     path: Path
     lines: list[Line]
     is_garbled: bool  # it is not in UTF-8, so only its ASCII is known
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it has the column on corrections, which this release writes into every sheet."""
+        return any(title.startswith(APPLIED) for line in self.lines[:1] for title in line)
 
 
 def title_of(column: str) -> str:

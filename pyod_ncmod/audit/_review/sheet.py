@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pyod_ncmod.audit._checks.findings import Checked
+from pyod_ncmod.audit._checks.checked import Checked
 
 from .following import loosely
 from .places import ADDED, Place, is_ours
@@ -23,19 +23,7 @@ def write_csv(report: Report, path: Path) -> None:
 
 def sheet_lines(report: Report) -> tuple[pd.DataFrame, int]:
     """Return the findings with their rows beside them, and how many columns come before those."""
-    found, checked = report.findings, report.checked
-    own: dict[str, Any] = {"verdict": None, "row": list(found.index)}
-    if matches := checked.matches:
-        own["joined row"] = [
-            matches[join].labels[record] if (record := matches[join].records[row]) >= 0 else None
-            for join, row in zip(found["join"], found["position"], strict=True)
-        ]
-    if len(matches) > 1:
-        own["joined on"] = [", ".join(matches[join].columns) for join in found["join"]]
-    if "partner" in found:
-        own["likelier partner"] = found["partner"].to_numpy()
-    own |= {name: found[name].to_numpy() for name in SHOWN} | {"finding": list(found["identity"])}
-    own["correction"] = None
+    own = _own_columns(report)
     rows = report.rows.rename(columns=title_of).reset_index(drop=True)
     table = pd.concat([pd.DataFrame(own, dtype=object), rows.astype(object)], axis=1)
     table = _with_earlier(table, report)
@@ -46,10 +34,29 @@ def sheet_lines(report: Report) -> tuple[pd.DataFrame, int]:
     return table, len(own) + 1
 
 
+def _own_columns(report: Report) -> dict[str, Any]:
+    """Return the columns that the check fills in, or leaves to the reviewer."""
+    findings = report.findings
+    frame = report.findings_frame()
+    matches = report.checked.matches
+    own: dict[str, Any] = {"verdict": None, "row": list(frame.index)}
+    if matches:
+        own["joined row"] = [matches[each.join].label_of(each.position) for each in findings]
+    if len(matches) > 1:
+        own["joined on"] = [", ".join(matches[each.join].columns) for each in findings]
+    if "partner" in frame:
+        own["likelier partner"] = frame["partner"].to_numpy()
+    own |= {name: frame[name].to_numpy() for name in SHOWN}
+    own["finding"] = [each.identity for each in findings]
+    own["correction"] = None
+    return own
+
+
 def _outcomes(report: Report) -> list[str]:
     """Say for each line what the corrected copy does to its row, given this sheet."""
     corrections = report.corrections()
-    outcomes = list(map(corrections.outcome, report.findings["position"], report.lines))
+    positions = [finding.position for finding in report.findings]
+    outcomes = list(map(corrections.outcome, positions, report.lines))
     for line, place in report.other_lines:
         is_past = place == Place()
         has_outcome = place.is_sure or (asks_for_a_change(line) and not is_past)
@@ -60,18 +67,21 @@ def _outcomes(report: Report) -> list[str]:
 
 def _with_earlier(table: pd.DataFrame, report: Report) -> pd.DataFrame:
     """Put earlier verdicts and notes beside their findings, and the rest below."""
-    lines, titles = table.to_dict("records"), set(table) - OWN
+    lines = table.to_dict("records")
+    titles = set(table) - OWN
     for line, earlier in zip(lines, report.lines, strict=True):
-        line.update(_by_reviewers(earlier, line, titles) if earlier else {})
+        if earlier:
+            line.update(_by_reviewers(earlier, line, titles))
     lines += [_carried(line, place, report.checked) for line, place in report.other_lines]
     columns = list(dict.fromkeys([*table, *(title for line in lines for title in line)]))
     return pd.DataFrame(lines, columns=columns, dtype=object)
 
 
 def _carried(line: Line, place: Place, checked: Checked) -> Line:
-    """A line keeps a row number only while it may still be applied to this table.
+    """Return an earlier line that has no finding, as it stands in the new sheet.
 
-    An added line gets its row's cells, so that no later table's row is taken for it.
+    It keeps a row number only while it may still be applied to this table. An added line gets its
+    row's cells, so that no later table's row is taken for it.
     """
     cells = {title: cell for title, cell in line.items() if cell != ""}
     if not place.is_sure or not (asks_for_a_change(line) or not line["finding"]):
@@ -83,6 +93,7 @@ def _carried(line: Line, place: Place, checked: Checked) -> Line:
 
 
 def _by_reviewers(line: Line, today: Line, titles: set[str]) -> Line:
+    """Return the cells of an earlier line that a reviewer wrote or decided on."""
     names = ["verdict", "correction"]
     if verdict_of(line) == "always fine":
         names += ["column", "value"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod._storage.legacy.sheets import with_correction_as_data
-from pyod_ncmod.audit._checks.findings import Checked
+from pyod_ncmod.audit._checks.checked import Checked
+from pyod_ncmod.audit._checks.findings import Finding, SuspectCell, positions_of
 from pyod_ncmod.audit._gate.alerts import Alert
 from pyod_ncmod.audit._words import show
 
@@ -26,32 +26,33 @@ _OF_VALUES = "new categories", "renamed", "changed constant", "collapsed"
 
 @dataclass(frozen=True)
 class Verdicts:
+    """The lines of all sheets that say something, with those of one finding made one."""
+
     of_findings: list[Line | None]  # in the findings' order
     others: list[Line]  # of findings that this table does not have, and lines that were added
     places: list[Place]  # of the others
 
     @classmethod
-    def of(cls, checked: Checked, findings: pd.DataFrame, sheets: list[Sheet]) -> Verdicts:
-        """Where sheets disagree, the later one decides."""
-        follower, titles = Follower(checked, findings), set(map(title_of, checked.rows))
-        own: list[list[Line]] = [[] for _ in range(len(findings))]
-        others = defaultdict(list)
+    def of(cls, checked: Checked, findings: list[Finding], sheets: list[Sheet]) -> Verdicts:
+        """Add up the sheets. Where they disagree, the later one decides."""
+        titles = set(map(title_of, checked.rows))
+        labels = checked.rows.index[positions_of(findings)]
         locator = Places(checked)
+        own: list[list[Line]] = [[] for _ in findings]
+        others = defaultdict(list)
         places: dict[Any, Place] = {}
-        for lines in filter(None, (sheet.lines for sheet in sheets)):
-            for name in checked.rows.columns[checked.rows.columns.str.lower() == "correction"]:
-                lines = with_correction_as_data(lines, title_of(name))
+        for follower, lines in _with_followers(checked, findings, sheets):
             # Of two lines in one sheet, "fine" decides.
             lines = sorted(lines, key=lambda line: verdict_of(line) == "fine")
             # The columns of another table cannot be told from notes.
             has_notes = 2 * len(titles & set(lines[0])) >= len(titles)
             is_kept = [_says_something(line, titles if has_notes else line) for line in lines]
             found = follower.lines_in(lines) if any(is_kept) and own else [[] for _ in own]
-            found, lines = _without_copies(findings, found, lines)
+            found, lines = _without_copies(findings, labels, found, lines)
             for mine, numbers in zip(own, found, strict=True):
                 mine += [lines[number] for number in numbers if is_kept[number]]
             taken = {number for numbers in found for number in numbers}
-            is_of_this_table = _stand_at_their_rows(findings, found, lines)
+            is_of_this_table = _stand_at_their_rows(labels, found, lines)
             for number, line in enumerate(lines):
                 if is_kept[number] and number not in taken:
                     place = locator.of(line, is_of_this_table=is_of_this_table)
@@ -66,24 +67,22 @@ class Verdicts:
         of_findings = [added(lines) if lines else None for lines in own]
         return cls(of_findings, [*map(added, others.values())], [*places.values()])
 
-    @cached_property
-    def lines(self) -> list[Line]:
-        return [*filter(None, self.of_findings), *self.others]
+    def fine_findings(self, checked: Checked, findings: list[Finding]) -> Array:
+        """Mark the findings that are fine, by their own verdict or by their values.
 
-    def fine_findings(self, checked: Checked, findings: pd.DataFrame) -> Array:
-        """A finding that blames other cells beside a value that is always fine still stands."""
+        One that blames other cells beside a value that is always fine still stands.
+        """
         is_fine = [bool(x and verdict_of(x) in ("fine", "always fine")) for x in self.of_findings]
         if self._values:
-            for index, found in enumerate(findings.to_dict("records")):
-                row, about = checked.rows.iloc[found["position"]], found["about"]
-                allowed = [self._allows(name, row[name]) for name in about]
-                is_fine[index] |= all(allowed) if found["column"] else any(allowed)
+            for index, finding in enumerate(findings):
+                row = checked.rows.iloc[finding.position]
+                allowed = [self._allows(name, row[name]) for name in finding.about]
+                is_fine[index] |= all(allowed) if finding.cell else any(allowed)
         return np.array(is_fine, bool)
 
-    def fine_cells(self, cells: pd.DataFrame) -> Array:
-        if not self._values:
-            return np.zeros(len(cells), bool)
-        return np.array(list(map(self._allows, cells["column"], cells["value"])), bool)
+    def allow(self, cell: SuspectCell) -> bool:
+        """Whether the cell's value is always fine."""
+        return bool(self._values) and self._allows(cell.name, cell.written)
 
     def settle(self, alert: Alert) -> bool:
         """Whether every value that the alert is about is always fine."""
@@ -96,7 +95,9 @@ class Verdicts:
 
     @cached_property
     def _values(self) -> set[tuple[str, str]]:
-        always = (line for line in self.lines if verdict_of(line) == "always fine")
+        """The columns and values that are always fine."""
+        lines = [*filter(None, self.of_findings), *self.others]
+        always = (line for line in lines if verdict_of(line) == "always fine")
         return {(line["column"], loosely(line["value"])) for line in always}
 
 
@@ -105,15 +106,34 @@ def notes_in(line: Line, titles: Collection[str]) -> Line:
     return {t: cell for t, cell in line.items() if t not in OWN and t not in titles and cell != ""}
 
 
+def _with_followers(
+    checked: Checked, findings: list[Finding], sheets: list[Sheet]
+) -> Iterator[tuple[Follower, list[Line]]]:
+    """Yield the lines of each sheet that has any, with what matches them to the findings."""
+    follower = Follower(checked, findings)
+    for sheet in sheets:
+        if not sheet.lines:
+            continue
+        if sheet.is_current:
+            yield follower, sheet.lines
+        else:
+            from pyod_ncmod._storage.legacy.sheets import with_follower
+
+            yield with_follower(checked, findings, sheet.lines)
+
+
 def _without_copies(
-    findings: pd.DataFrame, found: list[list[int]], lines: list[Line]
+    findings: list[Finding], labels: pd.Index, found: list[list[int]], lines: list[Line]
 ) -> tuple[list[list[int]], list[Line]]:
-    """A copy of a finding's line that names another row or column is a line that was added."""
+    """Return each finding's lines, and all lines, with copies turned into added lines.
+
+    A copy has a finding's digest, but names another row or column.
+    """
     originals = set()
-    for label, column, numbers in zip(findings.index, findings["column"], found, strict=True):
+    for label, finding, numbers in zip(labels, findings, found, strict=True):
         cells = {n: (loosely(lines[n]["row"]), lines[n]["column"]) for n in numbers}
         named = [cell for cell in cells.values() if cell[0]]
-        blamed = (loosely(label), column or "")
+        blamed = (loosely(label), finding.column or "")
         original = blamed if blamed in named else next(iter(named), None)
         originals |= {n for n in numbers if cells[n] == original or not cells[n][0]}
     copies = {number for numbers in found for number in numbers} - originals
@@ -124,11 +144,12 @@ def _without_copies(
     )
 
 
-def _stand_at_their_rows(findings: pd.DataFrame, found: list[list[int]], lines: list[Line]) -> bool:
+def _stand_at_their_rows(labels: pd.Index, found: list[list[int]], lines: list[Line]) -> bool:
     """Whether a sheet has lines of these findings, and all of them with today's row numbers."""
     is_same = []
-    for label, numbers in zip(findings.index, found, strict=True):
-        if rows := {loosely(lines[number]["row"]) for number in numbers} - {""}:
+    for label, numbers in zip(labels, found, strict=True):
+        rows = {loosely(lines[number]["row"]) for number in numbers} - {""}
+        if rows:
             is_same.append(loosely(label) in rows)
     return bool(is_same) and all(is_same)
 
@@ -152,7 +173,7 @@ def _is_decided(line: Line) -> bool:
 
 
 def _add(earlier: Line, later: Line, titles: Collection[str]) -> Line:
-    """A verdict that is overruled becomes a note."""
+    """Return two lines as one, with the notes of both. An overruled verdict becomes a note."""
     line = earlier | later if _is_decided(later) else later | earlier
     notes = [notes_in(each, titles) for each in (earlier, later)]
     said = [

@@ -1,0 +1,108 @@
+"""The one place where findings and suspect cells are put into words."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding, SuspectCell
+from pyod_ncmod.audit._words import quoted, show
+
+# For the kinds that name several cells: what is said of them, and what stands between them.
+_OF_SEVERAL = {
+    "conflict": ("these cells conflict, and any of them may be wrong", ", "),
+    "record": ("the row does not fit its joined record", " against "),
+    "sides": ("the two sides do not match", " against "),
+}
+_MAX_OTHER_CELLS = 2
+_FEWEST_DIGITS = 3
+_MOST_DIGITS = 12
+
+
+def reason(finding: Finding) -> str:
+    """Say what is wrong with a row."""
+    if finding.cell:
+        clauses = [cell_reason(finding.cell)]
+        if finding.kind == "cell or record":
+            clauses.append("the joined record may be the wrong one")
+        others = [cell for cell in finding.row_cells if cell.name != finding.column]
+        clauses += [f"also {cell_reason(cell)}" for cell in others[:_MAX_OTHER_CELLS]]
+    else:
+        words, between = _OF_SEVERAL[finding.kind]
+        cells = between.join(f"{cell.name} {_shown(cell)}" for cell in finding.cells)
+        clauses = [f"{words}: {cells}"]
+    if finding.partner is not None:
+        clauses.append(f"the right side of row {show(finding.partner)} fits better")
+    return "; ".join(clauses)
+
+
+def cell_reason(cell: SuspectCell) -> str:
+    """Say what is wrong with a cell."""
+    text = f"{cell.name} is {_shown(cell)}"
+    if cell.kind != UNEXPECTED:
+        return f"{text}, {cell.evidence}"
+    if not cell.column.is_used:
+        return f"{text}; it was {show(cell.expected)} in every row of the first table"
+    if cell.is_stray:
+        text += f", which is not {cell.column.noun}"
+    usual = _usual(cell)
+    if usual:
+        return f"{text}; rows like this one have {usual}"
+    return text if cell.is_stray else f"{text}, which is rare in rows like this one"
+
+
+def pattern(finding: Finding) -> Hashable:
+    """Return what a finding has in common with those of the same mistake in other rows."""
+    cell = finding.cell
+    if cell is None:
+        return frozenset((c.name, c.column.holds_words and _shown(c)) for c in finding.cells)
+    if cell.kind != UNEXPECTED:
+        # Evidence that sets a cell against its group differs from group to group.
+        is_of_group = cell.evidence.startswith("but ")
+        return "checked", cell.name, _shown(cell), None if is_of_group else cell.evidence
+    if cell.column.holds_words:
+        return "word", cell.name, _shown(cell), str(cell.expected)
+    if cell.is_stray:
+        return "stray", cell.name, _shown(cell)
+    expected = cell.estimates[0]
+    if cell.column.type == "number" and cell.value * expected > 0:
+        return "power of ten", cell.name, f"{np.log10(cell.value / expected):.0f}"
+    return "above" if cell.value > expected else "below", cell.name
+
+
+def _shown(cell: SuspectCell) -> str:
+    """Write a cell, in quotes if it is words or could not be read."""
+    if cell.kind == "blank":
+        return "blank"
+    if cell.kind != UNEXPECTED:
+        is_text = cell.column.is_spelled or cell.probability == 1
+        return quoted(cell.written) if is_text else show(cell.written)
+    is_text = cell.column.holds_words or (cell.is_stray and cell.column.is_used)
+    return quoted(cell.written) if is_text else show(cell.written).strip()
+
+
+def _usual(cell: SuspectCell) -> str | None:
+    """Write the expected range, or the one value, unless that says nothing against the cell."""
+    column = cell.column
+    if column.holds_words:
+        is_other = show(cell.expected).lower() not in ("", show(cell.written).lower())
+        return quoted(cell.expected) if is_other and column.type != "text" else None
+    if cell.is_in_range or not np.isfinite(cell.estimates[0]):
+        return None
+    has_range = np.isfinite(cell.estimates).all()
+    ends = cell.estimates[1:] if has_range else cell.estimates[:1]
+    if column.type == "number" and column.is_plain:
+        ends = _with_few_digits(ends, cell.value)
+    ends = column.round(ends)
+    return None if cell.value in ends else " to ".join(dict.fromkeys(column.write(ends)))
+
+
+def _with_few_digits(ends: Array, value: float) -> Array:
+    """Round the ends of a range as far as they still differ from each other, and from a value."""
+    numbers = {*ends.tolist(), value}
+    for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
+        if len({show(number, digits) for number in numbers}) == len(numbers):
+            break
+    return np.array([float(show(end, digits)) for end in ends.tolist()])
