@@ -29,8 +29,8 @@ from ._checks.detectors import Detectors, FittedDetector, ScoredJoin, Scores
 from ._checks.duplicates import Duplicates, find_duplicates
 from ._checks.joined_rows import by_joined_row, detector_input, joined_rows
 from ._gate.alerts import Alert
-from ._gate.changes import Profile
 from ._gate.conforming import Conformed, conform, few_rows
+from ._gate.profiles import Profile
 from ._gate.tallies import Tally, as_usual, tally, weigh
 from ._made_up import made_up_table
 from ._read.grid import Format

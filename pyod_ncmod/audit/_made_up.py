@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyod_ncmod._views.reading.made_up import N_ROWS
 
-from ._gate.changes import Profile
+from ._gate.profiles import Profile
 
 
 def made_up_table(profiles: Mapping[str, Profile], keys: Iterable[str]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from pyod_ncmod._tables.unused import Ignored
 from ._checks.cell_checks import shapes_of
 from ._checks.cells.check import Coded
 from ._checks.detectors import FittedDetector
-from ._gate.changes import Profile
+from ._gate.profiles import Profile
 
 _REASON = "left out at the first check"
 

@@ -10,7 +10,7 @@ from pyod_ncmod._tables.numbers import Number
 from pyod_ncmod._tables.words import Category
 from pyod_ncmod.audit import check_join, check_labels, check_table, load
 from pyod_ncmod.audit._checks.findings import SuspectCell
-from pyod_ncmod.audit._gate.changes import Profile
+from pyod_ncmod.audit._gate.profiles import Profile
 from pyod_ncmod.audit._read.keys import match
 from pyod_ncmod.audit._review.wording import cell_reason
 from pyod_ncmod.datasets import make_shop

@@ -34,7 +34,13 @@ def from_3(checker: dict[str, Any]) -> dict[str, Any]:
     if checker["forms"]:
         return checker
     # It was made in format 2, which did not keep the forms of its files.
-    return checker | {"__record__": "former checker"}
+    checker["__record__"] = "former checker"
+    for key in "profiles", "joined_profiles":
+        checker[key] = {
+            name: profile | {"__record__": "former profile"}
+            for name, profile in checker[key].items()
+        }
+    return checker
 
 
 def _with_digested_keys(join: dict[str, Any]) -> dict[str, Any]:

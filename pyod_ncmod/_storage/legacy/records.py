@@ -4,4 +4,5 @@ from . import checkers as checkers
 from . import columns as columns
 from . import ensembles as ensembles
 from . import layouts as layouts
+from . import profiles as profiles
 from .scores import model as model

@@ -8,6 +8,7 @@ from typing import Any
 
 from pyod_ncmod.audit._words import count, examples
 
+_MAX_COLUMNS = 99  # that a sentence names
 _SENTENCES = {
     "reading": "{detail}",
     "few rows": "{table} has only {rows}, where {detail}.",
@@ -36,6 +37,8 @@ _SENTENCES = {
 
 @dataclass(frozen=True)
 class Alert:
+    """Something that is wrong or new in a table as a whole. ``str`` says it."""
+
     kind: str  # a key of ``_SENTENCES``
     table: str
     columns: Sequence[str] = ()
@@ -54,11 +57,11 @@ class Alert:
         return _SENTENCES[self.kind].format(
             table=self.table,
             column=", ".join(self.columns),
-            columns=examples(self.columns, 99),
+            columns=examples(self.columns, _MAX_COLUMNS),
             rows=count(self.n_rows or 0, "row"),
             share=self.share,
             before=self.share_before,
             values=examples(self.values),
             detail=self.detail,
-            join=f" ({self.detail})" * bool(self.detail),
+            join=f" ({self.detail})" if self.detail else "",
         )

@@ -21,13 +21,16 @@ from pyod_ncmod.audit._read.parsed import Parsed
 from pyod_ncmod.audit._words import examples, quoted, show
 
 from .alerts import Alert
-from .changes import Profile, has_multiplied, missing_rows, names_the_delivery
-from .passing_time import counts_time, date_shifts
+from .counts import has_multiplied, is_a_fraction
+from .passing_time import counts_time, date_shifts, names_the_delivery, usual_rows
+from .profiles import Profile
 
 _FEW_DEPARTURES = 0.05  # from a constant; more are a change, and no slips
 
 
 class Conformed(NamedTuple):
+    """A later table that has been read as the first was, and what changed in it."""
+
     table: Parsed
     alerts: list[Alert]
     unchecked: list[str]  # columns that were blanked, since they would make every row a finding
@@ -35,19 +38,22 @@ class Conformed(NamedTuple):
 
 
 def profile(table: Parsed) -> dict[str, Profile]:
+    """Describe each column of a first table."""
     dates = list(_dates(table).values())
     return {name: _profile(table, name, dates) for name in table.columns}
 
 
 def _profile(table: Parsed, name: str, dates: list[Array]) -> Profile:
-    column, cells = table.columns[name], table.written[name]
+    column = table.columns[name]
+    cells = table.written[name]
     if column.type == "constant":
         is_blank = table.is_blank(name)
         texts = [show(cell).strip() for cell in cells[~is_blank].iloc[:1]]
         return Profile(column, len(cells), int(is_blank.sum()), np.empty(0), 0, texts=texts)
     if not column.is_used:
         return Profile(column, len(cells), 0, np.empty(0), 0)
-    known = Profile.of(column, values := table.values[name].to_numpy(float), dates)
+    values = table.values[name].to_numpy(float)
+    known = Profile.of(column, values, dates)
     if column.type != "category":
         return known
     rows = np.unique(values, return_index=True)[1][: len(known.values)]
@@ -60,15 +66,21 @@ def conform(
     ignored: Collection[str],
     hidden: Collection[str] | None = None,
 ) -> Conformed:
-    """``hidden`` has the columns to keep from the detectors, where that is already decided."""
+    """Read a later table by the profiles of the first, and compare the two.
+
+    ``hidden`` has the columns to keep from the detectors, where that is already decided.
+    """
     if not set(profiles) & set(table.cells):
         raise ValueError(
             f"{table.name} has none of the columns that the model knows: {examples(profiles, 8)}."
         )
-    alerts, notes = list[Alert](), list[str]()
-    if gained := [name for name in table.cells if name not in [*profiles, *ignored]]:
+    alerts: list[Alert] = []
+    notes: list[str] = []
+    gained = [name for name in table.cells if name not in [*profiles, *ignored]]
+    lost = [name for name in profiles if name not in [*table.cells, *ignored]]
+    if gained:
         alerts.append(Alert("new columns", table.name, gained))
-    if lost := [name for name in profiles if name not in [*table.cells, *ignored]]:
+    if lost:
         held_nothing = all(0 < profiles[n].n_rows == profiles[n].n_blank for n in lost)
         alerts.append(Alert("lost columns", table.name, lost, is_fatal=not held_nothing))
     unchecked = [name for name in lost if profiles[name].column.is_used]
@@ -84,7 +96,8 @@ def conform(
         alerts += [*later.blanks(later.values), *later.categories()]
         if later.name in counters:
             continue
-        if change := later.change():
+        change = later.change()
+        if change:
             alerts.append(change)
             unchecked.append(later.name)
         else:
@@ -104,9 +117,10 @@ def conform(
 def few_rows(
     title: str, table: Parsed, profiles: Mapping[str, Profile], least: int | None
 ) -> list[Alert]:
-    """``least`` is the user's bound, which takes the place of the first table's size."""
+    """Return an alert if a table has too few rows: under ``least``, or else for the first table."""
     n_rows = len(table.written)
-    if least is None and (usual := missing_rows(profiles, _dates(table), n_rows)):
+    usual = usual_rows(profiles, _dates(table))
+    if least is None and is_a_fraction(n_rows, usual):
         detail = f"the first table foretells about {usual:,}"
     elif n_rows < (least or 0):
         detail = f"at least {least:,} are asked for"
@@ -138,44 +152,61 @@ class _Later(NamedTuple):
             yield replace(alert, share_before=known.n_blank / known.n_rows, values=())
 
     def categories(self) -> Iterator[Alert]:
-        is_renamed, former = self.known.renaming(self.values)
+        """Yield an alert on categories that were renamed, or else on new ones."""
+        is_renamed, old_names = self.known.renaming(self.values)
+        is_new = self.known.new_categories(self.values)
         if is_renamed.any():
-            yield self._alert("renamed", is_renamed, True, examples(former) or "the known ones")
-        elif (is_new := self.known.new_categories(self.values)).any():
+            yield self._alert("renamed", is_renamed, True, examples(old_names) or "the known ones")
+        elif is_new.any():
             yield self._alert("new categories", is_new, False)
 
     def collapse(self) -> Iterator[Alert]:
-        if (is_same := self.known.collapse(self.values)).any():
+        is_same = self.known.collapse(self.values)
+        if is_same.any():
             yield self._alert("collapsed", is_same, True)
 
     def change(self) -> Alert | None:
         """Say what keeps the column from being checked, if anything does."""
-        first, later = self.known.column, self.table.columns[self.name]
-        if (is_stray := np.isinf(self.values)).mean() > 0.5:
-            return self._alert("changed type", is_stray, True, first.type)
-        units = [column for column in (first, later) if isinstance(column, Number) and column.unit]
+        is_stray = np.isinf(self.values)
+        if is_stray.mean() > 0.5:
+            return self._alert("changed type", is_stray, True, self.known.column.type)
+        detail = self._change_of_unit()
+        if detail:
+            return Alert("changed unit", self.title, [self.name], detail=detail, is_fatal=True)
+        return None
+
+    def _change_of_unit(self) -> str | None:
+        """Say how the unit has changed, as the cells spell it or as their values show."""
+        both = self.known.column, self.table.columns[self.name]
+        units = [column for column in both if isinstance(column, Number) and column.unit]
         if len({column.unit for column in units}) > 1:
-            detail = f'is in "{units[1].written_unit}", but was in "{units[0].written_unit}"'
-        elif unit := self.known.unit_change(self.values, list(_dates(self.table).values())):
-            detail = f"may be in other units: its values are {show(unit[0], 3)} times as large"
-            detail += f", plus {show(unit[1], 3)}" if unit[1] else ""
-        else:
+            return f'is in "{units[1].written_unit}", but was in "{units[0].written_unit}"'
+        change = self.known.unit_change(self.values, list(_dates(self.table).values()))
+        if not change:
             return None
-        return Alert("changed unit", self.title, [self.name], detail=detail, is_fatal=True)
+        factor, offset = change
+        detail = f"may be in other units: its values are {show(factor, 3)} times as large"
+        return f"{detail}, plus {show(offset, 3)}" if offset else detail
 
     def watch_constant(self, notes: list[str]) -> Iterator[Alert]:
-        """A few numbers that depart from it are marked in the table, and more cells an alert."""
+        """Yield the alerts on a column that had one value, or add a note if it is a stamp.
+
+        A few numbers that depart from it are no alert, and are marked in the table instead.
+        """
         name, known, table, _ = self
-        column, cells, is_blank = table.columns[name], table.written[name], table.is_blank(name)
-        if known.n_rows:  # format 2 did not count the rows of a constant
-            yield from self.blanks(np.where(is_blank, np.nan, 0))
+        column = table.columns[name]
+        cells = table.written[name]
+        is_blank = table.is_blank(name)
+        yield from self.blanks(np.where(is_blank, np.nan, 0))
+        is_stamp = False
         if column.constant is not None:
-            values = column.parse(column.prepare(cells, table.spellings[name]))
             before: Any = column.constant
+            values = column.parse(column.prepare(cells, table.spellings[name]))
             departs = ~np.isnan(values) & (values != before)
             is_stamp = counts_time(name, replace(known, values=np.array([before])), values)
         elif known.texts:
-            before, is_stamp, (codes, found) = known.texts[0], False, distinct(cells)
+            before = known.texts[0]
+            codes, found = distinct(cells)
             differs = np.array([*(as_code(cell) != as_code(before) for cell in found), False])
             departs = differs[codes] & ~is_blank
         else:
@@ -195,10 +226,19 @@ class _Later(NamedTuple):
             yield replace(alert, is_fatal=bool(is_sure and is_replaced))
 
     def _alert(self, kind: str, rows: Array, is_fatal: bool, detail: str = "") -> Alert:
+        """Return an alert on the cells that ``rows`` marks, with the commonest first."""
         counts = self.table.written[self.name][rows].astype(object).value_counts()
         values: list[Any] = counts.index.tolist()
-        n_rows, share = int(rows.sum()), float(rows.mean())
-        return Alert(kind, self.title, [self.name], n_rows, share, None, values, detail, is_fatal)
+        return Alert(
+            kind,
+            self.title,
+            [self.name],
+            n_rows=int(rows.sum()),
+            share=float(rows.mean()),
+            values=values,
+            detail=detail,
+            is_fatal=is_fatal,
+        )
 
 
 def _dates(table: Parsed) -> dict[str, Array]:
@@ -213,18 +253,17 @@ def _as_known(table: Parsed, profiles: Mapping[str, Profile]) -> Parsed:
     shifts = date_shifts(profiles, dates)
     changed = {name: values[name] - seconds for name, seconds in shifts.items()}
     for name, known in profiles.items():
-        if (
-            isinstance(known.column, Category)
-            and (is_new := known.shared_novelties(values[name])).any()
-        ):
-            changed[name] = np.where(is_new, np.nan, values[name])
+        if isinstance(known.column, Category):
+            changed[name] = np.where(known.shared_novelties(values[name]), np.nan, values[name])
     return replace(table, adjusted=table.adjusted.with_values(changed), shifts=shifts)
 
 
 def _parse(table: Written, first: dict[str, Column], ignored: Collection[str]) -> Parsed:
+    """Parse the first table's columns, in their new spelling if they plainly have one."""
     table = replace(table, cells=table.cells.reindex(columns=list(first)))
     spelling = replace(table.spelling, peers=tuple(first.values()))
-    columns, complaints = dict(first), Complaints()
+    columns = dict(first)
+    complaints = Complaints()
     for name, cells in table.cells.items():
         if name not in ignored:
             with complaints.about(table.name, name):

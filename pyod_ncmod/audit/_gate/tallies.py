@@ -16,7 +16,7 @@ from pyod_ncmod.audit._read.inputs import Inputs
 from pyod_ncmod.audit._read.parsed import Parsed
 
 from .alerts import Alert
-from .changes import has_multiplied, is_sent_repeatedly, repeats_by_chance
+from .counts import has_multiplied, is_sent_repeatedly, repeats_by_chance
 
 _OF_KEYS = {
     "unmatched": "unmatched keys",
@@ -31,6 +31,8 @@ _LAGGING = 0.1  # of the rows may lack a record, since the joined table is often
 
 
 class Tally(NamedTuple):
+    """How many rows of a table have one kind of faulty key, or of repeat."""
+
     name: str  # by which the first table's is stored
     alert: Alert  # of no rows, if there is nothing to say
     n_found: int  # with the rows that repeat by chance, which no alert lists
@@ -39,79 +41,88 @@ class Tally(NamedTuple):
 
 
 def tally(given: Inputs, table: Parsed, duplicates: Duplicates) -> list[Tally]:
+    """Count the faulty keys of each join, and the table's repeated rows and ids."""
     return [*_of_keys(given), *_of_rows(given, table, duplicates)]
 
 
 def as_usual(tallies: list[Tally]) -> dict[str, list[int]]:
+    """Return the first table's tallies in the form in which they are stored."""
     return {each.name: [each.n_found, each.n_rows, each.is_resent] for each in tallies}
 
 
 def weigh(tallies: list[Tally], usual: Mapping[str, list[int]] | None) -> Iterator[Alert]:
-    """``usual`` is None for a first table, and empty for a check of format 2."""
-    for name, alert, _, n_rows, is_resent in tallies:
-        if not (n_listed := alert.n_rows):
+    """Yield an alert for each tally that has rows, with whether it fails the gate.
+
+    ``usual`` has the first table's tallies, and is None for that table itself.
+    """
+    for each in tallies:
+        n_listed = each.alert.n_rows
+        if not n_listed:
             continue
-        alert = replace(alert, share=(share := n_listed / n_rows))
+        alert = replace(each.alert, share=n_listed / each.n_rows)
         if alert.kind == "respelled keys":
             yield alert
-        elif not usual or name not in usual:
-            is_fatal = usual is not None and 2 * n_listed >= n_rows
-            yield replace(alert, is_fatal=is_fatal, is_limited=alert.kind in _NEVER_RIGHT)
+        elif usual and each.name in usual:
+            yield _against_usual(each._replace(alert=alert), n_listed, usual[each.name])
         else:
-            before, n_before, was_resent = usual[name]
-            alert = replace(alert, share_before=before / n_before)
-            if alert.kind in _REPEATS:
-                before = repeats_by_chance(before, n_before, n_rows)
-            is_fatal = (
-                (is_resent and not was_resent)
-                or has_multiplied(n_listed, n_rows, before, n_before)
-                # A share that was over half cannot double, but the rest can dwindle.
-                or (
-                    alert.kind not in _REPEATS
-                    and has_multiplied(n_before - before, n_before, n_rows - n_listed, n_rows)
-                )
-            )
-            if alert.kind == "unmatched keys" and share <= _LAGGING:
-                yield alert
-            else:
-                # Two orders can be the same but for their ids, so a few of those prove nothing.
-                is_new = not before and alert.kind != "duplicated but for ids"
-                yield replace(alert, is_fatal=is_fatal, is_limited=is_new)
+            is_fatal = usual is not None and 2 * n_listed >= each.n_rows
+            yield replace(alert, is_fatal=is_fatal, is_limited=alert.kind in _NEVER_RIGHT)
+
+
+def _against_usual(tally: Tally, n_listed: int, usual: list[int]) -> Alert:
+    """Return a tally's alert, which fails the gate if the first table had far less of it."""
+    before, n_before, was_resent = usual
+    n_rows = tally.n_rows
+    alert = replace(tally.alert, share_before=before / n_before)
+    if alert.kind == "unmatched keys" and n_listed / n_rows <= _LAGGING:
+        return alert
+    has_dwindled = False
+    if alert.kind in _REPEATS:
+        before = repeats_by_chance(before, n_before, n_rows)
+    else:  # a share that was over half cannot double, but the rest can dwindle
+        has_dwindled = has_multiplied(n_before - before, n_before, n_rows - n_listed, n_rows)
+    is_resent = tally.is_resent and not was_resent
+    is_fatal = is_resent or has_multiplied(n_listed, n_rows, before, n_before) or has_dwindled
+    # Two orders can be the same but for their ids, so a few of those prove nothing.
+    is_new = not before and alert.kind != "duplicated but for ids"
+    return replace(alert, is_fatal=is_fatal, is_limited=is_new)
 
 
 def _of_keys(given: Inputs) -> Iterator[Tally]:
     for number, matched in enumerate(given.matches, 1):
-        columns, joined = matched.columns, given.tables[number]
-        which = f"{', '.join(columns)} in {joined.name}" * (len(given.matches) > 1)
+        joined = given.tables[number]
+        which = ""
+        if len(given.matches) > 1:
+            which = f"{', '.join(matched.columns)} in {joined.name}"
         for problem, kind in _OF_KEYS.items():
             lines = matched.problems[matched.problems["problem"] == problem]
-            table, n_found = given.tables[number * ("joined" in kind)], int(lines["count"].sum())
+            table = joined if "joined" in kind else given.tables[0]
+            n_found = int(lines["count"].sum())
             keys = [] if kind.startswith("blank") else lines["key"].tolist()
-            alert = Alert(kind, table.name, columns, n_found, values=keys, detail=which)
+            alert = Alert(kind, table.name, matched.columns, n_found, values=keys, detail=which)
             yield Tally(f"{kind} {number}", alert, n_found, len(table.cells))
 
 
 def _of_rows(given: Inputs, table: Parsed, duplicates: Duplicates) -> Iterator[Tally]:
-    title, labels, lines = given.tables[0].name, table.written.index, duplicates.lines
+    labels = table.written.index
+    lines = duplicates.lines
 
     def of(kind: str, columns: list[str], rows: pd.Index, n_found: int | None = None) -> Tally:
-        alert = Alert(kind, title, columns, len(rows), values=rows.tolist())
+        alert = Alert(kind, given.tables[0].name, columns, len(rows), values=rows.tolist())
         n_found = len(rows) if n_found is None else n_found
         return Tally(" ".join([kind, *columns]), alert, n_found, len(labels))
 
     ids = [name for name, column in table.columns.items() if column.type == "id"]
     codes = {name: distinct(cells)[0] for name, cells in table.written.items()}
-    rest = _groups([*given.key_codes, *(codes[name] for name in codes if name not in ids)])
-    whole = _groups([rest, *(codes[name] for name in ids)])
+    without_ids = _groups([*given.key_codes, *(codes[name] for name in codes if name not in ids)])
+    whole = _groups([without_ids, *(codes[name] for name in ids)])
     repeats = labels[pd.Series(whole).duplicated().to_numpy()]
-    listed = lines.index[lines["problem"] == "row"]
     # Among rows that repeat by chance, a second copy of them all shows only in the counts.
     is_resent = is_sent_repeatedly(np.bincount(whole))
-    yield of("duplicated rows", [], repeats if is_resent else listed, len(repeats))._replace(
-        is_resent=is_resent
-    )
+    listed = repeats if is_resent else lines.index[lines["problem"] == "row"]
+    yield of("duplicated rows", [], listed, len(repeats))._replace(is_resent=is_resent)
     listed = lines.index[lines["problem"] == "row but for its id"]
-    yield of("duplicated but for ids", [], listed, int(whole.max() - rest.max()))
+    yield of("duplicated but for ids", [], listed, int(whole.max() - without_ids.max()))
     for name in ids:
         if name not in table.hidden:
             yield of("duplicated ids", [name], lines.index[lines["column"] == name])
