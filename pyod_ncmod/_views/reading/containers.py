@@ -20,6 +20,8 @@ from pyod_ncmod._math.arrays import Array, Matrix, cells, dense, map_cells
 from pyod_ncmod._tables.numbers import LARGEST_EXACT
 from pyod_ncmod._tables.table import Table
 
+HEAD_ROWS = 64  # that a first look at a matrix takes
+
 _NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
 
 
@@ -89,7 +91,7 @@ def to_pandas(data: Any, where: str) -> Any:
 
 
 def _from_arrow(data: Any) -> Any:
-    """Beside a null, pandas would turn long keys into floats, and so merge them."""
+    """Convert Arrow data, with long keys kept exact. Beside a null, pandas would make floats."""
     arrow = sys.modules["pyarrow"]
     exact = {arrow.int64(): pd.Int64Dtype(), arrow.uint64(): pd.UInt64Dtype()}
     data = arrow.table(data) if hasattr(data, "schema") else data
@@ -111,7 +113,7 @@ def _in_microseconds(data: Any, arrow: Any) -> Any:
 
 
 def _to_series(column: Any) -> pd.Series:
-    """The frames' own ``to_pandas`` would need pyarrow."""
+    """Convert a column of narwhals. The frames' own ``to_pandas`` would need pyarrow."""
     dtype = column.dtype
     if dtype == nw.Datetime and dtype.time_zone:
         instants = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
@@ -125,6 +127,7 @@ def _to_series(column: Any) -> pd.Series:
 
 
 def column_labels(data: Any) -> list[Any] | None:
+    """Return the labels of a frame's columns, or ``None`` for data without any."""
     if isinstance(data, Table):
         return column_labels(data.written)
     if is_frame(data):
@@ -163,11 +166,8 @@ def as_table(data: Any, where: str, *, is_view: bool) -> Any:
         with contextlib.suppress(ValueError):  # as_matrix explains ragged rows
             array = np.asarray(data)
             data = np.array(data, object) if array.dtype.kind == "U" else array
-    if (
-        isinstance(data, np.ndarray)
-        and data.dtype.kind in "OUTmM"
-        and 2 - is_view <= data.ndim <= 2
-    ):
+    dimensions = (1, 2) if is_view else (2,)
+    if isinstance(data, np.ndarray) and data.dtype.kind in "OUTmM" and data.ndim in dimensions:
         if data.dtype != object or all(map(pd.api.types.is_scalar, data.flat)):
             data = pd.DataFrame(data).infer_objects()
     elif isinstance(data, pd.Series) and is_view:
@@ -176,16 +176,17 @@ def as_table(data: Any, where: str, *, is_view: bool) -> Any:
         return data
     if is_frame(data) and np.isinf(data.to_numpy(np.float64, na_value=np.nan)).any():
         return data  # in a table, that is a cell like any other that is no number
-    if _has_huge_integers(data) and 2 - is_view <= data.ndim <= 2:
+    if _has_huge_integers(data) and data.ndim in dimensions:
         return pd.DataFrame(data)
     return as_matrix(data, where, is_view=is_view)
 
 
 def _has_huge_integers(data: Any) -> bool:
+    """Whether the first rows hold integers that a float would round."""
     if is_frame(data):
-        head = data.iloc[:64].select_dtypes("integer").to_numpy(np.float64, na_value=0)
+        head = data.iloc[:HEAD_ROWS].select_dtypes("integer").to_numpy(np.float64, na_value=0)
     elif isinstance(data, np.ndarray) and data.ndim and data.dtype.kind in "iu":
-        head = np.ma.filled(data[:64], 0)
+        head = np.ma.filled(data[:HEAD_ROWS], 0)
     else:
         return False
     return bool((np.abs(head) > LARGEST_EXACT).any())
@@ -195,7 +196,8 @@ def as_matrix(data: Any, where: str, *, is_view: bool) -> Matrix:
     """Return a numeric 2-D array or CSR array. A view may also be 1-D or image-shaped."""
     if is_frame(data):
         others = data.loc[:, [dtype.kind not in "biuf" for dtype in data.dtypes]]
-        if wrong := [name for name, cells in others.items() if infer_dtype(cells) not in _NUMBERS]:
+        wrong = [name for name, cells in others.items() if infer_dtype(cells) not in _NUMBERS]
+        if wrong:
             raise TypeError(
                 f"{where}: the columns {wrong} must hold numbers here. Encode text and dates, or "
                 "fit a new NCMOD, which reads them."
@@ -258,4 +260,5 @@ def as_floats(block: Matrix, where: str, rows: Array) -> Matrix:
 
 
 def count_by_row(block: Matrix, test: Callable[[Array], Array]) -> Array:
+    """Count the cells of each row that pass a test. A sparse block's zeros are not tested."""
     return dense(map_cells(block, test).sum(axis=1))

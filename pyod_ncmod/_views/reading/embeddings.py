@@ -60,6 +60,8 @@ class Embedded:
 @stored("embedding", "encoder width is_text probes fingerprint tolerance")
 @dataclass(frozen=True)
 class Embedding:
+    """How one view becomes vectors."""
+
     encoder: Any  # the name or folder of a model, an object, or None if the view is precomputed
     width: int
     is_text: bool = False
@@ -77,9 +79,9 @@ class Embedding:
     def fit(
         cls, encoder: Any, data: Any, title: str, options: EncoderOptions
     ) -> tuple[Embedding, Any]:
-        """Return the view too, encoded."""
+        """Return the embedding of a view, and the view encoded."""
         data = as_frame(data)
-        if isinstance(encoder, str) and encoder == PRECOMPUTED:
+        if is_precomputed(encoder):
             matrix = as_matrix(data, title, is_view=True) if is_frame(data) else data
             return cls(None, matrix.shape[1]), matrix
         items = _Items.of(data)
@@ -106,10 +108,12 @@ class Embedding:
         return [self.encoder] if isinstance(self.encoder, str) else []
 
     def apply(self, data: Any, title: str, options: EncoderOptions) -> Any:
+        """Encode a later view, once sure that a named model has not changed."""
         if self.encoder is None:
             return as_matrix(data, title, is_view=True) if is_frame(data) else data
         if self.to_fetch:
-            now, then = self._probe(options), np.asarray(self.fingerprint)
+            now = self._probe(options)
+            then = np.asarray(self.fingerprint)
             limit = self.tolerance * np.linalg.norm(then)
             if now.shape != then.shape or not np.linalg.norm(now - then) <= limit:
                 raise ValueError(
@@ -119,12 +123,14 @@ class Embedding:
         return self._encode(_Items.of(data, is_text=self.is_text), title, options)
 
     def _probe(self, options: EncoderOptions) -> Array:
+        """Return what the named model makes of the probes."""
         return open_model(self.encoder, options.device).encode(list(self.probes))
 
     def _encode(self, items: _Items, title: str, options: EncoderOptions) -> Embedded:
         model: Any = self.encoder
         model = open_model(model, options.device) if isinstance(model, str) else model
-        encode, pieces = getattr(model, "encode", None) or model.transform, []
+        encode = getattr(model, "encode", None) or model.transform
+        pieces = []
         with tqdm(
             None, f"Encoding {title}", len(items), leave=False, disable=not options.verbose
         ) as bar:
@@ -171,7 +177,7 @@ class _Items:
         return len(self.values) if isinstance(self.values, list) else self.values.shape[0]
 
     def batch(self, rows: slice) -> Any:
-        """Images that came as one array go on as one."""
+        """Return some items. Images that came as one array go on as one."""
         batch = self.values.iloc[rows] if is_frame(self.values) else self.values[rows]
         if isinstance(batch, list) and all(isinstance(item, np.ndarray) for item in batch):
             return np.stack(batch) if len({item.shape for item in batch}) == 1 else batch
@@ -196,15 +202,21 @@ def _is_unfitted(encoder: Any) -> bool:
 
 
 def _as_vectors(output: Any, n_items: int, title: str) -> Array:
+    """Return an encoder's output as a dense matrix, once sure that it is a vector an item."""
     matrix: Matrix = as_matrix(output, f"What the encoder of {title} returned", is_view=True)
     if matrix.shape[0] != n_items or matrix.shape[1] > _MAX_WIDTH:
         raise ValueError(
             f"The encoder of {title} returned the shape {matrix.shape} for {n_items} items. It "
             f"must give each item one vector, of at most {_MAX_WIDTH:,} numbers."
         )
-    if not np.isfinite(vectors := dense(matrix)).all():
+    vectors = dense(matrix)
+    if not np.isfinite(vectors).all():
         raise ValueError(f"The encoder of {title} returned NaN or infinity.")
     return vectors
+
+
+def is_precomputed(encoder: Any) -> bool:
+    return isinstance(encoder, str) and encoder == PRECOMPUTED
 
 
 def check_encoders(encoders: Any) -> None:

@@ -44,7 +44,8 @@ def declared_types(layout: Layout) -> dict[int, str] | None:
 
 
 def _table(views: Views, layout: Layout, view: int, block: Array) -> Any:
-    types = layout.types[view] if layout.types else []
+    """Return one view as a ``Table``, or as it is if it has only unnamed, plain numbers."""
+    types = layout.types_of(view)
     if not types:
         return block
     is_plain = all(column.is_numeric for column in types) and not np.isinf(block).any()

@@ -19,7 +19,7 @@ from .embeddings import Embedding
 @stored("layout", "n_features columns keys labels automatic types feature_names embeddings")
 @dataclass(frozen=True)
 class Layout:
-    """Later input is checked against it, and read in the same way."""
+    """The views and columns of the input of ``fit``. Later input is read in the same way."""
 
     n_features: int
     columns: list[Array]  # where each view lies in the one-matrix form
@@ -47,6 +47,10 @@ class Layout:
     def widths(self) -> list[int]:
         return [len(columns) for columns in self.columns]
 
+    def types_of(self, view: int) -> list[Column]:
+        """Return a view's typed columns. A vector has none."""
+        return self.types[view] if self.types else []
+
     def encoded_width(self, view: int) -> int:
         return self.embeddings[view].width if view in self.embeddings else self.widths[view]
 
@@ -63,7 +67,7 @@ class Layout:
         return self.labels[view] or self.columns[view].tolist()
 
     def column_keys(self) -> list[list[Any]]:
-        """The same for all views, but with the view added to a name that two columns share."""
+        """Return ``column_names`` for all views, with the view added to a name that two share."""
         names = [self.column_names(view) for view in range(len(self.columns))]
         distinct = {
             (name, position)
@@ -77,9 +81,10 @@ class Layout:
         ]
 
     def column_types(self) -> dict[Any, str]:
+        """Return the type of each column, by its key."""
         result: dict[Any, str] = {}
         for view, keys in enumerate(self.column_keys()):
-            types = [column.type for column in self.types[view]] if self.types else []
+            types = [column.type for column in self.types_of(view)]
             embedding = self.embeddings.get(view)
             plain = "text" if embedding and embedding.is_text else "number"
             result.update(zip(keys, types or [plain] * len(keys), strict=True))
@@ -90,7 +95,8 @@ def find_label(label: Any, layout: Layout) -> tuple[int, int | None]:
     """Return the label's view, and its column there unless it is the whole view."""
     keys = layout.keys or list(range(len(layout.widths)))
     if label in keys and (layout.keys or not layout.automatic):
-        view, column = keys.index(label), None
+        view = keys.index(label)
+        column = None
     else:
         places = [
             (view, names.index(label))

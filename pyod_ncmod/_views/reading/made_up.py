@@ -19,7 +19,7 @@ N_ROWS = 32  # enough to reach every fold of a model
 
 @dataclass(frozen=True)
 class _StandIn:
-    """It takes the place of an encoder, so that nothing is fetched."""
+    """What takes the place of an encoder, so that nothing is fetched."""
 
     width: int
 
@@ -28,6 +28,7 @@ class _StandIn:
 
 
 def without_encoders(layout: Layout) -> Layout:
+    """Return a layout whose embeddings are random vectors."""
     embeddings = {
         view: replace(embedding, encoder=_StandIn(embedding.width), fingerprint=None)
         for view, embedding in layout.embeddings.items()

@@ -73,6 +73,7 @@ class View:
 
     @property
     def has_keys(self) -> bool:
+        """Whether its index is named, and has no label twice in a partition."""
         return bool(self._surveys) and all(survey.has_keys for survey in self._surveys)
 
     @property
@@ -86,10 +87,11 @@ class View:
 
     @property
     def keeps_its_order(self) -> bool:
-        """A shuffle through the disk leaves the rows in the order in which its tasks ended."""
+        """Whether its rows come in one order. A shuffle on disk leaves them as its tasks ended."""
         return not any("diskshuffle" in name for name in self.shuffles)
 
     def cut(self, rows: Array | range) -> Any:
+        """Return these rows, which must be rising, as one delayed object."""
         edges = self.edges
         pieces = []
         first = np.searchsorted(edges, rows[0], "right") - 1
@@ -129,9 +131,11 @@ class Partitioned:
             )
 
     def partitions(self) -> list[range]:
+        """Return the rows of each partition of the first view that has any."""
         return [range(start, stop) for start, stop in pairwise(np.unique(self.views[0].edges))]
 
     def rows(self, rows: Array | range) -> Any:
+        """Return these rows, delayed, in the form of ``X``."""
         cuts = [None if view is None else view.cut(rows) for view in self._slots]
         if self._is_matrix:
             return cuts[0]
@@ -139,7 +143,10 @@ class Partitioned:
 
 
 def _take(part: Any, rows: Array | range, span: range, is_numbered: bool) -> Any:
-    """An index that only numbers the rows of each partition gives way to one for the whole."""
+    """Return the ``rows`` of a partition that covers ``span``.
+
+    An index that only numbers the rows of each partition gives way to one for the whole.
+    """
     if part.shape[0] != len(span):
         raise ValueError(
             f"A partition had {len(span):,} rows, and now has {part.shape[0]:,}. The data must be "

@@ -15,7 +15,10 @@ _INSTALL = f'pip install "sentence-transformers>={_FIRST_SAFE_RELEASE}"'
 
 
 class Pretrained:
-    """It remembers what it has encoded, since ``explain`` usually asks for the texts of ``fit``."""
+    """A sentence-transformers model.
+
+    It remembers what it has encoded, since ``explain`` usually asks for the texts of ``fit``.
+    """
 
     def __init__(self, name: str, device: str | None) -> None:
         try:
@@ -39,10 +42,12 @@ class Pretrained:
     def encode(self, items: list[object]) -> Array:
         if not all(isinstance(item, str) for item in items):  # images, for a model such as CLIP
             return self._encode(items)
-        texts, known = list(map(str, items)), self._known
+        texts = list(map(str, items))
+        known = self._known
         if len(known) > _REMEMBERED_TEXTS:
             known = self._known = {}
-        if new := [text for text in texts if text not in known]:
+        new = [text for text in texts if text not in known]
+        if new:
             known.update(zip(new, self._encode(new), strict=True))
         return np.array([known[text] for text in texts])
 
@@ -51,7 +56,7 @@ class Pretrained:
 
 
 def open_model(name: str, device: str | None) -> Pretrained:
-    """A model is opened once, and again if the files in its folder have changed."""
+    """Return a named model. It is opened once, and again if its folder's files have changed."""
     files = Path(name).rglob("*") if Path(name).is_dir() else []
     return _open(name, device, max((file.stat().st_mtime_ns for file in files), default=0))
 

@@ -102,6 +102,7 @@ def _blocks_of_widths(widths: list[int], n_features: int) -> list[Array]:
 
 
 def _columns(entry: Any, view: str, n_features: int, labels: list[Any] | None) -> Array:
+    """Return the positions of the columns that one view's entry selects."""
     if isinstance(entry, slice):
         bounds = [bound for bound in (entry.start, entry.stop) if bound is not None]
         if not all(_is_integer(bound) and abs(bound) <= n_features for bound in bounds):
@@ -125,6 +126,7 @@ def _columns(entry: Any, view: str, n_features: int, labels: list[Any] | None) -
 
 
 def _column(item: Any, view: str, n_features: int, labels: list[Any] | None) -> int:
+    """Return the position of a column that is given by its name or its index."""
     if _is_integer(item):
         if not -n_features <= item < n_features:
             raise ValueError(
