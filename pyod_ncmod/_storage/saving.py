@@ -20,6 +20,8 @@ from . import model_file
 from .contents import parts_of, require_declared_types
 from .documents import NotPlain
 
+_MAX_CAUSE = 200  # characters; a damaged file may put anything into a message
+
 
 def save(detector: Any, path: str | os.PathLike[str]) -> None:
     """Store a detector in a file that can be opened without running code from it.
@@ -71,10 +73,12 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def save_check(checker: Any, path: str | os.PathLike[str]) -> None:
+    """Store a ``Checker``."""
     _write(path, records.pack({}, {"checker": checker}))
 
 
 def load_check(path: str | os.PathLike[str]) -> Any:
+    """Open a ``Checker``, and try it as ``load`` does a detector."""
     with _reading(path, "model that a check has saved") as content:
         if public_path(type(content)):
             raise ValueError("it is a detector, which pyod_ncmod.load opens")
@@ -121,7 +125,7 @@ def _with_rehearsed_detectors(value: Any) -> Any:
 
 
 def _require_shown_encoders(model: Any) -> None:
-    """Scoring fetches the encoders that the fitted state names, wherever in it they lie."""
+    """Raise a ``ValueError`` if scoring would fetch an encoder that the parameters do not show."""
     named = {name for part in parts_of(model) for name in getattr(part, "to_fetch", ())}
     if hidden := named - model._shown_encoders():
         raise ValueError(f"it would fetch {min(hidden)!r}, which its encoders do not show")
@@ -135,6 +139,7 @@ def _write(path: str | os.PathLike[str], content: Any) -> None:
 
 
 def _refusal(value: Any) -> str:
+    """Say why a model file cannot hold this object."""
     return (
         f"A model file holds only plain data and the detectors of pyod_ncmod, and so cannot hold "
         f"{type(value).__module__}.{type(value).__qualname__}. Store it with joblib.dump instead, "
@@ -163,4 +168,4 @@ def _reading(path: str | os.PathLike[str], expected: str) -> Iterator[Any]:
         raise
     except Exception as error:  # damaged content can fail in nearly any way
         cause = str(error) if type(error) is ValueError else f"it is damaged: {error!r}"
-        raise ValueError(f"{path} is no {expected} ({cause[:200]}).") from error
+        raise ValueError(f"{path} is no {expected} ({cause[:_MAX_CAUSE]}).") from error

@@ -22,7 +22,9 @@ from ._read.keys import On, key_columns, keys_of_each
 from ._read.parsed import Parsed, parse_first
 from ._words import count, examples
 
-_MAX_CLASSES = 50
+_MAX_CLASSES = 50  # a label with more values may be a number
+_MIN_RECORDS = 2  # of a joined table, or rows with a label
+_MAX_REASONS = 8
 
 
 def check_table(
@@ -59,9 +61,8 @@ def check_table(
     -------
     Audit
     """
-    return _check(
-        Inputs.of(table, [], blank), None, [], column_types, ignore, encoder, device, verbose
-    )
+    given = Inputs.of(table, [], blank)
+    return _check(given, None, [], column_types, ignore, encoder, device, verbose)
 
 
 def check_labels(
@@ -76,7 +77,8 @@ def check_labels(
     verbose: int = 0,
 ) -> Audit:
     """Look for wrong values in the column ``label``. The rest is as for :func:`check_table`."""
-    given, label = Inputs.of(table, [], blank), str(label)
+    given = Inputs.of(table, [], blank)
+    label = str(label)
     require(given.tables[0], [label])
     if given.tables[0].cells[label].astype(str).nunique() <= _MAX_CLASSES:
         column_types = {label: "category", **(column_types or {})}
@@ -115,7 +117,8 @@ def check_join(
     if isinstance(joined, list | tuple):
         keys = keys_of_each(on, len(joined))
     else:
-        joined, keys = [joined], [key_columns(cast(On, on))]
+        joined = [joined]
+        keys = [key_columns(cast(On, on))]
     given = Inputs.of(table, list(zip(joined, keys, strict=True)), blank)
     return _check(given, None, keys, column_types, ignore, encoder, device, verbose)
 
@@ -148,16 +151,8 @@ def check_pairs(
     -------
     Audit
     """
-    return _check(
-        Inputs.of_pairs(left, right, None, blank),
-        None,
-        [],
-        column_types,
-        ignore,
-        encoder,
-        device,
-        verbose,
-    )
+    given = Inputs.of_pairs(left, right, None, blank)
+    return _check(given, None, [], column_types, ignore, encoder, device, verbose)
 
 
 def _check(
@@ -170,27 +165,13 @@ def _check(
     device: Device,
     verbose: int,
 ) -> Audit:
+    """Learn from the tables, and check them. ``keys`` has the key of each join."""
     device = asked_for(device)
-    declared = {str(name): kind for name, kind in (column_types or {}).items()}
-    given.named(list(declared))
-    if unknown := [kind for kind in declared.values() if kind not in TYPES]:
-        raise ValueError(f"There is no type {examples(unknown)}. Choose from {', '.join(TYPES)}.")
-    declared |= dict.fromkeys(given.named(ignore), "ignored")
-    # Each table is read before the join, which would repeat its ids.
-    distinct = distinct_rows(given.tables[0].cells, given.key_codes)
-    parsed = [parse_first(given.tables[0], declared, given.tables[0].alerts, distinct)]
-    parsed += [parse_first(table, declared, table.alerts) for table in given.tables[1:]]
-    for side, each, least in zip(
-        given.tables, parsed, [MIN_ROWS, *[2] * len(parsed)], strict=False
-    ):
-        _require_cells(side.name, each, [name for name in each.columns if name != label], least)
-    if label is not None:
-        _require_cells("The label", parsed[0], [label], 2)
+    parsed = _parse(given, _declared_types(given, column_types, ignore), label)
     own, *others = map(profile, parsed)
     first, *further = (
         Join(on, profiles, None) for on, profiles in zip(keys or [{}], others or [{}], strict=True)
     )
-    forms = [table.form for table in given.tables]
     checker = Checker(
         on=first.on,
         label=label,
@@ -199,7 +180,7 @@ def _check(
         profiles=own,
         joined_profiles=first.profiles,
         further_joins=further,
-        forms=forms,
+        forms=[table.form for table in given.tables],
         memories=[],
         tallies={},
         detectors=None,
@@ -209,13 +190,40 @@ def _check(
     return checker._first_audit(given, parsed, device, verbose)
 
 
+def _declared_types(
+    given: Inputs, column_types: Mapping[str, str] | None, ignore: Names
+) -> dict[str, str]:
+    """Return the types that the user has given to columns, once sure that both exist."""
+    declared = {str(name): kind for name, kind in (column_types or {}).items()}
+    given.named(list(declared))
+    unknown = [kind for kind in declared.values() if kind not in TYPES]
+    if unknown:
+        raise ValueError(f"There is no type {examples(unknown)}. Choose from {', '.join(TYPES)}.")
+    return declared | dict.fromkeys(given.named(ignore), "ignored")
+
+
+def _parse(given: Inputs, declared: dict[str, str], label: str | None) -> list[Parsed]:
+    """Read each table before the join, which would repeat its ids. Refuse one with too little."""
+    first, *others = given.tables
+    distinct = distinct_rows(first.cells, given.key_codes)
+    parsed = [parse_first(first, declared, first.alerts, distinct)]
+    parsed += [parse_first(table, declared, table.alerts) for table in others]
+    for table, each in zip(given.tables, parsed, strict=True):
+        names = [name for name in each.columns if name != label]
+        _require_cells(table.name, each, names, MIN_ROWS if table is first else _MIN_RECORDS)
+    if label is not None:
+        _require_cells("The label", parsed[0], [label], _MIN_RECORDS)
+    return parsed
+
+
 def _require_texts(checker: Checker, tables: list[Parsed]) -> None:
+    """Raise a ``ValueError`` if the encoder would have nothing to read, or leave nothing."""
     has_words = [
         any(name in checker._encoded and c.holds_words for name, c in table.columns.items())
         for table in tables
     ]
     if not (all(has_words) if checker._task == "pairs" else any(has_words)):
-        where = " on each side" * (checker._task == "pairs")
+        where = " on each side" if checker._task == "pairs" else ""
         raise ValueError(
             f"The encoder needs a column of text{where}. Leave it out, or give a column the type "
             '"text".'
@@ -228,9 +236,13 @@ def _require_texts(checker: Checker, tables: list[Parsed]) -> None:
 
 
 def _require_cells(title: str, table: Parsed, names: Collection[str], least: int) -> None:
+    """Raise a ``ValueError`` unless ``least`` rows have a value in these columns."""
     used = [name for name in names if name in table.values]
     if not used:
         reasons = [f"{name}: {why_unused(table.columns[name])}" for name in names]
-        raise ValueError(f"{title} has nothing to check ({'; '.join(reasons[:8]) or 'only keys'}).")
-    if (n_rows := table.values[used].notna().any(axis=1).sum()) < least:
+        raise ValueError(
+            f"{title} has nothing to check ({'; '.join(reasons[:_MAX_REASONS]) or 'only keys'})."
+        )
+    n_rows = table.values[used].notna().any(axis=1).sum()
+    if n_rows < least:
         raise ValueError(f"{title} has {count(n_rows, 'row')} to check, but needs {least}.")

@@ -13,7 +13,7 @@ from ._gate.profiles import Profile
 
 
 def made_up_table(profiles: Mapping[str, Profile], keys: Iterable[str]) -> pd.DataFrame:
-    """Each cell is usual for its column, but those of a row do not belong together."""
+    """Return rows whose cells are usual for their columns, but do not belong together."""
     rng = np.random.default_rng(0)
     columns = {name: [f"key {row}" for row in range(N_ROWS)] for name in keys}
     for name, known in profiles.items():

@@ -18,7 +18,10 @@ _REASON = "left out at the first check"
 
 
 def profiles_without(profiles: dict[str, Profile], ignored: Collection[str]) -> dict[str, Profile]:
-    """A constant's profile has its value, and the reason why a column was unreadable quotes it."""
+    """Return the profiles without any cell of a column that is left out.
+
+    A constant's profile has its value, and the reason why a column was unreadable quotes it.
+    """
     result = dict(profiles)
     for name, known in profiles.items():
         if known.column.type == "constant" and name in ignored:
@@ -31,7 +34,10 @@ def profiles_without(profiles: dict[str, Profile], ignored: Collection[str]) -> 
 def memory_without(
     memory: Mapping[str, Coded], types: Mapping[str, str], ignored: Collection[str]
 ) -> dict[str, Coded]:
-    """Ids leave their shapes, and a constant its one value, by which later cells are checked."""
+    """Return the remembered cells without ids and ignored columns.
+
+    Ids leave their shapes, and a constant its one value, by which later cells are checked.
+    """
     result = {name: cells for name, cells in memory.items() if name not in ignored}
     for name, cells in result.items():
         if types[name] == "id":
@@ -42,7 +48,7 @@ def memory_without(
 
 
 def detector_without(fitted: FittedDetector, is_shown: list[bool]) -> FittedDetector:
-    """Blank the training rows in each column that is not marked in ``is_shown``."""
+    """Return a detector whose rows to show are blank in each column that is not marked."""
     rows = {
         position: [cell if shown else "" for cell, shown in zip(row, is_shown, strict=True)]
         for position, row in fitted.reference_texts.items()

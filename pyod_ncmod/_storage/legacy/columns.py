@@ -34,7 +34,7 @@ _OFFSET = r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 @stored("column", "blanks zone format value offset", type="kind")
 @dataclass(frozen=True, kw_only=True)
 class FormerColumn(Column):
-    """``blanks`` holds only the marks that a user adds for one run."""
+    """A column of any ``kind``. ``blanks`` holds only the marks that a user adds for one run."""
 
     kind: str
     zone: str | None
@@ -66,7 +66,7 @@ class FormerColumn(Column):
             return self._from_dtype(cells)
         codes, found = distinct(cells)
         if self.holds_words:
-            values = np.array([digest(text) if (text := plain(v)) else np.nan for v in found])
+            values = np.array([digest(text) if text else np.nan for text in map(plain, found)])
         else:
             values = self._from_objects(pd.Series(found, dtype=object)) - float(self.offset)
         return np.append(values, np.nan)[codes]
@@ -87,10 +87,11 @@ class FormerColumn(Column):
         return values if self.is_numeric else values.round()
 
     def prepare(self, cells: pd.Series, spelling: Spelling) -> pd.Series:
-        """Cells in another spelling are read as they are today, and written as this column's."""
+        """Return a file's cells as pandas guessed them, and respelled if they cannot be read so."""
         if self.blanks:
             cells = cells.astype(object).mask(cells.map(plain).isin(self.blanks))
-        given, cells = cells, guessed(cells, spelling)
+        given = cells
+        cells = guessed(cells, spelling)
         if self.holds_words or not self.is_used or readable_share(self.parse(cells)) >= NEARLY_ALL:
             return cells
         with contextlib.suppress(Unreadable):
@@ -110,6 +111,7 @@ class FormerColumn(Column):
             raise ValueError(f"holds plain numbers, which are no {self.kind}s; convert it")
 
     def _from_objects(self, values: pd.Series) -> Array:
+        """Return the values of distinct cells of any type."""
         texts = as_texts(values)
         is_blank = texts.str.lower().isin(_BLANKS).to_numpy()
         numbers = np.full(len(values), np.nan)
@@ -119,6 +121,7 @@ class FormerColumn(Column):
         return numbers
 
     def _to_dtype(self, values: pd.Series, texts: pd.Series) -> pd.Series:
+        """Convert cells to this column's dtype, with a null for each that cannot be."""
         if self.kind == "date":
             if (texts.str.contains(_OFFSET).mean() > 0.5) != (self.zone is not None):
                 raise self._zone_error()

@@ -11,6 +11,7 @@ _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("
 
 
 def as_texts(cells: pd.Series) -> pd.Series:
+    """Return the cells as text, with ASCII digits and signs."""
     texts = cells.astype(str).str.strip()
     return texts.str.translate(_TO_ASCII) if texts.str.contains("[^ -~]").any() else texts
 

@@ -32,7 +32,8 @@ class FormerLayout(Layout):
     def cells_to_embed(self, table: Table) -> pd.DataFrame:
         cells = table.restored()
         for name, values in table.values.items():
-            if (is_stray := np.isinf(values.to_numpy())).any():
+            is_stray = np.isinf(values.to_numpy())
+            if is_stray.any():
                 word = "inf" if table.columns[name].is_plain else "stray"
                 cells[name] = cells[name].astype(object).mask(is_stray, word)
         return cells

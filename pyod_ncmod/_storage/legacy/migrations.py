@@ -19,7 +19,7 @@ def _record(name: str, /, **values: Any) -> _State:
 
 
 def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
-    """Format 1 left the settings of the score to the installed code."""
+    """Return format 2, with the settings of the score that format 1 left to the installed code."""
     if family != "baseline":
         params = params | {"column_types": None}
     if not fitted:
@@ -30,7 +30,8 @@ def _from_1(family: str, params: _State, fitted: _State) -> tuple[_State, _State
     if family != "baseline":
         fitted["_decision"] = _decision_of_1()
     if family == "neural":
-        fitted["_model"], fitted["_diagnosis"] = _model_from_1(fitted["_model"]), _diagnosis_of_1()
+        fitted["_model"] = _model_from_1(fitted["_model"])
+        fitted["_diagnosis"] = _diagnosis_of_1()
     if family == "ensemble":
         rule = _record("probe rule", min_probes=20, fence=6.0, upper_level=0.9, min_width=1e-3)
         model = dict(fitted["_model"])
@@ -50,7 +51,7 @@ def _with_fields(state: Any, added: dict[str, _State]) -> Any:
 
 
 def _feature_names(layout: _State) -> list[str] | None:
-    """Format 1 kept only the names of the columns in views."""
+    """Return the names of all columns, if the views cover them. Format 1 kept no others."""
     names = {
         position: name
         for columns, labels in zip(layout["columns"], layout["labels"], strict=True)
@@ -60,7 +61,8 @@ def _feature_names(layout: _State) -> list[str] | None:
 
 
 def _model_from_1(old: _State) -> _State:
-    parts, k = dict(old["parts"]), old["n_neighbors"]
+    parts = dict(old["parts"])
+    k = old["n_neighbors"]
     codes = _record(
         "codes",
         folds=old["folds"],
@@ -136,7 +138,7 @@ def _diagnosis_of_1() -> _State:
 
 
 def _decision_of_1() -> _State:
-    """Format 1 made no decisions, so it is given a rule."""
+    """Return the rule of decisions for format 1, which had none."""
     return _record(
         "decision rule",
         light_power=0.5,
@@ -181,6 +183,7 @@ _ADDED_IN_3: dict[str, _State] = {
 
 
 def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    """Return format 3, in which a detector has a task."""
     if family == "neural" and fitted:
         data = "table" if fitted["_layout"]["automatic"] else "views"
         task = {"name": "rows", "is_stated": False, "label_view": None, "label_column": None}
@@ -188,7 +191,8 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
     return _with_fields(params, _ADDED_IN_3), _with_fields(fitted, _ADDED_IN_3)
 
 
-# By the name of a record: its new keys, with the values under which it behaves as in format 3.
+# By the name of a record: its new keys, with the values under which it behaves as in format 3, or
+# the name of the subclass that does.
 _ADDED_IN_4: dict[str, _State] = {
     "date column": {"reads_day_numbers": False},
     "encoder": {"horizon": None, "rounding": None},
@@ -203,6 +207,7 @@ _ADDED_IN_4: dict[str, _State] = {
 
 
 def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State]:
+    """Return format 4, in which a detector has a plan."""
     if family == "checker":
         fitted = fitted | {"checker": checks.from_3(fitted["checker"])}
     if family == "ensemble" and fitted:
@@ -210,7 +215,8 @@ def _from_3(family: str, params: _State, fitted: _State) -> tuple[_State, _State
         fitted["_model"] = fitted["_model"] | {"selection": fitted.pop("_decision")}
     if family == "neural" and fitted:
         fitted = dict(fitted)
-        task, rule = fitted.pop("_task"), fitted.pop("_decision")
+        task = fitted.pop("_task")
+        rule = fitted.pop("_decision")
         plan = _plan_of_3(task, fitted["_layout"], fitted["_model"])
         added = {"plan": plan, "is_stated": task["is_stated"], "decision_rule": rule}
         added["tables"] = fitted["_model"]["tables"] or _no_encoding(fitted["_model"]["reference"])
@@ -238,7 +244,8 @@ def _no_encoding(reference: _State) -> _State:
 def _plan_of_3(task: _State, layout: _State, model: _State) -> _State:
     """Describe what an older fit did. It had no plan of its own."""
     fields = model["tables"]["encoder"]["fields"] if model["tables"] else []
-    views, n_cells = [], []
+    views = []
+    n_cells = []
     for view in range(len(layout["columns"])):
         n_cells.append(sum(field["view"] == view for field in fields))
         kind = "embedding" if view in layout["embeddings"] else "table" if n_cells[-1] else "vector"

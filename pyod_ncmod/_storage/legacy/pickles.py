@@ -47,11 +47,12 @@ def _reconstructed(arguments: Any, state: Any) -> Any:
 
 
 def _called(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    """Return a builder that calls ``function`` with a placeholder's arguments."""
     return lambda arguments, state: function(*arguments)
 
 
 def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> pd.Timestamp:
-    """``unit`` is NumPy's code, which runs from 7 for seconds to 10 for nanoseconds."""
+    """Build a time stamp. ``unit`` is NumPy's code, from 7 for seconds to 10 for nanoseconds."""
     return pd.Timestamp(count, unit=("s", "ms", "us", "ns")[unit - 7], tz=zone)
 
 
@@ -79,6 +80,8 @@ _BUILDERS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class _Placeholder:
+    """What stands for an object while a pickle is parsed."""
+
     name: ClassVar[str]
     arguments: tuple[Any, ...] = ()
     state: Any = None
@@ -93,21 +96,25 @@ class _Placeholder:
 
 
 class _Parser(pickle.Unpickler):
+    """An unpickler that yields placeholders, and only for the names on the allow-list."""
+
     def find_class(self, module: str, name: str) -> type:
         name = f"{module}.{name}"
-        if (known := name.replace("numpy._core.", "numpy.core.")) not in _BUILDERS:
+        known = name.replace("numpy._core.", "numpy.core.")
+        if known not in _BUILDERS:
             raise ValueError(f"it is a pickle that would call {name}")
         return type("Placeholder", (_Placeholder,), {"name": known})
 
 
 def read(content: bytes) -> Any:
-    """Raise any ``Exception`` if the pickle is not one of ours."""
+    """Return what a pickle holds. Raise any ``Exception`` if it is not one of ours."""
     for opcode, argument, _ in pickletools.genops(content):
         # The unpickler would make room for as many values as a damaged index says.
         is_far = "PUT" in opcode.name and (argument or 0) > len(content)
         if is_far or opcode.name in _OTHER_CALLS:
             raise ValueError(f"it is a pickle with a stray {opcode.name}")
-    budget, built = iter(range(_VALUES_PER_BYTE * len(content))), dict[int, Any]()
+    budget = iter(range(_VALUES_PER_BYTE * len(content)))
+    built: dict[int, Any] = {}
 
     def build(value: Any) -> Any:
         if next(budget, None) is None:
@@ -118,7 +125,8 @@ def read(content: bytes) -> Any:
             return {build(key): build(item) for key, item in value.items()}
         if isinstance(value, _Placeholder):
             if id(value) not in built:
-                arguments, state = build(value.arguments), build(value.state)
+                arguments = build(value.arguments)
+                state = build(value.state)
                 built[id(value)] = _BUILDERS[value.name](arguments, state)
             return built[id(value)]
         return None if isinstance(value, type) else value

@@ -21,11 +21,16 @@ from .cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, stro
 
 _REMEMBERED_ROWS = 50_000
 _MANY_VALUES = 5000  # a column of more numbers is a measure, whose values say nothing as such
+_MANY_SORTED_VALUES = 20_000  # where the order may still show a slip
+_SORTED = 0.2  # the least excess of steps in one direction
+_SURE_REPAIR = 0.5  # a cell with a less sure one becomes a blank
 
 
 class CellResult(NamedTuple):
+    """What the checks of cells found in one table."""
+
     lines: pd.DataFrame  # the fields of ``Evidence``; ``rows`` are positions in the table
-    mended: Parsed  # its inputs are without misspellings
+    mended: Parsed  # the detectors see it without misspellings
     memory: dict[str, Coded]  # of this table, mended
 
 
@@ -73,7 +78,7 @@ def shapes_of(ids: Coded) -> Coded:
 
 
 def _check_ids(table: CellTable, earlier: Mapping[str, Coded], n_earlier: int) -> pd.DataFrame:
-    """Of the first table's ids only the shapes are known, so the other checks go without them."""
+    """Check a later table's ids: their shapes beside the first table's, and all else alone."""
     # Folding would merge shapes that differ in case.
     both = {
         name: Coded(
@@ -94,7 +99,10 @@ def _later(lines: pd.DataFrame, n_earlier: int) -> pd.DataFrame:
 
 
 def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
-    """Words stay as they were written. Numbers are spelled by their values, so 20 is 20.0."""
+    """Return some rows of a column by their distinct values.
+
+    Words stay as they were written. Numbers are spelled by their values, so 20 is 20.0.
+    """
     cells = table.written[name].iloc[rows]
     if name not in table.values:
         return Coded.of(cells, cells.isna().to_numpy(), show)
@@ -103,9 +111,10 @@ def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
         return Coded.of(cells, np.isnan(values), show)
     is_read = np.isfinite(values)
     found, codes = np.unique(values[is_read], return_inverse=True)
-    is_sorted = is_read.sum() > 1 and abs(np.sign(np.diff(values[is_read])).mean()) > 0.2
-    if len(found) > _MANY_VALUES * (4 if is_sorted else 1):
-        texts, codes = [*first.write(found[:1])], np.zeros(len(codes), int)
+    is_sorted = is_read.sum() > 1 and abs(np.sign(np.diff(values[is_read])).mean()) > _SORTED
+    if len(found) > (_MANY_SORTED_VALUES if is_sorted else _MANY_VALUES):
+        texts = first.write(found[:1])
+        codes = np.zeros(len(codes), int)
     elif first.type == "date" and first == table.columns[name]:
         return Coded.of(cells, np.isnan(values), show)
     else:
@@ -116,18 +125,18 @@ def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
 
 
 def _mended(table: Parsed, lines: pd.DataFrame) -> Parsed:
-    """The detectors would take each misspelling for a category of its own."""
+    """Mend the misspellings for the detectors, which would take each for a category of its own."""
     lines = lines[lines["kind"].isin(SPELLING_KINDS) & (lines["probability"] >= MENDED_FROM)]
-    inputs = table.adjusted
-    written = inputs.written.copy(deep=False)
+    adjusted = table.adjusted
+    written = adjusted.written.copy(deep=False)
     values = {}
     for name, own in lines.groupby("column"):
-        if name in inputs.values and inputs.columns[name].holds_words:
+        if name in adjusted.values and adjusted.columns[name].holds_words:
             rows = own["rows"].to_numpy()
-            words = own["expected"].astype(object).where(own["sureness"] >= 0.5, None)
+            words = own["expected"].astype(object).where(own["sureness"] >= _SURE_REPAIR, None)
             cells = written[name].to_numpy(object, copy=True)
             cells[rows] = words.to_numpy()
             written[name] = pd.Series(cells, written.index, object)
-            values[name] = inputs.values[name].to_numpy(copy=True)
-            values[name][rows] = inputs.columns[name].parse(words)
-    return replace(table, adjusted=replace(inputs.with_values(values), written=written))
+            values[name] = adjusted.values[name].to_numpy(copy=True)
+            values[name][rows] = adjusted.columns[name].parse(words)
+    return replace(table, adjusted=replace(adjusted.with_values(values), written=written))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from .cells.duplicates import first_copies
 
 
 class Duplicates(NamedTuple):
+    """The rows of a table that repeat others."""
+
     first: Array  # (n_rows,): the row that stands for each, which is mostly itself
     lines: pd.DataFrame  # as ``Audit.duplicates``
 
@@ -29,22 +31,30 @@ def distinct_rows(cells: pd.DataFrame, keys: Collection[Array]) -> Array:
 def find_duplicates(
     cells: pd.DataFrame, columns: Mapping[str, Column], keys: Collection[Array]
 ) -> Duplicates:
-    """``keys`` are the codes of further columns that tell rows apart, such as a join's."""
+    """Find the rows that repeat an earlier one, with or without its id, and the ids that repeat.
+
+    ``keys`` are the codes of further columns that tell rows apart, such as a join's.
+    """
     every = np.arange(len(cells))
     codes = {name: distinct(column)[0] for name, column in cells.items()}
     ids = [name for name, column in columns.items() if column.type == "id"]
     first = first_copies([*keys, *(codes[name] for name in codes if name not in ids)] or [every])
-    found: list[tuple[int, str, str | None, int]] = []
+    of_ids = []
     for name in ids:
-        known = np.unique(codes[name], return_index=True, return_inverse=True)
-        earlier = np.where(codes[name] < 0, every, known[1][known[2]])
+        _, first_rows, groups = np.unique(codes[name], return_index=True, return_inverse=True)
+        earlier = np.where(codes[name] < 0, every, first_rows[groups])
         is_whole = np.all([own == own[earlier] for own in (*keys, *codes.values())], axis=0)
         first = np.where(is_whole & (first == every), earlier, first)
-        found += [(row, "key", name, earlier[row]) for row in every[~is_whole]]
+        of_ids += [(row, "key", name, earlier[row]) for row in every[~is_whole]]
     is_exact = np.all([own == own[first] for own in codes.values()], axis=0)
     kinds = np.where(is_exact, "row", "row but for its id")
-    found = [(row, kinds[row], None, first[row]) for row in every[first != every]] + found
+    of_rows = [(row, kinds[row], None, first[row]) for row in every[first != every]]
+    return Duplicates(first[first], _labelled([*of_rows, *of_ids], cells.index))
+
+
+def _labelled(found: list[tuple[Any, ...]], index: pd.Index) -> pd.DataFrame:
+    """Return the frame of ``Audit.duplicates``, with labels in place of positions."""
     lines = pd.DataFrame(found, columns=["position", "problem", "column", "first"], dtype=object)
-    labels = [cells.index[lines[name].to_numpy(int)] for name in ("position", "first")]
-    lines = lines.drop(columns="position").assign(first=labels[1].to_flat_index().to_numpy())
-    return Duplicates(first[first], lines.set_axis(labels[0]))
+    labels = index[lines.pop("position").to_numpy(int)]
+    firsts = index[lines["first"].to_numpy(int)].to_flat_index().to_numpy()
+    return lines.assign(first=firsts).set_axis(labels)

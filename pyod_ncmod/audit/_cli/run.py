@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 
 def run(options: Namespace) -> int:
+    """Run a check, and return the exit status: 1 if the gate fails, and 2 if a write does."""
     read_reviewed(options.reviewed)  # what is wrong with a sheet is said before the work
     for path in options.output:
         read_replaced(path)
@@ -49,7 +50,7 @@ def run(options: Namespace) -> int:
 
 
 def _write(audit: Audit, options: Namespace, review: dict[str, Any]) -> bool:
-    """One file that cannot be written does not cost the others."""
+    """Write the files that are asked for, and return whether all were. One failure stops none."""
 
     def output(path: Path) -> str:
         audit.write(path, **review, accept=options.accept, fail_above=options.fail_above)
@@ -82,7 +83,7 @@ def _write(audit: Audit, options: Namespace, review: dict[str, Any]) -> bool:
 
 @contextmanager
 def _saying_what_is_kept() -> Iterator[None]:
-    """Print those warnings as plain lines, whatever the filters say."""
+    """Print the warnings about kept files as plain lines, whatever the filters say."""
     show_others = warnings.showwarning
 
     def show(message: Any, category: type[Warning], *rest: Any, **named: Any) -> None:
@@ -98,11 +99,15 @@ def _saying_what_is_kept() -> Iterator[None]:
 
 
 def _audit(options: Namespace) -> Audit:
+    """Read the files, and run the check that the flags ask for."""
     checker = checks.load(options.model) if options.model else None
     table, *joined = _read(options, checker)
-    settings: dict[str, Any] = {"ignore": options.ignore, "blank": options.blank}
-    settings["device"] = options.device
-    settings["verbose"] = int(sys.stderr.isatty())
+    settings = {
+        "ignore": options.ignore,
+        "blank": options.blank,
+        "device": options.device,
+        "verbose": int(sys.stderr.isatty()),
+    }
     if checker:
         return checker.check(table, joined, min_rows=options.min_rows, **settings)
     settings |= {"column_types": options.type, "encoder": options.encoder}
@@ -118,12 +123,14 @@ def _audit(options: Namespace) -> Audit:
 
 
 def _read(options: Namespace, checker: Checker | None) -> list[Written]:
+    """Read the table and the joined ones, in the forms that a stored check remembers."""
     paths = [options.file, *options.join]
     form = given_format(options, Format())
     sheet = None if options.file.suffix.lower() == ".xlsx" else form.sheet
     shared = replace(form, skip_rows=None, sheet=sheet, prefix="--join-")
     forms = [form, *(given_format(flags, shared) for flags in options.of_joins)]
-    firsts, known = (checker.forms, checker._headers) if checker else ([], [])
+    firsts = checker.forms if checker else []
+    known = checker._headers if checker else []
     return [
         read_table(path, form, first, names or ())
         for path, form, first, names in zip_longest(paths, forms, firsts, known)
@@ -136,10 +143,8 @@ def _sides(table: Written, *given: list[str]) -> tuple[list[str], list[str]]:
     sides = []
     for patterns in given:
         found = [[p] if p in table.cells else fnmatch.filter(table.cells, p) for p in patterns]
-        require(
-            table,
-            [pattern for pattern, names in zip(patterns, found, strict=True) if not names],
-        )
+        unmatched = [pattern for pattern, names in zip(patterns, found, strict=True) if not names]
+        require(table, unmatched)
         sides.append(list(dict.fromkeys(name for names in found for name in names)))
     left, right = sides
     if set(left) & set(right):

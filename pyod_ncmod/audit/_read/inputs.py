@@ -23,6 +23,8 @@ Names: TypeAlias = str | Iterable[Any]
 
 @dataclass(frozen=True)
 class Inputs:
+    """The tables of a check as they were written, and how their rows belong together."""
+
     tables: list[Written]  # without their keys, since keys are no evidence
     matches: list[Match]  # one for each joined table
     sides: list[str] | None = None  # as in ``Checker``
@@ -35,14 +37,16 @@ class Inputs:
         blank: Names,
         known: Sequence[Collection[str]] | None = None,
     ) -> Inputs:
-        """A joined column gets another name if an earlier table has its own.
+        """Match a table to those that it is joined to, each given with its key.
 
-        ``known`` has the columns of a stored check's tables, which then decide that.
+        A joined column gets another name if an earlier table has its own. ``known`` has the columns
+        of a stored check's tables, which then decide that.
         """
         left = _as_written(table, "The table", blank)
         keys = list(dict.fromkeys(name for _, on in joins for name in on))
         require(left, keys)
-        tables, matches = [replace(left, cells=left.cells.drop(columns=keys))], []
+        tables = [replace(left, cells=left.cells.drop(columns=keys))]
+        matches = []
         for number, (joined, on) in enumerate(joins, 1):
             title = f"Joined table {number}" if len(joins) > 1 else "The joined table"
             right = _as_written(joined, title, blank)
@@ -56,7 +60,11 @@ class Inputs:
 
     @classmethod
     def of_pairs(cls, table: Any, other: Any, taken: list[str] | None, blank: Names) -> Inputs:
-        """``other`` is the right side, or the names of its columns in ``table``."""
+        """Set the two sides of pairs apart.
+
+        ``other`` is the right side, or the names of its columns in ``table``. ``taken`` has the
+        left side's columns at the first check, if this is a later one.
+        """
         left = _as_written(table, "The left side", blank)
         if isinstance(other, str | list | tuple):
             sides = _listed(other)
@@ -86,7 +94,8 @@ class Inputs:
     def named(self, names: Names, others: Collection[str] = ()) -> list[str]:
         """Return the names as a list, once sure that each is a column's, or among ``others``."""
         known = dict.fromkeys(chain(*(table.cells for table in self.tables), others))
-        if unknown := [name for name in _listed(names) if name not in known]:
+        unknown = [name for name in _listed(names) if name not in known]
+        if unknown:
             raise ValueError(
                 f"{self.tables[0].name} has no column {examples(unknown)} to check. It has "
                 f"{examples(known, 30)}."
@@ -100,11 +109,13 @@ def some_rows(table: Any, rows: range) -> Written:
 
 
 def _listed(names: Names) -> list[str]:
+    """Return one name, or several, as a list of texts."""
     is_one = isinstance(names, str) or not isinstance(names, Iterable)
     return [str(name) for name in ([names] if is_one else names) if name is not None]
 
 
 def _as_written(data: Any, title: str, blank: Names) -> Written:
+    """Return a frame of any library, or a file that was read, once sure that it can be checked."""
     if not isinstance(data, Written):
         frame = to_pandas(data, title)
         frame = frame.to_frame() if isinstance(frame, pd.Series) and frame.name else frame
@@ -123,7 +134,10 @@ def _as_written(data: Any, title: str, blank: Names) -> Written:
 
 
 def _matched(left: Written, right: Written, on: dict[str, str], *, is_later: bool) -> Match:
-    """Keys of two kinds are a mistake in the call, but blank ones a broken delivery."""
+    """Match the keys of two tables, and raise a ``ValueError`` if none matches.
+
+    Keys of two kinds are a mistake in the call, but blank ones in a later table are an alert.
+    """
     theirs = _keys(right, list(on.values()))
     matched = match(_keys(left, list(on)), theirs)
     is_blank = pd.isna(matched.loose_keys).all() or theirs.isna().any(axis=1).all()
@@ -136,7 +150,7 @@ def _matched(left: Written, right: Written, on: dict[str, str], *, is_later: boo
 
 
 def _keys(table: Written, names: list[str]) -> pd.DataFrame:
-    """A workbook's 7 is a text file's "7", and a mark for a blank is no key."""
+    """Return the key's columns, without marks for a blank. A workbook's 7 is a text file's "7"."""
     require(table, names)
     keys = table.cells[names].astype(object)
     if not table.spelling.has_types:

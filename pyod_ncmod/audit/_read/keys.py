@@ -29,7 +29,7 @@ def key_columns(on: On) -> dict[str, str]:
 
 
 def keys_of_each(on: On | Sequence[On], n_tables: int) -> list[dict[str, str]]:
-    """For a list of tables, a list has the key of each, and anything else is the key of all."""
+    """Return the key of each table. A list has one for each, and anything else is that of all."""
     each: Sequence[Any] = on if isinstance(on, list | tuple) else [on] * n_tables
     if len(each) != n_tables or not n_tables:
         raise ValueError(
@@ -41,6 +41,8 @@ def keys_of_each(on: On | Sequence[On], n_tables: int) -> list[dict[str, str]]:
 
 @dataclass(frozen=True)
 class Match:
+    """Each row's record in a joined table, and what is wrong with the keys."""
+
     columns: list[str]  # the key's, in the table
     records: Array  # (n_rows,): each row's position in the joined table, or -1
     keys: Array  # (n_rows,): as given; a tuple where the key has several columns
@@ -55,10 +57,13 @@ class Match:
 
 
 def match(left: pd.DataFrame, right: pd.DataFrame) -> Match:
-    """Both frames hold only their key columns. An exact match goes before a loose one."""
-    (keys, loose), (their_keys, their_loose) = _spellings(left), _spellings(right)
-    exact, near = _first_of(their_keys, keys), _first_of(their_loose, loose)
-    is_blank, theirs_blank = pd.isna(loose), pd.isna(their_loose)
+    """Match two frames of key columns. An exact match goes before a loose one."""
+    keys, loose = _spellings(left)
+    their_keys, their_loose = _spellings(right)
+    exact = _first_of(their_keys, keys)
+    near = _first_of(their_loose, loose)
+    is_blank = pd.isna(loose)
+    theirs_blank = pd.isna(their_loose)
     records = np.where(is_blank, -1, np.where(exact >= 0, exact, near))
     is_duplicated = pd.Series(their_loose).duplicated(keep=False).to_numpy() & ~theirs_blank
     found = [
@@ -78,6 +83,7 @@ def match(left: pd.DataFrame, right: pd.DataFrame) -> Match:
 
 
 def faulty_keys(matches: list[Match]) -> pd.DataFrame:
+    """Return the frame of ``Audit.keys``."""
     if len(matches) < 2:
         return matches[0].problems if matches else pd.DataFrame(columns=["problem", "key", "count"])
     lines = [matched.problems.assign(join=number) for number, matched in enumerate(matches, 1)]
@@ -93,7 +99,7 @@ def _spellings(columns: pd.DataFrame) -> tuple[Array, Array]:
 
 
 def _loose(key: Any) -> str | None:
-    """Leading zeros stay: "007" is not 7."""
+    """Spell a key without its type, case and spaces. Leading zeros stay: "007" is not 7."""
     parts = [
         "" if pd.isna(part) else re.sub(r"(?<=\d)\.0$|[ t]00:00:00$", "", plain(part))
         for part in (key if isinstance(key, tuple) else [key])
@@ -102,6 +108,6 @@ def _loose(key: Any) -> str | None:
 
 
 def _first_of(keys: Array, wanted: Array) -> Array:
-    """Python's equality decides, for which 7 is 7.0, but not "7"."""
+    """Return where each wanted key first lies in ``keys``, or -1. Here 7 is 7.0, but not "7"."""
     first = dict(zip(keys[::-1], reversed(range(len(keys))), strict=True))
     return np.fromiter((first.get(key, -1) for key in wanted), int, len(wanted))

@@ -33,6 +33,7 @@ class Parsed:
 
     @classmethod
     def of(cls, given: Written, columns: Mapping[str, Column]) -> Parsed:
+        """Parse a table by these columns."""
         cells = given.cells.reset_index(drop=True)
         for name, column in columns.items():
             if column.is_used:
@@ -62,7 +63,8 @@ class Parsed:
         """The columns that are used, as a frame that needs no spelling. Stray cells stay as is."""
         restored = self.adjusted.select(self.values).restored()
         for name, values in self.values.items():
-            if (is_stray := np.isinf(values.to_numpy())).any():
+            is_stray = np.isinf(values.to_numpy())
+            if is_stray.any():
                 written = self.written[name].to_numpy(object)
                 restored[name] = restored[name].astype(object).mask(is_stray, written)
         return restored
@@ -92,7 +94,8 @@ class Parsed:
 
     def is_blank(self, name: str) -> Array:
         """Mark the blanks of a column that is not used, and so has no values."""
-        cells, marks = self.written[name], {*NULLS, *self.columns[name].blanks}
+        cells = self.written[name]
+        marks = {*NULLS, *self.columns[name].blanks}
         marks |= {mark.strip().lower() for mark in self.spellings[name].blanks}
         codes, found = distinct(cells)
         return np.array([*(str(cell).strip().lower() in marks for cell in found), True])[codes]
@@ -101,12 +104,15 @@ class Parsed:
         """Say what was decided about the columns that are used, each thing once."""
         names: dict[str, list[str]] = {}
         for name, values in self.values.drop(columns=list(self.hidden), errors="ignore").items():
-            column, cells = self.columns[name], self.written[name]
+            column = self.columns[name]
+            cells = self.written[name]
             said = [f"read with {', '.join(column.decisions)}"] if column.decisions else []
             marks = cells[values.isna().to_numpy()].dropna().astype(object).map(show).astype(str)
-            if len(marks := marks[marks.str.strip() != ""]):
+            marks = marks[marks.str.strip() != ""]
+            if len(marks):
                 said.append(f"{examples(marks.value_counts().index)} taken for a blank")
-            if n_stray := np.isinf(values).sum():
+            n_stray = np.isinf(values).sum()
+            if n_stray:
                 said.append(f"not {column.noun} in {count(n_stray, 'row')}")
             for words in said:
                 names.setdefault(words, []).append(name)
@@ -124,7 +130,8 @@ def parse_first(
         name: Request(cells, name, declared.get(name))
         for name, cells in table.cells.iloc[rows].items()
     }
-    columns, complaints = {}, Complaints()
+    columns = {}
+    complaints = Complaints()
     for name, column in infer_table(requests, table.spelling).items():
         with complaints.about(table.name, name):
             if isinstance(column, Unreadable):

@@ -67,17 +67,19 @@ def apply_to_frame(
 def _edits(
     cells: pd.DataFrame, changes: pd.DataFrame, columns: Mapping[str, Column]
 ) -> dict[str, list[Edit]]:
+    """Return the changes as edits, by column."""
     groups = changes.groupby("column")
     return {name: column_edits(cells[name], own, columns[name]) for name, own in groups}
 
 
 def _writer(origin: Origin) -> ModuleType:
-    """Each kind of file waits only for its own library."""
+    """Return the module that rewrites this kind of file, and import only its library."""
     name = _WRITERS.get(origin.path.suffix.lower(), "delimited")
     return import_module(f"{__package__}.rewriting.{name}")
 
 
 def _in_frame(cells: pd.DataFrame, edits: Mapping[str, list[Edit]]) -> Iterator[Obstacle]:
+    """Yield the edits that a frame's ordered categories cannot take."""
     for name, own in edits.items():
         dtype = cells[name].dtype
         if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:

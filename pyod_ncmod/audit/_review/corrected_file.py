@@ -20,6 +20,7 @@ from .spreadsheets import write_text_cells
 def write_corrected(
     table: Written, changes: pd.DataFrame, columns: Mapping[str, Column], target: Path
 ) -> None:
+    """Write the copy and its log, both or neither."""
     paths = [target, log_path(target)]
     with replacing_together(paths, role=f"copy {target.name}") as (draft, log):
         write_copy(table, changes, columns, draft)

@@ -30,13 +30,14 @@ APPLIED = "applied by --corrected"
 WILL_CHANGE = "this row will change:"
 WILL_STAY = "this row will stay"
 
+_TITLE_ROWS = 20  # among so many of the first rows the titles are sought
 _SYNONYMS = {"ok": "fine", "accepted": "accept", "fine always": "always fine"}
 _BEFORE_A_NOTE = re.compile(r"(?s)\s*(?:[-\u2013\u2014:;,.(\n].*)?$")
 _SEPARATOR = re.compile(rb'(?im)([,;\t|]) *"? *(?:finding|verdict) *"? *(?:\1|\r|$)')
 
 
 class NoSheet(ValueError):
-    pass
+    """A file lacks the columns of a review sheet."""
 
 
 class Sheet(NamedTuple):
@@ -58,7 +59,7 @@ def title_of(column: str) -> str:
 
 
 def verdict_of(line: Line) -> str:
-    """A note may follow it, as in "fine: the supplier confirmed it"."""
+    """Return a line's verdict, without a note such as in "fine: the supplier confirmed it"."""
     text = re.sub(r"fine\W+always", "fine always", show(line["verdict"]).strip().lower())
     word = " ".join(_BEFORE_A_NOTE.sub("", text, count=1).split()) or text
     return _SYNONYMS.get(word, word)
@@ -74,12 +75,13 @@ def reviewed_paths(reviewed: Reviewed) -> list[Path]:
 
 
 def read_reviewed(reviewed: Reviewed) -> list[Sheet]:
-    """Refuse what could only be obeyed by guessing."""
+    """Read the sheets, and refuse what could only be obeyed by guessing."""
     sheets = [_read(path) for path in reviewed_paths(reviewed)]
     for path, lines, _ in sheets:
         # A line with nothing else in it is a remark on the whole sheet.
         said = {verdict_of(line) for line in lines if line["finding"] or line["column"]}
-        if unknown := sorted(said - {*VERDICTS, ""}):
+        unknown = sorted(said - {*VERDICTS, ""})
+        if unknown:
             raise ValueError(
                 f"{path} has the verdicts {examples(unknown)}. Write one of {', '.join(VERDICTS)}."
             )
@@ -98,7 +100,8 @@ def read_reviewed(reviewed: Reviewed) -> list[Sheet]:
 def read_replaced(path: FilePath) -> Sheet | None:
     """Return the sheet that writing to this path would replace, if there is one."""
     path = Path(path).expanduser()
-    is_sheet = (suffix := path.suffix.lower()) == ".csv" or (suffix == ".xlsx" and is_zipfile(path))
+    suffix = path.suffix.lower()
+    is_sheet = suffix == ".csv" or (suffix == ".xlsx" and is_zipfile(path))
     if not (is_sheet and path.is_file() and path.stat().st_size):
         return None
     try:
@@ -116,7 +119,7 @@ def read_replaced(path: FilePath) -> Sheet | None:
 
 
 def with_replaced(sheets: list[Sheet], replaced: Sheet | None) -> list[Sheet]:
-    """The replaced sheet has the last word only if it was saved last."""
+    """Return the sheets with the replaced one, which has the last word if it was saved last."""
     if not replaced or any(replaced.path.samefile(sheet.path) for sheet in sheets):
         return sheets
     is_last = all(replaced.path.stat().st_mtime >= s.path.stat().st_mtime for s in sheets)
@@ -124,29 +127,33 @@ def with_replaced(sheets: list[Sheet], replaced: Sheet | None) -> list[Sheet]:
 
 
 def _read(path: Path) -> Sheet:
-    notes, is_garbled = dict[int, str](), False
+    notes: dict[int, str] = {}
+    is_garbled = False
     with naming_the_cause(path):
         if path.suffix.lower() == ".xlsx":
             from pyod_ncmod.audit._read.workbook import read_workbook
 
             grid = read_workbook(path, Format(), Format(sheet="Findings"))
-            cells, notes = grid.cells, _cell_notes(path, grid.form.sheet)
+            cells = grid.cells
+            notes = _cell_notes(path, grid.form.sheet)
         else:  # the verdicts are in ASCII, which nearly every encoding shares
             content = unpacked(path)
             is_garbled = content.decode(errors="ignore").encode() != content
             # Reasons hold both commas and semicolons, so only the header tells the separator.
-            form = Format(sep=found[1].decode() if (found := _SEPARATOR.search(content)) else None)
+            found = _SEPARATOR.search(content)
+            form = Format(sep=found[1].decode() if found else None)
             cells = read_delimited(path, form, Format(), errors="replace").cells
             cells = cells.astype(object).map(from_csv_text, na_action="ignore")
     cells = cells.dropna(how="all").astype(object)
     cells = cells.where(cells.notna(), "").map(lambda c: c.strip() if isinstance(c, str) else c)
-    for row, titles in cells.head(20).iterrows():
+    for row, titles in cells.head(_TITLE_ROWS).iterrows():
         if {"verdict", "finding"} <= {show(title).lower() for title in titles}:
             return Sheet(path, _lines(cells.loc[row + 1 :], list(titles), notes), is_garbled)
     raise NoSheet(f"{path} is no review sheet: it needs the columns verdict and finding.")
 
 
 def _lines(cells: pd.DataFrame, titles: list[Any], notes: dict[int, str]) -> list[Line]:
+    """Return the rows below the titles as lines, with the ``notes`` on each row's cells."""
     names = column_names([t.lower() if show(t).lower() in OWN else t for t in titles])
     cells = cells.set_axis(names, axis=1)
     if not titles[0] and cells[names[0]].map(show).astype(str).str.isdecimal().all():

@@ -19,7 +19,10 @@ _FIRST_DAY = (1900, 3, 1)  # programs disagree on the days before it, or have no
 
 
 def write_text_cells(table: pd.DataFrame, path: Path) -> None:
-    """Every cell is quoted, since some releases of Python leave a carriage return bare."""
+    """Write a table as CSV that a spreadsheet shows as it is.
+
+    Every cell is quoted, since some releases of Python leave a carriage return bare.
+    """
     texts = table.map(lambda cell: as_csv_text(show(cell))).rename(columns=as_csv_text)
     texts.to_csv(
         path, index=False, quoting=csv.QUOTE_ALL, encoding="utf-8-sig", errors="backslashreplace"
@@ -27,6 +30,7 @@ def write_text_cells(table: pd.DataFrame, path: Path) -> None:
 
 
 def as_workbook_cell(value: Any) -> Any:
+    """Return a value as a workbook holds it exactly: as a number, a date, or else as text."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
