@@ -127,7 +127,8 @@ def _with_rehearsed_detectors(value: Any) -> Any:
 def _require_shown_encoders(model: Any) -> None:
     """Raise a ``ValueError`` if scoring would fetch an encoder that the parameters do not show."""
     named = {name for part in parts_of(model) for name in getattr(part, "to_fetch", ())}
-    if hidden := named - model._shown_encoders():
+    hidden = named - model._shown_encoders()
+    if hidden:
         raise ValueError(f"it would fetch {min(hidden)!r}, which its encoders do not show")
 
 

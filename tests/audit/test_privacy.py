@@ -141,7 +141,8 @@ def test_a_check_of_format_3_loses_its_ids_and_keys(tmp_path):
 def test_a_check_of_an_earlier_release_shows_no_id_of_its_first_table(number):
     folder = STORED / f"checks-{number}"
     result = audit.load(folder / "table.model").check(pd.read_csv(folder / "table-next.csv"))
-    similar = pd.DataFrame(result._review(0.1)[0]["similar"].sum(), columns=[*result.column_types])
+    rows = [row for finding in result._find(0.1).findings for row in finding.similar]
+    similar = pd.DataFrame(rows, columns=[*result.column_types])
     assert similar.ne("").all().to_dict() == {name: name != "job" for name in similar}
     assert set(similar["job"]) == {""}
 
