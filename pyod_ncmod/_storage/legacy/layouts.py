@@ -13,6 +13,8 @@ from pyod_ncmod._tables.column import Column
 from pyod_ncmod._tables.table import ParsedColumn, Table
 from pyod_ncmod._views.reading.layout import Layout
 
+from .columns import FormerColumn
+
 
 @stored("former layout", "n_features columns keys labels automatic types feature_names embeddings")
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class FormerLayout(Layout):
     """
 
     def values_of(self, parsed: ParsedColumn, column: Column) -> Array:
+        given = parsed.column
+        if isinstance(given, FormerColumn) and isinstance(column, FormerColumn) and given.offset:
+            # Such a column restores its huge integers as floats, which would round them.
+            return parsed.values + float(given.offset - column.offset)
         values = super().values_of(parsed, column)
         if "stray" in column.blanks:
             return np.where(np.isinf(values), np.nan, values)

@@ -61,7 +61,12 @@ def _table_of(values: Array, words: list[Array], columns: list[Column]) -> Table
     positions = [position for position, column in enumerate(columns) if column.holds_words]
     for position, cells in zip(positions, words, strict=True):
         written[position] = pd.Series(cells, dtype=object)
-    return Table(written, dict(enumerate(columns)), pd.DataFrame(values))
+    return Table(written, dict(enumerate(map(_without_offset, columns))), pd.DataFrame(values))
+
+
+def _without_offset(column: Any) -> Column:
+    """Return a column whose cells are its values. Huge integers go on without their offset."""
+    return replace(column, offset=0) if getattr(column, "offset", 0) else column
 
 
 def _named(table: Table, names: list[str] | None) -> Table:
