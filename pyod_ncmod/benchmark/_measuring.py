@@ -20,7 +20,7 @@ from pyod_ncmod._math.arrays import Array, dense, spread
 from pyod_ncmod._scores.explaining.explanation import KINDS
 from pyod_ncmod._views.encoding.plain import fit_plain_encoder
 from pyod_ncmod._views.reading.containers import is_frame
-from pyod_ncmod._views.reading.reader import Wishes, read_numbers, read_training
+from pyod_ncmod._views.reading.reader import InputSpec, read_numbers, read_training
 from pyod_ncmod._views.views import Views, with_holes
 
 from ._protocols import Case
@@ -99,13 +99,13 @@ def _as_numbers(X: Any, detector: BaseDetector) -> Any:
     """Return the input of a detector that reads no tables: views, or else one matrix."""
     is_table = is_frame(X) or (isinstance(X, Mapping) and any(map(is_frame, X.values())))
     if not isinstance(detector, MultiViewDetector):
-        return _side_by_side(_encoded(X, Wishes()) if is_table else read_numbers(X, None).take())
-    return with_holes(_encoded(X, Wishes(needs_two_views=True))) if is_table else X
+        return _side_by_side(_encoded(X, InputSpec()) if is_table else read_numbers(X, None).take())
+    return with_holes(_encoded(X, InputSpec(needs_two_views=True))) if is_table else X
 
 
-def _encoded(X: Any, wishes: Wishes) -> Views:
+def _encoded(X: Any, spec: InputSpec) -> Views:
     """Encode words and dates, fill blanks, and standardise the columns."""
-    source = read_training(X, wishes)
+    source = read_training(X, spec)
     views = source.take()
     features = fit_plain_encoder(views, source.layout.types or []).encode(views).features
     blocks = [dense(block).copy() for block in features.blocks]

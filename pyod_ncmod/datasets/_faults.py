@@ -13,7 +13,7 @@ from pyod_ncmod._base.parameters import check_number, make_rng
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.numbers import Number
 from pyod_ncmod._views.reading.containers import is_frame, to_pandas
-from pyod_ncmod._views.reading.reader import Wishes, read_training
+from pyod_ncmod._views.reading.reader import InputSpec, read_training
 
 _RandomState = int | np.random.RandomState | None
 
@@ -170,7 +170,7 @@ class _Planter:
         self.rng = make_rng(random_state)
         if not is_frame(self.clean) or not self.clean.columns.is_unique:
             raise TypeError("table must be a data frame whose columns have distinct names.")
-        (self.types,) = read_training(self.clean, Wishes(views=1)).layout.types or []
+        (self.types,) = read_training(self.clean, InputSpec(views=1)).layout.types or []
         if not self.types:
             raise ValueError("table has too many columns to tell apart. Use plant_outliers.")
         self.is_used = np.array([column.is_used for column in self.types])

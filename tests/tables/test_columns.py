@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from pyod_ncmod import NCMOD
-from pyod_ncmod._views.reading.reader import Wishes, read, read_training
+from pyod_ncmod._views.reading.reader import InputSpec, read, read_training
 
 TYPES = {
     "ordered": "date",
@@ -166,7 +166,7 @@ CELLS = [
 @pytest.mark.parametrize(("cells", "kind", "expected"), CELLS)
 def test_cells(cells, kind, expected):
     X = pd.DataFrame({"a": pd.Series(cells, dtype=object), "b": np.arange(len(cells)) ** 0.5})
-    source = read_training(X, Wishes(views=1))
+    source = read_training(X, InputSpec(views=1))
     assert source.layout.column_types()["a"] == kind
     assert_array_equal(source.take().blocks[0][:, 0], expected)
     alone = [read(X[row : row + 1], source.layout, "").take().blocks[0][0, 0] for row in X.index]

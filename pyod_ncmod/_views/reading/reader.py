@@ -30,9 +30,6 @@ class InputSpec(NamedTuple):
     needs_two_views: bool = False  # so one matrix without named views is cut in halves
 
 
-Wishes = InputSpec  # the name under which ``datasets`` and ``benchmark`` import it
-
-
 def read_training(X: Any, spec: InputSpec, options: EncoderOptions = _QUIET) -> Source:
     """Read the input of ``fit``, and work out its layout and the types of its columns."""
     encoders = spec.encoders or {}
