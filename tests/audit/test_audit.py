@@ -15,7 +15,18 @@ from pyod_ncmod.audit._read.keys import match
 from pyod_ncmod.audit._review.wording import cell_reason
 from pyod_ncmod.datasets import make_shop
 
-COLUMNS = ["key", "column", "value", "expected", "low", "high", "reason", "count", "score"]
+COLUMNS = [
+    "key",
+    "column",
+    "value",
+    "expected",
+    "low",
+    "high",
+    "reason",
+    "count",
+    "score",
+    "likely_wrong",
+]
 
 
 @pytest.fixture(scope="module")

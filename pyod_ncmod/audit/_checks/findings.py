@@ -38,6 +38,7 @@ class SuspectCell:
     expected: Any = None
     kind: str = UNEXPECTED  # a key of ``KINDS``
     probability: float = 0.0  # that it is wrong
+    likely_wrong: bool = False  # something shows a mistake; otherwise it is only unusual
 
     # What a detector says of it.
     low: Any = None
@@ -96,6 +97,11 @@ class Finding:
     def cell(self) -> SuspectCell | None:
         """The one cell that is named, unless several share the blame."""
         return self.cells[0] if self.kind in ("cell", "cell or record") else None
+
+    @property
+    def likely_wrong(self) -> bool:
+        """Whether something shows a mistake in its row. Otherwise the row is only unusual."""
+        return any(cell.likely_wrong for cell in (*self.cells, *self.row_cells))
 
     @property
     def column(self) -> str | None:

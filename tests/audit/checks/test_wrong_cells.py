@@ -70,7 +70,15 @@ def clean():
 
 
 def test_a_clean_table_has_no_suspect_cell(clean):
-    assert list(clean.cells()) == ["column", "value", "expected", "kind", "probability", "reason"]
+    assert list(clean.cells()) == [
+        "column",
+        "value",
+        "expected",
+        "kind",
+        "probability",
+        "reason",
+        "likely_wrong",
+    ]
     assert clean.cells().empty and clean.duplicates.empty and clean.changes().empty
 
 
