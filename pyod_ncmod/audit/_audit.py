@@ -21,6 +21,7 @@ from pyod_ncmod._tables.unused import why_unused
 from ._checks.checked import Checked
 from ._checks.findings import Found
 from ._gate.alerts import Alert
+from ._gate.decision import Decision
 from ._kinds import accepted_kinds
 from ._names import output_kind
 from ._read.files import Written
@@ -210,7 +211,7 @@ class Audit:
         -------
         list of str
         """
-        return self._report(fdr, reviewed, fail_above).failures
+        return self._report(fdr, reviewed, fail_above).decision.failures
 
     def write(
         self,
@@ -297,12 +298,14 @@ class Audit:
             for cell in found.cells
             if checked.duplicates.first[cell.position] not in fine_rows and not obeyed.allow(cell)
         ]
+        findings = list(compress(found.findings, ~is_fine))
+        alerts = [alert for alert in self._alerts if not obeyed.settle(alert)]
         return Report(
             checked=checked,
-            findings=list(compress(found.findings, ~is_fine)),
+            findings=findings,
             cells=cells,
-            alerts=[alert for alert in self._alerts if not obeyed.settle(alert)],
-            fail_above=fail_above,
+            alerts=alerts,
+            decision=Decision(findings, len(checked.rows), alerts, fail_above),
             notes=self.notes,
             ignored=self.ignored,
             keys=self.keys,

@@ -43,9 +43,9 @@ def run(options: Namespace) -> int:
         is_written = _write(audit, options, review)
     has_failed = False
     if options.fail_above is not None:
-        report = audit._report(**review, fail_above=options.fail_above)
-        say(printable(report.gate_result))
-        has_failed = bool(report.failures)
+        decision = audit._report(**review, fail_above=options.fail_above).decision
+        say(printable(str(decision)))
+        has_failed = bool(decision.failures)
     return int(has_failed) if is_written else 2
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from pyod_ncmod.audit._checks.checked import Checked
 from pyod_ncmod.audit._checks.findings import Finding, SuspectCell, positions_of
 from pyod_ncmod.audit._gate.alerts import Alert
+from pyod_ncmod.audit._gate.decision import Decision
 from pyod_ncmod.audit._kinds import KINDS
 from pyod_ncmod.audit._words import count, shortened, show
 
@@ -53,7 +54,7 @@ class Report:
     findings: list[Finding]  # without those marked as fine
     cells: list[SuspectCell]  # likewise
     alerts: list[Alert]
-    fail_above: float | None
+    decision: Decision
     notes: list[str]
     ignored: dict[str, str]
     keys: pd.DataFrame
@@ -90,41 +91,6 @@ class Report:
         if self.n_fine:
             text += f" Left out: {self.n_fine} marked as fine."
         return text
-
-    @property
-    def n_suspect(self) -> int:
-        """The number of suspect rows. One can be in two findings: its own, and its record's."""
-        return min(int(sum(finding.count for finding in self.findings)), len(self.checked.rows))
-
-    @property
-    def limit(self) -> float:
-        """The share of the rows that may be suspect."""
-        return 1 if self.fail_above is None else self.fail_above
-
-    @property
-    def failures(self) -> list[str]:
-        """Why the table fails the gate."""
-        reasons = [str(alert) for alert in self.alerts if alert.fails(self.limit)]
-        if self.n_suspect / len(self.checked.rows) > self.limit:
-            reasons.append(f"{self._suspect_share}, which is above the limit of {self._limit}.")
-        return reasons
-
-    @property
-    def gate_result(self) -> str:
-        """Whether the table passes the gate, and why."""
-        if self.failures:
-            return f"Failed: {' '.join(self.failures)}"
-        if self.fail_above is None:
-            return f"Passed: {self._suspect_share}."
-        return f"Passed: {self._suspect_share}, which is within the limit of {self._limit}."
-
-    @property
-    def _suspect_share(self) -> str:
-        return f"{self.n_suspect / len(self.checked.rows):.2%} of the rows are suspect"
-
-    @property
-    def _limit(self) -> str:
-        return f"{100 * self.limit:g}%"
 
     @property
     def _false_alarms(self) -> str:

@@ -23,25 +23,26 @@ _LARGEST_EXACT = 2**53  # JavaScript and jq would round a longer id
 
 def write_json(report: Report, path: Path) -> None:
     checked = report.checked
+    decision = report.decision
     findings = report.findings_frame().assign(finding=[each.identity for each in report.findings])
     result = {
         "version": __version__,
         "task": checked.task,
         "verdict": {
-            "passed": not report.failures,
-            "reason": report.gate_result,
-            "fail_above": report.fail_above,
+            "passed": not decision.failures,
+            "reason": str(decision),
+            "fail_above": decision.fail_above,
             "fdr": report.fdr,
         },
         "counts": {
             "rows": len(checked.rows),
-            "suspect_rows": report.n_suspect,
+            "suspect_rows": decision.n_suspect,
             "findings": len(findings),
             "cells": len(report.cells),
             "alerts": len(report.alerts),
             "marked_fine": report.n_fine,
         },
-        "alerts": [_alert(alert, report.limit) for alert in report.alerts],
+        "alerts": [_alert(alert, decision.limit) for alert in report.alerts],
         "findings": _lines(findings),
         "cells": _lines(report.cells_frame()),
         "columns": [
