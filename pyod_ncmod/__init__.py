@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from ._detectors.ensemble import MultiViewEnsemble
     from ._detectors.ncmod import NCMOD
     from ._detectors.rcpmod import RCPMOD
+    from ._monitoring.monitor import Monitor
     from ._scores.explaining.explanation import Explanation
     from ._storage.saving import load, save
 
-__all__ = ["NCMOD", "RCPMOD", "Explanation", "MultiViewEnsemble", "load", "save"]
+__all__ = ["NCMOD", "RCPMOD", "Explanation", "Monitor", "MultiViewEnsemble", "load", "save"]
 __version__ = "0.3.0"
 
 _import_on_first_use(
@@ -22,6 +23,7 @@ _import_on_first_use(
         "._detectors.ensemble": ["MultiViewEnsemble"],
         "._detectors.ncmod": ["NCMOD"],
         "._detectors.rcpmod": ["RCPMOD"],
+        "._monitoring.monitor": ["Monitor"],
         "._scores.explaining.explanation": ["Explanation"],
         "._storage.saving": ["load", "save"],
     },

@@ -18,7 +18,14 @@ from ._views.reading.containers import column_of
 from ._views.reading.frames import as_input
 from ._views.reading.reader import read
 
-__all__ = ["plot_kinds", "plot_neighbors", "plot_scores", "plot_training", "plot_view_scores"]
+__all__ = [
+    "plot_alarms",
+    "plot_kinds",
+    "plot_neighbors",
+    "plot_scores",
+    "plot_training",
+    "plot_view_scores",
+]
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart; shapes differ too.
 _BLUE = "#0072B2"
@@ -206,6 +213,45 @@ def plot_training(detector: Any, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Epoch", ylabel="Training loss")
     return ax
+
+
+def plot_alarms(monitor: Any, X: Any, *, n_columns: int = 4, axes: Array | None = None) -> Array:
+    """Draw the score in time with its alarms, and the blamed sensors beneath.
+
+    Parameters
+    ----------
+    monitor : fitted Monitor
+    X : views or matrix
+    n_columns : int, default=4
+        The most sensors to draw. Those of the severest alarms come first.
+    axes : array of Axes, default=None
+        One for the score, and one for each sensor.
+
+    Returns
+    -------
+    array of Axes
+    """
+    check_count(n_columns, "n_columns", 0)
+    alarms, scores, sensors = monitor._course(X)
+    severest = alarms.sort_values("severity", ascending=False, kind="stable")
+    blamed = dict.fromkeys(name for names in severest["columns"] for name in names)
+    curves = [(name, sensors[name]) for name in blamed if name in sensors][:n_columns]
+    if axes is None:
+        size = (8, 2.4 + 1.2 * len(curves))
+        heights = [2] + [1] * len(curves)
+        figure = plt.figure(figsize=size, layout="constrained")
+        axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[
+            :, 0
+        ]
+    axes[0].axhline(monitor.threshold_, color="black", linestyle="--", linewidth=0.8)
+    for ax, (name, values) in zip(axes, [("Score", scores), *curves], strict=False):
+        is_score = values is scores
+        ax.plot(values.index, values, color=_BLUE if is_score else "dimgrey", linewidth=0.8)
+        ax.set_ylabel(str(name), **_VERBATIM)
+        for alarm in alarms.itertuples():
+            if is_score or name in alarm.columns:
+                ax.axvspan(alarm.start, alarm.end, color=_ORANGE, alpha=0.35)
+    return axes
 
 
 def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:

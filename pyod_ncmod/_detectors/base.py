@@ -42,12 +42,13 @@ _STORED_KEYS = {
     "_model": "_model",
     "_diagnosis_rule": "_diagnosis",
     "_tail": "_tail",
+    "_stream": "_stream",
     "_share": "_share",
     "_classes": "_classes",
     "_mu": "_mu",
     "_sigma": "_sigma",
 }
-_CACHES = ("_scorer", "_explainer", "_decisions")  # rebuilt from the stored state
+_CACHES = ("_scorer", "_explainer", "_decisions", "_watcher")  # rebuilt from the stored state
 
 
 class MultiViewDetector(BaseDetector, BaseEstimator):
@@ -70,9 +71,9 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
     def _fit(self, source: Source) -> Array:
         """Learn from checked input, and return the scores of its rows."""
 
-    @abstractmethod
     def _score(self, views: Views) -> Array:
-        """Score one chunk of rows."""
+        """Score one chunk of rows. Where rows depend on others, override ``_score_all``."""
+        raise NotImplementedError
 
     def _check_parameters(self) -> None:
         if isinstance(self.contamination, Real) or not hasattr(self.contamination, "eval"):
@@ -331,7 +332,8 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         for name in {"views", "column_types", *self._get_param_names()} & set(settings):
             settings[name] = copying.plain(settings[name])
         if self.__sklearn_is_fitted__():
-            settings["views"] = copying.without_callables(settings["views"], self._layout)
+            if "views" in settings:
+                settings["views"] = copying.without_callables(settings["views"], self._layout)
             fitted |= self._deferred_state()
         return records.pack(settings, {_STORED_KEYS.get(k, k): v for k, v in fitted.items()})
 
