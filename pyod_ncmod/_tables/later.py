@@ -12,6 +12,7 @@ from .durations import Duration
 from .inference import Request, infer, with_blanks
 from .numbers import Number
 from .times import Time
+from .unused import Constant
 
 
 def follow(first: Column, cells: pd.Series, spelling: Spelling) -> Column:
@@ -20,6 +21,9 @@ def follow(first: Column, cells: pd.Series, spelling: Spelling) -> Column:
     The values stay comparable: they keep the zone or the offset of the first table.
     """
     first = with_blanks(first, spelling.blanks)
+    if isinstance(first, Constant) and first.number:
+        number = follow(first.number, cells, spelling)
+        return replace(first, number=number) if isinstance(number, Number) else first
     if not isinstance(first, Number | Date | Time | Duration) or cells.dtype.kind in "bmM":
         return first
     is_read = readable_share(first.parse(cells)) >= NEARLY_ALL
