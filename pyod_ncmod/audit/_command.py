@@ -16,7 +16,7 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status.
 
-    That is 0, or 1 if the file fails the gate, or 2 for bad input or a failed write.
+    That is 0, or 1 for a failed gate or an alarm, or 2 for bad input or a failed write.
     """
     if arguments is None:
         # The libraries make a million objects that live to the end. Searching them for garbage,
@@ -25,6 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         options = parse(arguments)
+        if options.command == "watch":
+            from ._cli.watch import watch
+
+            return watch(options)
         from ._cli.run import run
 
         return run(options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
@@ -13,6 +14,9 @@ import pandas as pd
 _FEW = 3  # examples that are given
 _MAX_LENGTH = 60
 _EXACT_DIGITS = 15  # of a float
+
+
+_LARGEST_EXACT = 2**53  # JavaScript and jq would round a longer id
 
 
 def show(value: Any, digits: int = _EXACT_DIGITS) -> str:
@@ -62,3 +66,19 @@ def quoted(value: Any) -> str:
     if isinstance(value, str):
         return f'"{shortened(value)}"'
     return f"({show(value)})" if isinstance(value, tuple) else show(value)
+
+
+def json_value(value: Any) -> Any:
+    """Return a value in the types of JSON, and as text where those would not be exact."""
+    if isinstance(value, dict):
+        return {key: json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_value(item) for item in value]
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
+        value = value.item()
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    is_whole = isinstance(value, int) and abs(value) <= _LARGEST_EXACT
+    return value if is_whole or (isinstance(value, float) and math.isfinite(value)) else show(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from .flags import add_format_flags
 
 _TYPES = "number, boolean, date, time, duration, category, text, id, constant, ignored"
 _FDR = 0.1
+_CONTAMINATION = 0.01
+_MIN_SEVERITY = 3.0  # about one healthy log in twenty reaches it, if it is as long as the first
 
 
 class _Once(argparse.Action):
@@ -37,6 +40,8 @@ class _Key(argparse.Action):
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """Return the checked flags. ``keys`` and ``of_joins`` have each join's key and format flags."""
     options = _parser().parse_args(arguments)
+    if options.command == "watch":
+        return _checked_watch(options)
     # ``_Once`` would take a default in the parser for a value that was given.
     options.fdr = _FDR if options.fdr is None else options.fdr
     options.device = options.device or "cpu"
@@ -50,8 +55,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="ncmod", description="Find wrong records in tables.")
-    check = parser.add_subparsers(dest="command", required=True).add_parser(
+    parser = argparse.ArgumentParser(prog="ncmod", description="Find wrong records and faults.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    check = commands.add_parser(
         "check",
         help="check a table, its labels, a join or pairs",
         description="Check a table, its labels, a join or pairs. The exit status is 0, or 1 if the "
@@ -99,7 +105,61 @@ def _parser() -> argparse.ArgumentParser:
     )
     add_format_flags(reading, "--", action=_Once)
     add_format_flags(reading, "--join-", action="append", is_hidden=True)
+    _add_watch(commands)
     return parser
+
+
+def _add_watch(commands: Any) -> None:
+    watch = commands.add_parser(
+        "watch",
+        help="learn from a healthy log, and report the alarms in a later one",
+        description="Learn from a healthy log of readings, and report the alarms in a later one. "
+        "The exit status is 0, or 1 if there is an alarm, or 2 for bad input.",
+    )
+    once = partial(watch.add_argument, action=_Once)
+    many = partial(watch.add_argument, action="append", default=[])
+    watch.add_argument("healthy", type=_path, help="a .csv, .tsv, .xlsx or .parquet file")
+    watch.add_argument("later", nargs="?", default="-", help="another, or - for standard input")
+    once("--time", metavar="COLUMN", help="the time stamps (default: the column of dates)")
+    many("--view", metavar="NAME=COLUMN", help="put a column, or a pattern like 'a_*', in a view")
+    many("--type", metavar="COLUMN=TYPE", help=f"one of {_TYPES}")
+    many("--ignore", metavar="COLUMN", help="leave a column out")
+    many("--blank", metavar="MARK", help="what stands for a blank")
+    once("--window", metavar="N", type=int, help="the rows to average over (default: 6)")
+    once(
+        "--contamination",
+        metavar="SHARE",
+        type=float,
+        help=f"the share of healthy rows that may be flagged (default: {_CONTAMINATION})",
+    )
+    once(
+        "--min-severity",
+        metavar="TIMES",
+        type=float,
+        help=f"report an event so many times the worst healthy one (default: {_MIN_SEVERITY:g})",
+    )
+    watch.add_argument("--json", action="store_true", help="print JSON; a line each for a stream")
+    add_format_flags(watch.add_argument_group("reading"), "--", action=_Once)
+
+
+def _checked_watch(options: argparse.Namespace) -> argparse.Namespace:
+    """Fill in the defaults. ``later`` is ``None`` for standard input, and ``view`` a dict."""
+    options.later = None if options.later == "-" else _path(options.later)
+    if options.contamination is None:
+        options.contamination = _CONTAMINATION
+    if options.min_severity is None:
+        options.min_severity = _MIN_SEVERITY
+    if not options.min_severity >= 0:
+        raise ValueError(f"--min-severity must be 0 or more, but is {options.min_severity:g}.")
+    options.type = _pairs(options.type, "--type")
+    views: dict[str, list[str]] = {}
+    for text in options.view:
+        name, _, pattern = text.partition("=")
+        views.setdefault(name, []).append(pattern or name)
+    options.view = views
+    tables = list(filter(None, [options.healthy, options.later]))
+    _require_readable(tables, tables)
+    return options
 
 
 def _path(text: str) -> Path:
@@ -143,6 +203,10 @@ def _check_files(options: argparse.Namespace) -> None:
     check_outputs(outputs, options.reviewed)
     for path in options.output:
         output_kind(path)
+    _require_readable(inputs, tables)
+
+
+def _require_readable(inputs: list[Path], tables: list[Path]) -> None:
     for path in inputs:
         try:
             path.open("rb").close()

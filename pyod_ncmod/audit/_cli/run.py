@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import sys
 import warnings
 from argparse import Namespace
@@ -17,7 +16,7 @@ from pyod_ncmod import audit as checks
 from pyod_ncmod._base.access import gates_of, guarded_by
 from pyod_ncmod._base.files import KeptFileWarning
 from pyod_ncmod.audit._names import log_path
-from pyod_ncmod.audit._read.files import Written, read_table, require
+from pyod_ncmod.audit._read.files import Written, matching_columns, read_table
 from pyod_ncmod.audit._read.grid import Format
 from pyod_ncmod.audit._review.returned import read_replaced, read_reviewed
 from pyod_ncmod.audit._terminal import complain, printable, say
@@ -140,13 +139,7 @@ def _read(options: Namespace, checker: Checker | None) -> list[Written]:
 
 def _sides(table: Written, *given: list[str]) -> tuple[list[str], list[str]]:
     """Return the columns of each side. One that is not given takes all the rest."""
-    sides = []
-    for patterns in given:
-        found = [[p] if p in table.cells else fnmatch.filter(table.cells, p) for p in patterns]
-        unmatched = [pattern for pattern, names in zip(patterns, found, strict=True) if not names]
-        require(table, unmatched)
-        sides.append(list(dict.fromkeys(name for names in found for name in names)))
-    left, right = sides
+    left, right = (matching_columns(table, patterns) for patterns in given)
     if set(left) & set(right):
         raise ValueError(f"--left and --right both name {examples(set(left) & set(right))}.")
     rest = [name for name in table.cells if name not in left + right]

@@ -10,14 +10,11 @@ import numpy as np
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import as_code, distinct
-from pyod_ncmod._tables.column import Column
 from pyod_ncmod._tables.dates import Date
-from pyod_ncmod._tables.later import follow
 from pyod_ncmod._tables.numbers import Number
 from pyod_ncmod._tables.words import Category
-from pyod_ncmod._views.reading.tables import Complaints
 from pyod_ncmod.audit._read.files import Written
-from pyod_ncmod.audit._read.parsed import Parsed
+from pyod_ncmod.audit._read.parsed import Parsed, parse_later
 from pyod_ncmod.audit._words import examples, quoted, show
 
 from .alerts import Alert
@@ -84,7 +81,7 @@ def conform(
         held_nothing = all(0 < profiles[n].n_rows == profiles[n].n_blank for n in lost)
         alerts.append(Alert("lost columns", table.name, lost, is_fatal=not held_nothing))
     unchecked = [name for name in lost if profiles[name].column.is_used]
-    parsed = _parse(table, {name: known.column for name, known in profiles.items()}, ignored)
+    parsed = parse_later(table, {name: known.column for name, known in profiles.items()}, ignored)
     columns = [
         _Later(name, known, parsed, table.name)
         for name, known in profiles.items()
@@ -256,19 +253,3 @@ def _as_known(table: Parsed, profiles: Mapping[str, Profile]) -> Parsed:
         if isinstance(known.column, Category):
             changed[name] = np.where(known.shared_novelties(values[name]), np.nan, values[name])
     return replace(table, adjusted=table.adjusted.with_values(changed), shifts=shifts)
-
-
-def _parse(table: Written, first: dict[str, Column], ignored: Collection[str]) -> Parsed:
-    """Parse the first table's columns, in their new spelling if they plainly have one."""
-    table = replace(table, cells=table.cells.reindex(columns=list(first)))
-    spelling = replace(table.spelling, peers=tuple(first.values()))
-    columns = dict(first)
-    complaints = Complaints()
-    for name, cells in table.cells.items():
-        if name not in ignored:
-            with complaints.about(table.name, name):
-                columns[name] = follow(first[name], cells, spelling)
-    complaints.raise_any()
-    parsed = Parsed.of(table, columns)
-    # However the cells are spelled, their values are in the terms of the first table's columns.
-    return replace(parsed, adjusted=replace(parsed.adjusted, columns=first))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -55,6 +56,13 @@ def require(table: Written, names: list[str]) -> None:
         raise ValueError(
             f"{table.name} has no column {examples(lacking)}. It has {examples(table.cells, 30)}."
         )
+
+
+def matching_columns(table: Written, patterns: list[str]) -> list[str]:
+    """Return the columns that have these names, or match them as patterns. Each must match one."""
+    found = [[p] if p in table.cells else fnmatch.filter(table.cells, p) for p in patterns]
+    require(table, [pattern for pattern, names in zip(patterns, found, strict=True) if not names])
+    return list(dict.fromkeys(name for names in found for name in names))
 
 
 def read_table(

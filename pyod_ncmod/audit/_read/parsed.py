@@ -12,6 +12,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import NULLS, distinct
 from pyod_ncmod._tables.column import Column, Spelling, Unreadable
 from pyod_ncmod._tables.inference import Request, infer_table
+from pyod_ncmod._tables.later import follow
 from pyod_ncmod._tables.table import Table
 from pyod_ncmod._tables.unused import Ignored
 from pyod_ncmod._views.reading.tables import Complaints
@@ -145,3 +146,19 @@ def parse_first(
             columns[name] = column
     complaints.raise_any()
     return Parsed.of(table, columns)
+
+
+def parse_later(table: Written, first: dict[str, Column], ignored: Collection[str]) -> Parsed:
+    """Parse the first table's columns, in their new spelling if they plainly have one."""
+    table = replace(table, cells=table.cells.reindex(columns=list(first)))
+    spelling = replace(table.spelling, peers=tuple(first.values()))
+    columns = dict(first)
+    complaints = Complaints()
+    for name, cells in table.cells.items():
+        if name not in ignored:
+            with complaints.about(table.name, name):
+                columns[name] = follow(first[name], cells, spelling)
+    complaints.raise_any()
+    parsed = Parsed.of(table, columns)
+    # However the cells are spelled, their values are in the terms of the first table's columns.
+    return replace(parsed, adjusted=replace(parsed.adjusted, columns=first))

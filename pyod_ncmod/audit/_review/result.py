@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import json
-import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pyod_ncmod import __version__
 from pyod_ncmod.audit._gate.alerts import Alert
-from pyod_ncmod.audit._words import show
+from pyod_ncmod.audit._words import json_value
 
 from .report import Report
 
 _MAX_VALUES = 20  # of one alert
-_LARGEST_EXACT = 2**53  # JavaScript and jq would round a longer id
 
 
 def write_json(report: Report, path: Path) -> None:
@@ -57,7 +53,7 @@ def write_json(report: Report, path: Path) -> None:
         ],
         "notes": report.notes,
     }
-    text = json.dumps(_plain(result), indent=1, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(json_value(result), indent=1, ensure_ascii=False, allow_nan=False)
     path.write_text(text + "\n", "utf-8", errors="backslashreplace")
 
 
@@ -80,19 +76,3 @@ def _lines(table: pd.DataFrame) -> list[dict[str, Any]]:
         {"row": label, **line}
         for label, line in zip(table.index, table.to_dict("records"), strict=True)
     ]
-
-
-def _plain(value: Any) -> Any:
-    """Return a value in the types of JSON, and as text where those would not be exact."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return None
-    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
-        value = value.item()
-    if isinstance(value, dt.date | dt.time):
-        return value.isoformat()
-    is_whole = isinstance(value, int) and abs(value) <= _LARGEST_EXACT
-    return value if is_whole or (isinstance(value, float) and math.isfinite(value)) else show(value)
