@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, datasets
+from pyod_ncmod import NCMOD, RCPMOD, Monitor, MultiViewEnsemble, datasets
 from pyod_ncmod._scores.registry import kind_of, part_families
 from pyod_ncmod.audit._command import main as ncmod
 from pyod_ncmod.benchmark._command import main
@@ -71,7 +71,15 @@ def test_the_benchmark_command(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "item", [NCMOD, RCPMOD, MultiViewEnsemble, datasets.plant_outliers, datasets.plant_wrong_joins]
+    "item",
+    [
+        NCMOD,
+        RCPMOD,
+        Monitor,
+        MultiViewEnsemble,
+        datasets.plant_outliers,
+        datasets.plant_wrong_joins,
+    ],
 )
 def test_docstring_examples(item):
     test = doctest.DocTestParser().get_doctest(item.__doc__, dict(vars(datasets)), "", None, 0)
