@@ -153,6 +153,8 @@ def test_the_encoder_runs_where_the_check_does(monkeypatch, tmp_path):
     devices = set()
 
     class Letters:
+        takes_texts, takes_images, max_tokens = True, False, None
+
         def __init__(self, name, device):
             devices.add(device)
 

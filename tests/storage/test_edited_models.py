@@ -126,7 +126,12 @@ def opened(monkeypatch):
 
     def open_model(name, device):
         names.append(name)
-        return SimpleNamespace(encode=lambda texts: np.array([[len(t), 1.0] for t in texts]))
+        return SimpleNamespace(
+            encode=lambda texts: np.array([[len(t), 1.0] for t in texts]),
+            takes_texts=True,
+            takes_images=False,
+            max_tokens=None,
+        )
 
     monkeypatch.setattr(embeddings, "open_model", open_model)
     return names

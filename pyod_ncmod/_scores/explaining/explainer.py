@@ -79,6 +79,9 @@ class Explainer:
         contributions = np.concatenate(terms)
         score = contributions.sum(axis=1)
         fields: dict[str, Any] = {k: np.concatenate([p[k] for p in pieces]) for k in pieces[0]}
+        if layout.embeddings:
+            by_view = map(source.words_of_embedding, range(len(layout.names)))
+            fields["_texts"] = np.column_stack(list(by_view))
         return Explanation(
             view_names=layout.names,
             row=np.arange(len(source)),
@@ -102,12 +105,8 @@ class Explainer:
         if label is not None:  # of two views that disagree, it is the one that was doubted
             is_tie = (diagnosis["suspect_view"] < 0) & present[:, label[0]]
             diagnosis["suspect_view"][is_tie] = label[0]
-        embeddings = self._scorer.measurer.reference.embeddings
-        if embeddings:
-            diagnosis["_texts"] = texts = np.full(present.shape, None)
-            for view in set(embeddings) & set(rows.cells.words):
-                texts[:, view] = rows.cells.words[view][:, 0]
-            diagnosis |= {"_log_ratios": statistics["pairing"]} if "pairing" in statistics else {}
+        if self._scorer.measurer.reference.embeddings and "pairing" in statistics:
+            diagnosis["_log_ratios"] = statistics["pairing"]
         return diagnosis
 
     def partners(self, source: Source) -> Partners | None:

@@ -195,6 +195,7 @@ def _from_2(family: str, params: _State, fitted: _State) -> tuple[_State, _State
 # the name of the subclass that does.
 _ADDED_IN_4: dict[str, _State] = {
     "date column": {"reads_day_numbers": False},
+    "embedding": {"is_image": False, "max_tokens": None},
     "encoder": {"horizon": None, "rounding": None},
     "ensemble": {"__record__": "former ensemble"},
     "file format": {"is_literal": True},

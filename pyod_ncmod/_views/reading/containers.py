@@ -20,6 +20,8 @@ from pyod_ncmod._math.arrays import Array, Matrix, cells, dense, map_cells
 from pyod_ncmod._tables.numbers import LARGEST_EXACT
 from pyod_ncmod._tables.table import Table
 
+from .images import is_image
+
 HEAD_ROWS = 64  # that a first look at a matrix takes
 
 _NUMBERS = ("boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float")
@@ -141,6 +143,8 @@ def rank(data: Any) -> int:
     """Count dimensions without converting the data."""
     if isinstance(data, list | tuple):
         return 1 + (rank(data[0]) if data else 0)
+    if is_image(data):  # one cell, whose pixels may not have been read
+        return 0
     return len(data.shape) if hasattr(data, "shape") else np.ndim(data)
 
 

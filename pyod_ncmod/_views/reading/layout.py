@@ -86,7 +86,7 @@ class Layout:
         for view, keys in enumerate(self.column_keys()):
             types = [column.type for column in self.types_of(view)]
             embedding = self.embeddings.get(view)
-            plain = "text" if embedding and embedding.is_text else "number"
+            plain = embedding.column_type if embedding else "number"
             result.update(zip(keys, types or [plain] * len(keys), strict=True))
         return result
 

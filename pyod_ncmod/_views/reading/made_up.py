@@ -30,7 +30,9 @@ class _StandIn:
 def without_encoders(layout: Layout) -> Layout:
     """Return a layout whose embeddings are random vectors."""
     embeddings = {
-        view: replace(embedding, encoder=_StandIn(embedding.width), fingerprint=None)
+        view: replace(
+            embedding, encoder=_StandIn(embedding.width), is_image=False, fingerprint=None
+        )
         for view, embedding in layout.embeddings.items()
         if embedding.encoder is not None
     }

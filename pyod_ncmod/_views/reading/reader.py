@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from pyod_ncmod._tables.table import Table
 from . import containers, specs, tables
 from .arranging import MIN_ROWS as MIN_ROWS
 from .arranging import Arranged, arrange, arrange_training
-from .embeddings import Embedding, EncoderOptions, Encoders, as_column, is_precomputed
+from .embeddings import Embedding, EncoderOptions, Encoders, as_column, is_named, is_precomputed
 from .layout import Layout, find_label
 from .source import Source
 
@@ -72,6 +73,18 @@ def _find_view(key: Any, layout: Layout) -> int:
     if key not in keys:
         raise ValueError(f"encoders names {key!r}, but the views of X are {keys}.")
     return keys.index(key)
+
+
+def with_moved_encoders(layout: Layout, encoders: Encoders) -> Layout:
+    """Return a layout that opens each named model under the name that ``encoders`` has for it."""
+    given = encoders if isinstance(encoders, Mapping) else {}
+    keys = layout.keys or range(len(layout.widths))
+    moved = {
+        view: replace(embedding, encoder=os.fspath(given[keys[view]]))
+        for view, embedding in layout.embeddings.items()
+        if embedding.to_fetch and is_named(given.get(keys[view]))
+    }
+    return replace(layout, embeddings=layout.embeddings | moved)
 
 
 def _classes_as_categories(views: list[Any], layout: Layout, label: Any) -> dict[Any, str]:

@@ -14,6 +14,7 @@ from pyod_ncmod._tables.table import Table
 from pyod_ncmod._views.views import Views
 
 from .containers import as_floats, count_by_row
+from .embeddings import Embedded
 from .layout import Layout
 from .tables import UNREAD, ParsedView
 
@@ -95,6 +96,11 @@ class Source:
         )
         cells(block)[is_cleared] = 0
         return ~missing
+
+    def words_of_embedding(self, view: int) -> Array:
+        """Return each row's text or the path of its image in an embedding, or else ``None``."""
+        content = self._contents[view]
+        return content.words[:, 0] if isinstance(content, Embedded) else np.full(len(self), None)
 
     def chunks(self) -> Iterator[tuple[slice, Views]]:
         """Yield all rows in order, in pieces that are small enough to score at once."""
