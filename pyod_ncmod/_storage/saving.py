@@ -21,6 +21,12 @@ from .contents import parts_of, require_declared_types
 from .documents import NotPlain
 
 _MAX_CAUSE = 200  # characters; a damaged file may put anything into a message
+# How a file starts after zlib at each level, gzip, bz2, xz, lzma and lz4.
+_JOBLIB_COMPRESSIONS = (
+    *(b"x\x01", b"x^", b"x\x9c", b"x\xda"),
+    *(b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"]\x00", b'\x04"M\x18'),
+)
+_JOBLIB_CURE = "If you trust it, open it with joblib.load, which can run code"
 
 
 def save(detector: Any, path: str | os.PathLike[str]) -> None:
@@ -148,21 +154,33 @@ def _refusal(value: Any) -> str:
     )
 
 
+def _read_pickle(content: bytes) -> Any:
+    """Return what the pickle of an older release holds. Say so if it is joblib's instead."""
+    from .legacy import pickles
+
+    try:
+        return pickles.read(content)
+    except Exception as error:
+        if b"joblib.numpy_pickle" in content:
+            raise ValueError(f"it is a file of joblib.dump. {_JOBLIB_CURE}") from error
+        raise
+
+
 @contextmanager
 def _reading(path: str | os.PathLike[str], expected: str) -> Iterator[Any]:
     """Yield what a file holds, and turn whatever is wrong with it into one ``ValueError``."""
     file = Path(path).expanduser()
     with file.open("rb") as stream:
-        start = stream.read(2)
+        start = stream.read(max(map(len, _JOBLIB_COMPRESSIONS)))
     try:
         if file.stat().st_size > model_file.MAX_BYTES:
             raise ValueError(f"it is larger than {model_file.MAX_BYTES // 2**30} GB")
-        if start == b"PK":
+        if start.startswith(b"PK"):
             yield model_file.read(file)
         elif start[:1] == pickle.PROTO:
-            from .legacy import pickles
-
-            yield pickles.read(file.read_bytes())
+            yield _read_pickle(file.read_bytes())
+        elif start.startswith(_JOBLIB_COMPRESSIONS):
+            raise ValueError(f"it is compressed, as joblib.dump can write it. {_JOBLIB_CURE}")
         else:
             raise ValueError("it is neither a zip nor a pickle")
     except (records.NewerFormat, ImportError):

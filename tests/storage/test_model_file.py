@@ -197,14 +197,20 @@ def test_foreign_and_oversized_files_are_refused_at_once(small, tmp_path):
         doubling = [doubling, doubling]
     (tmp_path / "doubling").write_bytes(pickle.dumps(doubling))
     (tmp_path / "text").write_text("a,b\n1,2\n")
-    joblib.dump(load(small), tmp_path / "joblib")
+    for name in "joblib", "joblib.z", "joblib.xz":
+        joblib.dump(load(small), tmp_path / name)
     write_zip(tmp_path / "workbook", {"xl/workbook.xml": ""})
     bomb = members_of(small) | {"model.json": bytes(10**7)}
     write_zip(tmp_path / "bomb", bomb, zipfile.ZIP_DEFLATED)
     write_zip(tmp_path / "edited", members_of(small) | {"model.json": b"{}"})
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**31 + 1)
-    causes = {"doubling": "far more than its size", "text": "neither a zip", "joblib": ""}
+    causes = {
+        "doubling": "far more than its size",
+        "text": "neither a zip",
+        "joblib": "joblib.load",
+    }
+    causes |= {"joblib.z": "joblib.load", "joblib.xz": "joblib.load"}
     causes |= {"workbook": "without model.json", "bomb": "compression", "huge": "larger than 2 GB"}
     start = time.perf_counter()
     for name, cause in (causes | {"edited": "checksum of model.json"}).items():
