@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import average_precision_score
 
 from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, load, save
+from pyod_ncmod._views.reading import pieces
 from pyod_ncmod.audit import check_pairs, check_table
 from pyod_ncmod.audit._command import main
 
@@ -283,3 +284,37 @@ def test_an_encoder_with_nothing_to_do_is_refused_before_its_download(types, mes
     table = pd.DataFrame({"a": list("xyz") * 20, "b": list("uv") * 30})
     with pytest.raises(ValueError, match=message):
         check_table(table, column_types=types, encoder="some/model")
+
+
+def test_a_long_text_is_cut_at_the_best_breaks_and_nothing_is_lost():
+    text = "One two three. Four five six seven. Eight nine ten eleven twelve " + "x" * 50
+    cut = pieces.cut(text, lambda piece: len(piece) <= 25)
+    assert "".join(cut) == text
+    assert cut[0] == "One two three. "
+    assert max(map(len, cut)) <= 25
+
+
+@pytest.fixture(scope="module")
+def short_sighted(real_model, tmp_path_factory):
+    """The folder of a model that reads only 16 tokens at a time."""
+    model = copy.deepcopy(real_model)
+    model.max_seq_length = 16
+    folder = tmp_path_factory.mktemp("encoders") / "short"
+    model.save(str(folder))
+    return folder
+
+
+def test_words_past_the_encoders_limit_count(notes, short_sighted):
+    notice = "This message is confidential, and was sent through the contact form of the company. "
+    X = notes.assign(note=notice + notes["note"])
+    detector = NCMOD(label="topic", encoders={"note": short_sighted}, random_state=0).fit(X)
+    assert worst(detector.decision_scores_, 2) == {5, 40}
+    with pytest.raises(ValueError, match="1,000,001 characters in row 0"):
+        detector.decision_function([{"note": "x" * 1_000_001, "topic": "food"}])
+
+
+def test_a_few_blank_or_stray_texts_hide_no_wrong_label(notes, real_model):
+    X = notes.copy()
+    X.loc[70:75, "note"] = ["", None, "asdf", "???", "-", "12345"]
+    detector = NCMOD(label="topic", encoders={"note": MODEL}, random_state=0).fit(X)
+    assert detector.select()[[5, 40]].all()

@@ -192,16 +192,19 @@ def test_columns_must_match_those_at_fit(make, fitted, views):
     X = frame(views)
     detector = make(views=[6, 4]).fit(X)
     for changed, message in [
-        (X[NAMES[::-1]], "view 0 differ"),
-        (X.rename(columns={"j": "z"}), r"view 1.*\['j'\] missing or renamed"),
+        (X.rename(columns={"j": "z"}), r"\['j'\] missing or renamed"),
         (X.drop(columns="c"), r"9 features.*\['c'\]"),
-        ([X[NAMES[:6]], X[list("hgij")]], "view 1.*reordered"),
+        ([X[NAMES[:6]], X[list("hgi")]], r"view 1.*\['j'\] missing"),
         (views[::-1], "view 0 has 4 columns, but had 6"),
         ([views[0]], "1 views, but had 2"),
         ([view[0] for view in views], "one row of each view"),
     ]:
         with pytest.raises(ValueError, match=message):
             detector.decision_function(changed)
+    for reordered in X[NAMES[::-1]], [X[NAMES[:6]], X[list("hgij")]]:
+        assert (
+            detector.decision_function(reordered).tolist() == detector.decision_function(X).tolist()
+        )
     numbered = pd.DataFrame(X.to_numpy())
     with pytest.raises(ValueError, match="reordered"):
         make().fit(numbered).decision_function(numbered.iloc[:, ::-1])

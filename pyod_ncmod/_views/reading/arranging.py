@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.table import Table
 
-from . import containers, specs
+from . import by_name, containers, specs
 from .layout import Layout
 
 MIN_ROWS = 4
@@ -74,7 +74,7 @@ def arrange(X: Any, layout: Layout, detector: str) -> Arranged:
     """Find the views in later input, in either form, and check that it matches the layout."""
     if _holds_views(X, layout):
         return _arrange_views(X, layout)
-    (matrix,), (labels,), index = _convert_matrix(X)
+    (matrix,), (labels,), index = _convert_matrix(X, layout)
     if matrix.shape[1] != layout.n_features:
         known = [name for names in layout.labels for name in names or []]
         lost = [name for name in known if labels and name not in labels]
@@ -90,7 +90,7 @@ def arrange(X: Any, layout: Layout, detector: str) -> Arranged:
 
 
 def _arrange_views(X: Any, layout: Layout) -> Arranged:
-    given = _convert_views(_in_fitted_order(X, layout), layout.titles)
+    given = _convert_views(_in_fitted_order(X, layout), layout.titles, layout)
     for view, (table, labels) in enumerate(zip(given.contents, given.labels, strict=True)):
         _check_names(layout, view, _names(labels))
         if table is not None and table.shape[1] != layout.widths[view]:
@@ -132,7 +132,7 @@ def _holds_views(X: Any, layout: Layout | None) -> bool:
     """Whether ``X`` is a collection of views, and not a list of rows."""
     if isinstance(X, Mapping):
         return True
-    if not isinstance(X, list | tuple) or not X:
+    if not isinstance(X, list | tuple) or not X or containers.are_events(X):
         return False
     if any(item is None or containers.rank(item) > 1 for item in X):
         return True
@@ -190,11 +190,14 @@ def _arrange_training_views(X: Any, spec: specs.ViewsSpec) -> Arranged:
     return Arranged(layout, views, index)
 
 
-def _convert_views(items: list[Any], titles: list[str]) -> _Converted:
+def _convert_views(items: list[Any], titles: list[str], layout: Layout | None = None) -> _Converted:
     given = {title: item for title, item in zip(titles, items, strict=True) if item is not None}
     if not given:
         raise ValueError("X has no view. Give at least one that is not None.")
     converted = {title: containers.to_pandas(item, title) for title, item in given.items()}
+    for view, title in enumerate(titles):
+        if layout and title in converted:
+            converted[title] = by_name.pick_view(converted[title], layout, view)
     views = {t: containers.as_table(item, t, is_view=True) for t, item in converted.items()}
     lengths = {title: view.shape[0] for title, view in views.items()}
     first, n_rows = next(iter(lengths.items()))
@@ -208,8 +211,10 @@ def _convert_views(items: list[Any], titles: list[str]) -> _Converted:
     return _Converted([views.get(t) for t in titles], labels, containers.shared_index(given))
 
 
-def _convert_matrix(X: Any) -> _Converted:
+def _convert_matrix(X: Any, layout: Layout | None = None) -> _Converted:
     data = containers.to_pandas(X, "X")
+    if layout:
+        data = by_name.pick_all(data, layout)
     table = containers.as_table(data, "X", is_view=False)
     return _Converted([table], [containers.column_labels(data)], containers.shared_index({"X": X}))
 

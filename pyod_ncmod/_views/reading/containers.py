@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +70,8 @@ def to_pandas(data: Any, where: str) -> Any:
     """Turn a frame or series of any library into one of pandas, and leave other data as it is."""
     if isinstance(data, str | os.PathLike):
         raise TypeError(f"{where} is a text or a path. Read the file first, as with pandas.")
+    if are_events(data):
+        return _from_events(data)
     library = type(data).__module__.partition(".")[0]
     if library == "narwhals":
         return to_pandas(data.to_native(), where)
@@ -90,6 +92,26 @@ def to_pandas(data: Any, where: str) -> Any:
         frame = nw.from_native(data, eager_only=True)
         return pd.DataFrame({name: _to_series(frame[name]) for name in frame.columns})
     return data
+
+
+def are_events(X: Any) -> bool:
+    """Whether ``X`` is a list of dicts."""
+    is_list = isinstance(X, list | tuple) and len(X) > 0
+    return is_list and all(isinstance(item, Mapping) for item in X)
+
+
+def _from_events(events: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
+    """Return a row for each event, with a blank for a key that it lacks."""
+    keys = dict.fromkeys(key for event in events for key in event)
+    return pd.DataFrame(
+        {key: column_of_cells([event.get(key) for event in events]) for key in keys}
+    )
+
+
+def column_of_cells(cells: list[Any]) -> Any:
+    """Return cells in the type that they share. A null would turn long integers into floats."""
+    is_long = any(isinstance(cell, int) and abs(cell) > LARGEST_EXACT for cell in cells)
+    return pd.Series(cells, dtype=object) if is_long and None in cells else cells
 
 
 def _from_arrow(data: Any) -> Any:
@@ -143,6 +165,8 @@ def rank(data: Any) -> int:
     """Count dimensions without converting the data."""
     if isinstance(data, list | tuple):
         return 1 + (rank(data[0]) if data else 0)
+    if isinstance(data, Mapping):  # one row
+        return 1
     if is_image(data):  # one cell, whose pixels may not have been read
         return 0
     return len(data.shape) if hasattr(data, "shape") else np.ndim(data)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
@@ -20,7 +20,7 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array, Matrix, dense
 
 from . import images
-from .containers import as_frame, as_matrix, is_frame
+from .containers import are_events, as_frame, as_matrix, is_frame
 from .items import Items, holds_objects, holds_texts
 from .pretrained import Pretrained, open_model
 
@@ -282,12 +282,19 @@ def check_encoders(encoders: Any) -> None:
             )
 
 
-def as_column(view: Any) -> Any:
-    """Make a list of texts or of images, or an array of images, one column of objects."""
+def as_column(view: Any, others: Iterable[Any]) -> Any:
+    """Make a list of texts or of images, or an array of images, one column of objects.
+
+    It takes the index of the ``others``, since it has none of its own.
+    """
+    if are_events(view):
+        return view
     if hasattr(view, "detach"):  # a tensor
         view = view.detach().cpu().numpy()
     is_array = isinstance(view, np.ndarray)
     is_of_objects = is_array and (view.ndim > 2 or (view.ndim == 1 and view.dtype == object))
     if is_of_objects or isinstance(view, list | tuple):
-        return pd.Series(np.fromiter(view, object, len(view)), dtype=object).to_frame()
+        indexes = [other.index for other in others if isinstance(other, pd.DataFrame | pd.Series)]
+        index = next((index for index in indexes if len(index) == len(view)), None)
+        return pd.Series(np.fromiter(view, object, len(view)), index, dtype=object)
     return view

@@ -47,6 +47,11 @@ class Layout:
     def widths(self) -> list[int]:
         return [len(columns) for columns in self.columns]
 
+    @property
+    def encoded_views(self) -> list[int]:
+        """The views that an encoder reads."""
+        return [view for view, each in self.embeddings.items() if each.encoder is not None]
+
     def types_of(self, view: int) -> list[Column]:
         """Return a view's typed columns. A vector has none."""
         return self.types[view] if self.types else []

@@ -83,7 +83,7 @@ class Pretrained:
 
 
 def _mean(vectors: Array, weights: list[int]) -> Array:
-    """Return the weighted mean of vectors, at their mean length, so that long texts do not shrink."""
+    """Return the weighted mean of vectors, stretched to their mean length."""
     if len(vectors) == 1:
         return vectors[0]
     mean = np.average(vectors, axis=0, weights=weights)

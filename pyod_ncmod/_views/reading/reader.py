@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.table import Table
 
-from . import containers, specs, tables
+from . import containers, events, specs, tables
 from .arranging import MIN_ROWS as MIN_ROWS
 from .arranging import Arranged, arrange, arrange_training
 from .embeddings import Embedding, EncoderOptions, Encoders, as_column, is_named, is_precomputed
@@ -61,9 +61,12 @@ def read_training(X: Any, spec: InputSpec, options: EncoderOptions = _QUIET) -> 
 def _with_columns(X: Any, keys: Collection[Any]) -> Any:
     """Make each of these views, which may hold any objects, a table."""
     if isinstance(X, Mapping):
-        return {key: as_column(view) if key in keys else view for key, view in X.items()}
-    if isinstance(X, list | tuple) and keys and containers.rank(X) > 1:
-        return [as_column(view) if index in keys else view for index, view in enumerate(X)]
+        return {
+            key: as_column(view, X.values()) if key in keys else view for key, view in X.items()
+        }
+    is_list = isinstance(X, list | tuple) and not containers.are_events(X)
+    if is_list and keys and containers.rank(X) > 1:
+        return [as_column(view, X) if index in keys else view for index, view in enumerate(X)]
     return X
 
 
@@ -124,7 +127,8 @@ def read_numbers(X: Any, spec: specs.ViewsSpec) -> Source:
 
 def read(X: Any, layout: Layout, detector: str, options: EncoderOptions = _QUIET) -> Source:
     """Read input to be scored, in either form, and check that it matches the layout."""
-    raw = [view for view, embedding in layout.embeddings.items() if embedding.encoder is not None]
+    X = events.as_fitted(X, layout)
+    raw = layout.encoded_views
     if layout.keys and isinstance(X, Mapping):
         raw = [layout.keys[view] for view in raw]
     return _read_cells(arrange(_with_columns(X, raw), layout, detector), options)
