@@ -1,9 +1,11 @@
-"""The promises about scores, for every detector."""
+"""The promises about scores, for every detector, on narrow views and on wide ones."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import torch
 from marks import without_rcpmod
@@ -18,6 +20,32 @@ from sklearn.preprocessing import scale
 
 from pyod_ncmod import NCMOD, RCPMOD
 from pyod_ncmod.datasets import make_multiview, plant_outliers, split_views
+
+
+@pytest.fixture(scope="module", params=[(6, 4), (140, 20)], ids=["narrow", "wide"])
+def widths(request):
+    """Wide views are projected, and have the residuals in place of the models of cells."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def planted(widths):
+    return plant_outliers(*make_multiview(200, widths, random_state=0), random_state=0)
+
+
+@pytest.fixture(scope="module")
+def views(planted):
+    return planted.views
+
+
+@pytest.fixture(scope="module")
+def fresh(widths):
+    return make_multiview(30, widths, random_state=1)[0]
+
+
+@pytest.fixture(scope="module")
+def fitted(make, views):
+    return make().fit(views)
 
 
 def rows_of(views, rows):
@@ -117,9 +145,14 @@ def test_a_wild_training_value_does_not_hide_the_others(neural, planted):
 
 @pytest.mark.parametrize("factor", [1e6, 1e300])
 def test_huge_rows_are_flagged(neural, views, factor):
-    for X in (views, documents(100)[0]):
-        huge = [view[:20] * factor for view in X]
-        assert neural(epoch_num=3).fit(X).predict(huge).all()
+    assert neural(epoch_num=3).fit(views).predict([view[:20] * factor for view in views]).all()
+
+
+def test_huge_counts_are_flagged(neural):
+    X = documents(100)[0]
+    detector = neural(epoch_num=3).fit(X)
+    for factor in 1e6, 1e300:
+        assert detector.predict([view[:20] * factor for view in X]).all()
 
 
 AWKWARD = {
@@ -131,7 +164,7 @@ AWKWARD = {
     "one column": lambda a, b: a[:, :1],
     "one view": lambda a, b: [a],
     "four rows": lambda a, b: [a[:4], b[:4]],
-    "wider than long": lambda a, b: [np.tile(a[:12], 60), b[:12]],
+    "wider than long": lambda a, b: [np.tile(a[:12, :6], 60), b[:12]],
 }
 
 
@@ -157,6 +190,33 @@ def test_constant_data_has_no_outliers(make):
     assert not detector.labels_.any()
     assert np.isfinite(detector.predict_proba(np.full((2, 4), 2.5), "unify")).all()
     assert detector.predict(np.full((1, 4), 99.0))[0] == 1
+
+
+CONTAINERS = {
+    "fortran": np.asfortranarray,
+    "big-endian": lambda view: view.astype(">f8"),
+    "long double": lambda view: view.astype(np.longdouble),
+    "objects": lambda view: view.astype(object),
+    "masked": np.ma.masked_invalid,
+    "lists": np.ndarray.tolist,
+    "pandas": pd.DataFrame,
+    "nullable": lambda view: pd.DataFrame(view).convert_dtypes(),
+    "polars": pl.DataFrame,
+    "csr": sparse.csr_matrix,
+    "coo": sparse.coo_array,
+    "tensor": lambda view: torch.tensor(view, requires_grad=True),
+    "sparse tensor": lambda view: torch.tensor(view).to_sparse(),
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+@without_rcpmod
+def test_containers(make, fitted, views, fresh, name):
+    convert = CONTAINERS[name]
+    detector = make().fit(tuple(map(convert, views)))
+    assert_allclose(detector.decision_scores_, fitted.decision_scores_)
+    scores = fitted.decision_function(convert(np.hstack(fresh)))
+    assert_allclose(scores, fitted.decision_function(fresh))
 
 
 def test_seeds_repeat(make, views):
@@ -192,7 +252,9 @@ def test_the_callers_torch_mode_changes_nothing(make, fitted, views, fresh, mode
 
 
 def test_parameters_are_kept_as_given_and_do_not_reach_a_fitted_model(neural, views, fresh):
-    detector = neural(views=[6, 4], hidden_neuron_list=[16, 4], epoch_num=2)
+    detector = neural(
+        views=[view.shape[1] for view in views], hidden_neuron_list=[16, 4], epoch_num=2
+    )
     before = clone(detector).get_params()
     scores = detector.fit(views).decision_function(fresh)
     assert detector.get_params() == before

@@ -14,35 +14,9 @@ from pyod_ncmod.datasets import split_views
 
 NAMES = list("abcdefghij")
 
-CONTAINERS = {
-    "fortran": np.asfortranarray,
-    "big-endian": lambda view: view.astype(">f8"),
-    "long double": lambda view: view.astype(np.longdouble),
-    "objects": lambda view: view.astype(object),
-    "masked": np.ma.masked_invalid,
-    "lists": np.ndarray.tolist,
-    "pandas": pd.DataFrame,
-    "nullable": lambda view: pd.DataFrame(view).convert_dtypes(),
-    "polars": pl.DataFrame,
-    "csr": sparse.csr_matrix,
-    "coo": sparse.coo_array,
-    "tensor": lambda view: torch.tensor(view, requires_grad=True),
-    "sparse tensor": lambda view: torch.tensor(view).to_sparse(),
-}
-
 
 def frame(views):
     return pd.DataFrame(np.hstack(views), columns=NAMES)
-
-
-@pytest.mark.parametrize("name", CONTAINERS)
-@without_rcpmod
-def test_containers(make, fitted, views, fresh, name):
-    convert = CONTAINERS[name]
-    detector = make().fit(tuple(map(convert, views)))
-    assert_allclose(detector.decision_scores_, fitted.decision_scores_)
-    scores = fitted.decision_function(convert(np.hstack(fresh)))
-    assert_allclose(scores, fitted.decision_function(fresh))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16, bool])
