@@ -7,10 +7,14 @@ import textwrap
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 
 from pyod_ncmod import NCMOD, RCPMOD, Monitor, MultiViewEnsemble, datasets
 from pyod_ncmod._scores.registry import kind_of, part_families
+from pyod_ncmod._tables.inference import TYPES
+from pyod_ncmod.audit import check_table
 from pyod_ncmod.audit._command import main as ncmod
 from pyod_ncmod.benchmark._command import main
 
@@ -61,6 +65,18 @@ def test_python_snippets(page, tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         assert ncmod(shlex.split(line)[2:]) == 0
         assert capsys.readouterr().out.splitlines() == shown
+
+
+def test_the_column_type_of_the_architecture_takes_one_line(monkeypatch):
+    names = {"__name__": __name__}
+    exec("\n".join(snippets(ROOT / "docs" / "architecture.rst", "python")[:2]), names)
+    monkeypatch.setitem(TYPES, "grade", names["Grade"])
+    points = np.random.default_rng(0).uniform(0, 6, 300)
+    table = pd.DataFrame({"points": points, "mark": np.array(list("ABCDEF"))[points.astype(int)]})
+    table.loc[7] = 0.4, "F"
+    detector = NCMOD(task="cells", column_types={"mark": "grade"}, random_state=0).fit(table)
+    assert detector.decision_scores_.argmax() == 7
+    assert check_table(table, column_types={"mark": "grade"}).findings().index[0] == 7
 
 
 def test_the_benchmark_command(tmp_path, monkeypatch):

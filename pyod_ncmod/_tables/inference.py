@@ -23,8 +23,10 @@ from .times import CLOCK, Time
 from .unused import Constant, Id, Ignored, as_constant, as_id
 from .words import Category, Text, are_digit_codes, word_type
 
-_KINDS = Number, Boolean, Date, Time, Duration, Category, Text, Id, Constant, Ignored
-TYPES: dict[str, type[Column]] = {kind.type: kind for kind in _KINDS}
+TYPES: dict[str, type[Column]] = {
+    kind.type: kind
+    for kind in (Number, Boolean, Date, Time, Duration, Category, Text, Id, Constant, Ignored)
+}
 
 _ID_ROWS = 20_000  # at most so many, evenly spaced, show whether a column is an id
 # A text without a value marks a blank if it fills so many cells, and such a share of them.
