@@ -51,6 +51,20 @@ def scale_rows(block: Matrix, factors: Array) -> Matrix:
     return block * factors[:, None]
 
 
+def scale_columns(block: Matrix, gains: Array) -> Matrix:
+    """Multiply each column by its gain."""
+    if sparse.issparse(block):
+        data = block.data * gains[block.indices]
+        return sparse.csr_array((data, block.indices, block.indptr), block.shape)
+    return block * gains
+
+
+def stack_rows(first: Matrix, second: Matrix) -> Matrix:
+    if sparse.issparse(first):
+        return sparse.csr_array(sparse.vstack([first, second]))
+    return np.vstack([first, second])
+
+
 def squared_lengths(block: Matrix) -> Array:
     """Return each row's sum of squares, in float64."""
     values = cells(block).astype(np.float64, copy=False)

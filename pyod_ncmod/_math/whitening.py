@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from .arrays import Array, Matrix, dense, squared_lengths
+from .arrays import Array, Matrix, dense, scale_columns, squared_lengths
 from .device import precise
 from .neighbors import leave_out
 from .ridge import triangular_inverse
@@ -23,7 +23,7 @@ class InnerProducts:
         self._sparse = {}
         self._dense = {}
         for view, (block, gain) in enumerate(zip(pool, gains, strict=True)):
-            weighted = _times(block, gain**2)
+            weighted = scale_columns(block, gain**2)
             if sparse.issparse(block):
                 self._sparse[view] = weighted.T.tocsr()
             else:
@@ -125,18 +125,10 @@ class Whitened:
         plain = self._products(blocks)
         solved = plain @ self._inverse
         pairs = zip(blocks, self._gains, strict=True)
-        by_view = [squared_lengths(_times(*pair)) for pair in pairs]
+        by_view = [squared_lengths(scale_columns(*pair)) for pair in pairs]
         lengths = precise(np.sum(by_view, axis=0), self._device)
         return self._n_rows * solved[:, :n_first], (lengths - (solved * plain).sum(1))[:, None]
 
     def _joined(self, blocks: list[Matrix], views: Iterable[int] | None = None) -> Tensor:
         views = range(len(blocks)) if views is None else views
         return precise(np.hstack([dense(blocks[v]) * self._gains[v] for v in views]), self._device)
-
-
-def _times(block: Matrix, gains: Array) -> Matrix:
-    """Multiply each column by its gain."""
-    if sparse.issparse(block):
-        data = block.data * gains[block.indices]
-        return sparse.csr_array((data, block.indices, block.indptr), block.shape)
-    return block * gains

@@ -84,6 +84,13 @@ def with_holes(views: Views) -> list[Matrix]:
     ]
 
 
+def join_sparsely(views: Views) -> Matrix:
+    """Put the views side by side, as a sparse matrix if any of them is one."""
+    if any(map(sparse.issparse, views.blocks)):
+        return sparse.csr_array(sparse.hstack(list(map(sparse.csr_array, views.blocks))))
+    return join(views)
+
+
 def join(views: Views) -> Array:
     """Put the views side by side, densely."""
     return np.hstack([dense(block) for block in views.blocks])
