@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from numbers import Real
@@ -43,6 +44,9 @@ _STORED_KEYS = {
     "_diagnosis_rule": "_diagnosis",
     "_tail": "_tail",
     "_stream": "_stream",
+    "_feedback": "_feedback",
+    "_top_rows": "_top_rows",
+    "_unsupervised_scores": "_unsupervised_scores",
     "_share": "_share",
     "_classes": "_classes",
     "_mu": "_mu",
@@ -87,12 +91,20 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
         X : list, tuple or dict of views, or one matrix
             Arrays, data frames, sparse matrices or tensors with one row per sample.
         y : ignored
-            As PyOD requires. To find wrong labels, give them as a view: see :ref:`wrong-labels`.
+            As PyOD requires; it gives a warning. Give verdicts to ``learn`` instead. To find wrong
+            labels, give them as a view: see :ref:`wrong-labels`.
 
         Returns
         -------
         self
         """
+        if y is not None:
+            advice = (
+                " To use verdicts, call learn(X, y) after fit." if hasattr(self, "learn") else ""
+            )
+            warnings.warn(
+                f"y should not be presented in unsupervised learning.{advice}", stacklevel=2
+            )
         self._forget()
         try:
             self._check_parameters()

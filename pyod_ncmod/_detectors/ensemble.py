@@ -17,7 +17,7 @@ from typing_extensions import Self
 
 from pyod_ncmod._base.parameters import check_choice, check_count, check_number, make_rng
 from pyod_ncmod._base.records import stored
-from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._math.arrays import Array, Matrix
 from pyod_ncmod._scores.explaining.explanation import Explanation
 from pyod_ncmod._scores.selecting.decisions import Decider, Decisions, InlierCurve, SelectionRule
 from pyod_ncmod._views.encoding.donors import join_completed
@@ -34,6 +34,7 @@ from pyod_ncmod._views.views import Views, by_pattern, sample_rows, with_holes
 
 from .base import MultiViewDetector
 from .deciding import DecidingDetector
+from .learning import KeptRows, LearningDetector
 from .members import global_seed, warn_if_batch_matters
 from .ncmod import NCMOD
 from .neural import NeuralDetector
@@ -89,7 +90,7 @@ class EnsembleModel:
         return {}
 
 
-class MultiViewEnsemble(DecidingDetector):
+class MultiViewEnsemble(LearningDetector):
     """Combine multi-view detectors with ordinary PyOD detectors, through combo.
 
     Multi-view members get the views, and the others get them side by side as one dense matrix,
@@ -171,13 +172,11 @@ class MultiViewEnsemble(DecidingDetector):
         ensemble's, as one part named "members".
         """
         source = self._read(X)
-        member = next((m for m in self.estimators_ if isinstance(m, NeuralDetector)), None)
-        if member is None:
-            raise ValueError("Only an ensemble with an NCMOD or RCPMOD member can explain.")
+        member = self._neural_member("explain")
         rows = as_input(source.take(), self._layout)
-        score = self._score_all(source)
+        score = DecidingDetector._score_all(self, source)
         result = member.explain(rows, n_neighbors=n_neighbors, n_columns=n_columns)
-        return replace(
+        result = replace(
             result,
             score=score,
             label=(score > self.threshold_).astype(int),
@@ -186,6 +185,21 @@ class MultiViewEnsemble(DecidingDetector):
             index=source.index,
             _cells=result._cells and result._cells.valued_from(source),
         )
+        return self._with_verdicts(result, source)
+
+    def _neural_member(self, purpose: str) -> NeuralDetector:
+        """Return the first NCMOD or RCPMOD among the members, or raise a ``ValueError``."""
+        member = next((m for m in self.estimators_ if isinstance(m, NeuralDetector)), None)
+        if member is None:
+            raise ValueError(f"Only an ensemble with an NCMOD or RCPMOD member can {purpose}.")
+        return member
+
+    def _features(self, views: Views) -> Matrix:
+        member = self._neural_member("learn")
+        return member._features(member._read(as_input(views, self._layout)).take())
+
+    def _kept_rows(self) -> KeptRows:
+        return self._neural_member("learn")._kept_rows()
 
     def _members(self) -> Sequence[BaseDetector]:
         return [NCMOD(), IForest(), LOF()] if self.base_estimators is None else self.base_estimators

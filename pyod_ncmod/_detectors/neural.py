@@ -23,7 +23,7 @@ from pyod_ncmod._base.parameters import (
     check_positive,
     make_rng,
 )
-from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._math.arrays import Array, Matrix
 from pyod_ncmod._scores.explaining.diagnosis import PARTS, DiagnosisRule
 from pyod_ncmod._scores.explaining.explanation import Explanation
 from pyod_ncmod._scores.selecting.decisions import Decider
@@ -32,9 +32,9 @@ from pyod_ncmod._views.plan import Plan
 from pyod_ncmod._views.reading.embeddings import EncoderOptions, Encoders, check_encoders
 from pyod_ncmod._views.reading.reader import MIN_ROWS, InputSpec
 from pyod_ncmod._views.reading.source import Source
-from pyod_ncmod._views.views import Views, sample_rows
+from pyod_ncmod._views.views import Views, join_sparsely, sample_rows
 
-from .deciding import DecidingDetector
+from .learning import KeptRows, LearningDetector
 
 if TYPE_CHECKING:
     import torch
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from pyod_ncmod._scores.reference import Reference
 
 _BRIEF_ROWS = 1152  # by default the networks learn from so many: six batches for each of 3 folds
+_TOP_ROWS = 4096  # at most are kept beside the reference rows
 _REHEARSED_ROWS = 64  # of the reference, when a file is opened
 # Beyond this many pairs of a row and a reference row, each row is compared with fewer.
 _COMPARISONS = 2**26
@@ -69,7 +70,7 @@ def _threads_for(source: Source) -> AbstractContextManager[None]:
     return threads_for(len(source) * source.layout.n_features)
 
 
-class NeuralDetector(DecidingDetector):
+class NeuralDetector(LearningDetector):
     """The base of NCMOD and RCPMOD.
 
     A subclass supplies the objective, its networks' score part, and the length of training.
@@ -105,6 +106,7 @@ class NeuralDetector(DecidingDetector):
     verbose: int
     _model: BaseModel
     _diagnosis_rule: DiagnosisRule
+    _top_rows: KeptRows | None = None
 
     @abstractmethod
     def _objective(self, state: TrainingState) -> Objective: ...
@@ -157,7 +159,8 @@ class NeuralDetector(DecidingDetector):
         else:
             explainer = Explainer(self._scorer, self._diagnosis_rule, parts=())
         with _cpu_as_default():
-            return explainer.explain(source, self.threshold_, n_neighbors, n_columns)
+            explanation = explainer.explain(source, self.threshold_, n_neighbors, n_columns)
+        return self._with_verdicts(explanation, source)
 
     def find_partners(self, X: Any, rows: Array) -> Array:
         """Return what :meth:`Explanation.partners` does for some rows, without explaining any.
@@ -296,14 +299,29 @@ class NeuralDetector(DecidingDetector):
 
     def _fit(self, source: Source) -> Array:
         with _cpu_as_default(), _threads_for(source):
-            self._learn(source)
-        return self._score_all(source)
+            self._fit_model(source)
+        scores = self._score_all(source)
+        # Verdicts must be able to move the rows that an analyst sees, whether sampled or not.
+        others = np.setdiff1d(np.arange(len(scores)), self.reference_rows_)
+        n_kept = min(len(self.reference_rows_), _TOP_ROWS)
+        highest = np.sort(others[np.argsort(-scores[others], kind="stable")[:n_kept]])
+        if len(highest):
+            self._top_rows = KeptRows(highest, self._features(source.take(highest)))
+        return scores
+
+    def _features(self, views: Views) -> Matrix:
+        with _cpu_as_default():
+            return join_sparsely(self._scorer.prepare(views).views)
+
+    def _kept_rows(self) -> KeptRows:
+        sampled = KeptRows(self.reference_rows_, join_sparsely(self._model.reference))
+        return sampled.followed_by(self._top_rows) if self._top_rows else sampled
 
     def _score_all(self, source: Source) -> Array:
         with _threads_for(source):
             return super()._score_all(source)
 
-    def _learn(self, source: Source) -> None:
+    def _fit_model(self, source: Source) -> None:
         """Encode the reference rows, train the networks, and fit the score."""
         from pyod_ncmod._math.device import choose
         from pyod_ncmod._scores.combining.fitting import fit_model

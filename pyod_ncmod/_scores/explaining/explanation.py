@@ -40,7 +40,7 @@ class Explanation:
     threshold : float
         The detector's ``threshold_``.
     parts : dict of ndarray of shape (n_samples,)
-        The named terms that add up to ``score``.
+        The named terms that add up to ``score``. After ``learn``, "verdicts" is one of them.
     kind : ndarray of shape (n_samples,)
         "attribute", "class" or "class-attribute": the likeliest, were the row an outlier.
     oddness, disagreement : ndarray of shape (n_samples,)
@@ -221,7 +221,11 @@ class Explanation:
         terms = " + ".join(
             f"{values[index]:.2f} for {_TERMS.get(name, name)}"
             for name, values in self.parts.items()
+            if name != "verdicts"
         )
+        moved = self.parts["verdicts"][index] if "verdicts" in self.parts else 0
+        if round(moved, 2):
+            terms += f", {'raised' if moved > 0 else 'lowered'} by {abs(moved):.2f} by verdicts"
         status = f"{kind} outlier" if self.label[index] else "inlier"
         lines = [f"Row {self.row[index]}: {status}, score {self.score[index]:.2f} ({terms})"]
         if self.label[index]:
@@ -254,9 +258,11 @@ class Explanation:
 
     def _cause(self, index: int) -> str:
         """Say in words what the terms of the score say in numbers."""
-        if list(self.parts) != list(_TERMS):
+        if "verdicts" in self.parts and self.parts["verdicts"][index] > self.score[index] / 2:
+            return "mostly because it is like rows that were confirmed as faults; "
+        if not self.parts.keys() >= _TERMS.keys():
             return ""
-        odd, apart = (values[index] for values in self.parts.values())
+        odd, apart = (self.parts[name][index] for name in _TERMS)
         if odd > 2 * apart:
             return "mostly for its odd values; "
         if apart > 2 * odd:
