@@ -47,6 +47,15 @@ class Dynamics:
         with np.errstate(over="ignore"):
             return ((values - self.centres) / self.spreads).clip(-self.largest, self.largest)
 
+    def features(self, filtered: Filtered) -> Array:
+        """Return rows as ``Feedback`` takes them: how far each sensor departs, and from the others.
+
+        The second part is the same for a fault at any load, which the readings themselves are not.
+        """
+        standard = self._filled(self.standardise(filtered))
+        errors = standard @ self.precision / np.sqrt(np.diag(self.precision))
+        return np.arcsinh(np.hstack([standard, errors, self._stuck(filtered)]))
+
     def squared_distances(self, filtered: Filtered) -> Array:
         """Return each row's squared Mahalanobis distance, plus that of its stuck sensors."""
         standard = self._filled(self.standardise(filtered))

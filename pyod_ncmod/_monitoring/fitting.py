@@ -9,6 +9,7 @@ from pyod.models.base import BaseDetector
 from sklearn.base import clone
 
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._scores.feedback import N_ANCHORS, Feedback
 from pyod_ncmod._scores.selecting.thresholds import choose_threshold
 
 from . import alarms
@@ -55,10 +56,13 @@ def fit_monitor(
         squared = fit_on(others, blind).squared_distances(filtered.take(stretch))
         evidence[stretch] = measure(blind, channels, seen[stretch], squared)
     scale = EvidenceScale.fit(evidence)
-    scores, _ = smooth_scores(scale.terms(evidence).sum(axis=1), gaps, window, 0.0)
+    totals = scale.terms(evidence).sum(axis=1)
+    scores, _ = smooth_scores(totals, gaps, window, 0.0)
     _, threshold = choose_threshold(scores, contamination)
     no_blame = np.zeros((len(scores), 0))
     healthy = alarms.extend([], scores, threshold, gaps, no_blame, 0, log.times)
     # A short log has too few events to show their size, so one window at the threshold counts too.
     largest_area = max([window * max(threshold, 1.0) / 2, *(alarm.area for alarm in healthy)])
-    return MonitorModel(timeline, filters, dynamics, scale, largest_area), scores
+    anchors = dynamics.features(filtered.take(every[:: 1 + len(every) // N_ANCHORS]))
+    feedback = Feedback.start(anchors, totals)
+    return MonitorModel(timeline, filters, dynamics, scale, largest_area, feedback), scores

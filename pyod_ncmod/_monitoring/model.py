@@ -11,6 +11,7 @@ import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._scores.feedback import Feedback
 
 from .alarms import Alarm
 from .dynamics import Dynamics
@@ -45,7 +46,7 @@ class EvidenceScale:
         return np.column_stack([np.arcsinh(standard[:, 0]), standard[:, 1]])
 
 
-@stored("monitor", "timeline filters dynamics scale largest_area")
+@stored("monitor", "timeline filters dynamics scale largest_area no_feedback")
 @dataclass(frozen=True)
 class MonitorModel:
     """All that a monitor learns beside its detector."""
@@ -55,6 +56,7 @@ class MonitorModel:
     dynamics: Dynamics
     scale: EvidenceScale
     largest_area: float  # of an alarm among the healthy rows
+    no_feedback: Feedback  # from which verdicts start
 
 
 @stored("stream", "past average n_rows time is_dated offset alarms")

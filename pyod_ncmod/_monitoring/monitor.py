@@ -16,9 +16,11 @@ from typing_extensions import Self
 from pyod_ncmod._base.parameters import check_count
 from pyod_ncmod._detectors.base import MultiViewDetector
 from pyod_ncmod._detectors.ensemble import MultiViewEnsemble
+from pyod_ncmod._detectors.learning import read_verdicts
 from pyod_ncmod._detectors.ncmod import NCMOD
 from pyod_ncmod._detectors.neural import NeuralDetector
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._scores.feedback import Feedback
 from pyod_ncmod._views.reading.embeddings import PRECOMPUTED, EncoderOptions
 from pyod_ncmod._views.reading.frames import declared_types
 from pyod_ncmod._views.reading.reader import InputSpec
@@ -30,6 +32,7 @@ from .channels import Channels
 from .fitting import N_STRETCHES, fit_monitor
 from .model import MonitorModel, Stream
 from .timeline import Log, Timeline
+from .verdicts import rows_of_alarms
 from .watcher import Watcher
 
 _WINDOW = 6  # longer ones smear short faults as much as they help with faint ones
@@ -81,6 +84,7 @@ class Monitor(MultiViewDetector):
     _family = "monitor"
     _model: MonitorModel
     _stream: Stream
+    _feedback: Feedback | None = None
     detector_: MultiViewDetector
 
     def __init__(
@@ -165,6 +169,41 @@ class Monitor(MultiViewDetector):
         return to_frame(
             stream.alarms, watcher.channels, unit, lambda alarm: log.labels[alarm.positions]
         )
+
+    def learn(self, X: Any, y: Any) -> Self:
+        """Add verdicts on a log, and move the scores of later rows that are like those judged.
+
+        ``threshold_`` and the training scores stay, since they describe the healthy log.
+
+        Parameters
+        ----------
+        X : list, tuple or dict of views, or one matrix
+        y : pandas DataFrame, or array-like of shape (n_samples,)
+            Lines of :meth:`alarms` with a further column ``verdict``, or else a verdict for each
+            row. It is 1 for a fault, 0 for a false alarm, or a blank for none.
+
+        Returns
+        -------
+        self
+        """
+        source = self._read(X)
+        log = self._model.timeline.read(source)
+        unsupervised = replace(self._watcher, feedback=None)
+        chunks = list(unsupervised.score(log, unsupervised.start()))
+        features = np.vstack([self._model.dynamics.features(chunk.filtered) for chunk in chunks])
+        totals = np.concatenate([chunk.totals for chunk in chunks])
+        if not features.shape[1]:
+            raise ValueError("A monitor learns from its columns of numbers, but X has none.")
+        if isinstance(y, pd.DataFrame):
+            rows, is_fault = rows_of_alarms(y, log.labels, totals)
+        else:
+            rows, is_fault = read_verdicts(y, len(source), source.index)
+            rows = np.argsort(log.order)[rows]
+        if len(rows):
+            feedback = self._feedback or self._model.no_feedback
+            self._feedback = feedback.learn(features[rows], is_fault, totals[rows])
+            self._drop_caches()
+        return self
 
     def blame(self, X: Any) -> pd.DataFrame:
         """Return the share of each row's evidence that falls on each column.
@@ -272,7 +311,7 @@ class Monitor(MultiViewDetector):
     @cached_property
     def _watcher(self) -> Watcher:
         channels = Channels(self._layout, self._model.timeline.place)
-        return Watcher(self._model, channels, self.detector_)
+        return Watcher(self._model, channels, self.detector_, self._feedback)
 
     @property
     def _is_small(self) -> bool:

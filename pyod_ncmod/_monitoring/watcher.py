@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyod_ncmod._math.arrays import Array, batches
+from pyod_ncmod._scores.feedback import Feedback
 from pyod_ncmod._views.views import Views
 
 from . import alarms
@@ -29,6 +30,7 @@ class Chunk(NamedTuple):
     filtered: Filtered
     gaps: Array  # (n_rows,): whether each follows a gap
     terms: Array  # (n_rows, 2): the detector's, and that of the distance
+    totals: Array  # their sums, after any verdicts
     scores: Array
     stream: Stream  # after these rows, but without their alarms
 
@@ -40,6 +42,7 @@ class Watcher:
     model: MonitorModel
     channels: Channels
     detector: Any
+    feedback: Feedback | None
 
     def start(self) -> Stream:
         """Return a stream that has had no row."""
@@ -57,12 +60,13 @@ class Watcher:
             )
             squared = model.dynamics.squared_distances(filtered)
             terms = model.scale.terms(measure(self.detector, self.channels, seen, squared))
-            scores, average = smooth_scores(
-                terms.sum(axis=1), gaps, model.filters.window, stream.average
-            )
+            totals = terms.sum(axis=1)
+            if self.feedback:
+                totals = self.feedback.adjust(model.dynamics.features(filtered), totals)
+            scores, average = smooth_scores(totals, gaps, model.filters.window, stream.average)
             n_rows = stream.n_rows + len(scores)
             stream = replace(stream, past=past, average=average, n_rows=n_rows)
-            yield Chunk(rows, seen, filtered, gaps, terms, scores, stream)
+            yield Chunk(rows, seen, filtered, gaps, terms, totals, scores, stream)
 
     def follow(self, log: Log, stream: Stream, threshold: float) -> tuple[Array, Stream]:
         """Return the scores of a log that continues ``stream``, and the stream with its alarms."""
@@ -71,7 +75,7 @@ class Watcher:
         for chunk in self.score(log, stream):
             flagged = np.flatnonzero(chunk.scores > threshold)
             # The rows after a fault are flagged for its sake, and must not share out its blame.
-            weights = np.logaddexp(0, chunk.terms[flagged].sum(axis=1, keepdims=True)) ** 2
+            weights = np.logaddexp(0, chunk.totals[flagged, None]) ** 2
             found = alarms.extend(
                 found,
                 chunk.scores,

@@ -220,6 +220,17 @@ def test_any_pyod_detector_serves_and_a_clone_fits_alike(faulty):
     assert monitor.predict_proba(faulty)[FAULT, 1].mean() > 0.9
 
 
+def test_a_false_alarm_does_not_come_back_and_another_fault_still_does(monitor, faulty, tmp_path):
+    alarms = monitor.alarms(faulty).query("severity > 2").assign(verdict=0)
+    pyod_ncmod.save(copy.deepcopy(monitor).learn(faulty, alarms), tmp_path / "monitor.model")
+    learnt = pyod_ncmod.load(tmp_path / "monitor.model")
+    next_day = pump()[1]
+    next_day.iloc[20:120, 2] += 2
+    next_day.iloc[350:450, 0] -= 2
+    flagged = learnt.predict(next_day)
+    assert flagged[20:120].mean() < 0.1 and flagged[355:450].mean() > 0.95
+
+
 def test_the_plot_has_the_score_and_the_blamed_sensor(monitor, faulty):
     score, sensor, *_ = plot_alarms(monitor, faulty)
     assert_allclose(score.lines[1].get_ydata(), monitor.decision_function(faulty))
