@@ -1,37 +1,76 @@
 """
-Image and text
-==============
+Photos with wrong captions
+==========================
 
-Each of scikit-learn's handwritten digits gets a caption, made here from templates. Twenty captions
-name another digit. Images go in as they are, and so does text; embeddings of either would do too.
+An archive holds 120 photos, cut here from six that come with scikit-image, and each has a caption
+made from templates. Four captions belong to other photos. A pretrained model reads each view: the
+two need not know of each other.
 """
+
+import tempfile
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
+import torch
+from PIL import Image
+from skimage import data
+from transformers import AutoImageProcessor, AutoModel
 
 from pyod_ncmod import NCMOD
 
-digits, rng = load_digits(), np.random.default_rng(0)
-named = digits.target.copy()
-named[:20] = (named[:20] + rng.integers(1, 10, 20)) % 10
+subjects = {
+    "astronaut": ["an astronaut", "a woman in a space suit"],
+    "cat": ["a tabby cat", "a kitten's face"],
+    "coffee": ["a cup of coffee", "an espresso on a saucer"],
+    "rocket": ["a rocket on its pad", "a launch site at dusk"],
+    "coins": ["old coins", "a collection of ancient money"],
+    "brick": ["a brick wall", "grey masonry"],
+}
+openings = ["A photo of", "Close-up of", "This shows", "Snapshot of", "Here we see"]
 
-words = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
-styles = ["a handwritten", "a scanned", "the digit", "a small", "someone's", "a pen-drawn"]
-places = ["on a form", "in a box", "in black ink", "on paper"]
-phrases = zip(
-    rng.choice(styles, len(named)), words[named], rng.choice(places, len(named)), strict=True
-)
-captions = pd.Series(map(" ".join, phrases), name="caption")
+rng = np.random.default_rng(0)
+folder = tempfile.TemporaryDirectory()
+originals = {name: Image.fromarray(getattr(data, name)()) for name in subjects}
+rows = []
+for number, name in enumerate([*subjects] * 20):
+    whole = originals[name]
+    side = rng.uniform(0.6, 0.95) * min(whole.size)
+    left, top = rng.uniform(0, np.array(whole.size) - side)
+    path = Path(folder.name, f"IMG_{number:04}.jpg")
+    whole.crop((left, top, left + side, top + side)).resize((160, 160)).save(path)
+    rows.append({"photo": path, "caption": f"{rng.choice(openings)} {rng.choice(subjects[name])}"})
 
-scores = NCMOD(random_state=0).fit({"image": digits.images, "text": captions}).decision_scores_
-worst = np.argsort(-scores)[:20]
-print(f"{np.sum(worst < 20)} of the 20 worst rows have a wrong caption")
+archive = pd.DataFrame(rows)
+wrong = [7, 32, 63, 100]
+archive.loc[wrong, "caption"] = archive["caption"][wrong[::-1]].to_numpy()
 
 # %%
-_, axes = plt.subplots(2, 4, figsize=(8, 4.2), layout="constrained")
-for ax, row in zip(axes.flat, worst[:8], strict=True):
-    ax.imshow(digits.images[row], cmap="gray_r")
-    ax.set(xticks=[], yticks=[])
-    ax.set_title(captions[row], size=8)
+# The name "facebook/dinov2-small" would do as the photos' encoder. This function gives the same
+# model smaller images, and so is ten times as fast on a CPU.
+
+processor = AutoImageProcessor.from_pretrained("facebook/dinov2-small", size=56, crop_size=56)
+network = AutoModel.from_pretrained("facebook/dinov2-small")
+
+
+@torch.no_grad()
+def thumbnails(images):
+    return network(**processor(images, return_tensors="pt")).pooler_output
+
+
+encoders = {"photo": thumbnails, "caption": "sentence-transformers/all-MiniLM-L6-v2"}
+detector = NCMOD(task="join", encoders=encoders, random_state=0).fit(archive)
+selected = detector.select()
+print(f"Selected: {np.flatnonzero(selected).tolist()}; wrong: {wrong}")
+
+# %%
+# The eight highest scores, with the selected rows in red.
+
+_, axes = plt.subplots(2, 4, figsize=(9, 5.4), layout="constrained")
+for ax, row in zip(axes.flat, np.argsort(-detector.decision_scores_), strict=False):
+    ax.imshow(plt.imread(archive["photo"][row]), cmap="gray")
+    title = f"Row {row}, score {detector.decision_scores_[row]:.1f}\n{archive['caption'][row]}"
+    ax.set_title(title, size=8, color="firebrick" if selected[row] else "black")
+    ax.set_axis_off()
+folder.cleanup()
