@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyod_ncmod import NCMOD, MultiViewEnsemble
+from pyod_ncmod import NCMOD, Monitor, MultiViewEnsemble
 
 QUICK = {"epoch_num": 1, "random_state": 0}
 VIEWS = {"one": ["a", "b"], "two": ["c", "kind"]}
@@ -91,3 +91,16 @@ def test_an_event_may_have_a_key_for_each_view(table):
         expected = detector.decision_function(X | {view: None})[row]
         assert detector.decision_function(events[:3])[row] == pytest.approx(expected, 1e-5)
         assert detector.decision_function(events[row])[0] == pytest.approx(expected, 1e-5)
+
+
+def test_a_monitor_follows_events(table):
+    log = table.assign(at=pd.date_range("2024-01-01", periods=80, freq="min"))
+    monitor = Monitor(NCMOD(**QUICK)).fit(log[:70])
+    events = [
+        {"id": 7, **dict(reversed(row.items())), "at": row["at"].isoformat()}
+        for row in log[70:].to_dict("records")
+    ]
+    scores = np.concatenate([monitor.update([event]) for event in events])
+    assert_allclose(scores, monitor.reset().update(log[70:]), 1e-5)
+    with pytest.raises(ValueError, match=r"\['at'\] missing"):
+        monitor.update(table[:1].to_dict("records"))
