@@ -70,9 +70,9 @@ class NCMOD(NeuralDetector):
         others are inferred.
     encoders : dict, default=None
         The views that are embeddings, by name or position; in one table without ``views``, the
-        columns. Each maps to the name or folder of a sentence-transformers model, an object with
-        ``encode`` or ``transform``, or "precomputed". Numbers are taken for an embedding only if
-        they are named here. See :doc:`/texts`.
+        columns. Each maps to the name or folder of a model for texts or images, a function, an
+        object with ``encode`` or ``transform``, or "precomputed". Numbers are taken for an
+        embedding only if this says so. See :doc:`/texts`.
     n_neighbors : int, default=8
         Neighbours per row in the consensus graph (k).
     alpha : float, default=1.0
@@ -148,6 +148,8 @@ class NCMOD(NeuralDetector):
         The columns of each view.
     column_types_ : dict
         How each column was read.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column sets the training outliers apart. See :doc:`/pyod`.
     reference_rows_ : ndarray of int
         The positions of the training rows that the model keeps.
     decisions_ : object

@@ -128,6 +128,18 @@ class NeuralDetector(LearningDetector):
         """The positions of the training rows that the model keeps, and compares others with."""
         return self._model.reference_rows
 
+    @property
+    def feature_importances_(self) -> Array:
+        """How much each column of the one-matrix form sets the training outliers apart.
+
+        The shares add up to 1, or are all 0 if no row is an outlier.
+        """
+        from pyod_ncmod._scores.explaining.importances import column_importances
+
+        check_is_fitted(self)
+        excess = self.decision_scores_[self.reference_rows_] - self.threshold_
+        return column_importances(self._scorer.measurer.reference, self._layout, excess)
+
     def explain(
         self, X: Any, *, n_neighbors: int = 5, n_columns: int = 0, diagnose: bool = True
     ) -> Explanation:
@@ -194,7 +206,10 @@ class NeuralDetector(LearningDetector):
             return self._scorer.decisions(scores)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``device`` and ``verbose`` take effect at once, the others at ``fit``."""
+        """Set parameters, which take effect at ``fit``.
+
+        ``device``, ``verbose`` and the new name of an encoder that has moved do so at once.
+        """
         super().set_params(**params)
         if "device" in params and "_scorer" in vars(self):
             from pyod_ncmod._math.device import choose

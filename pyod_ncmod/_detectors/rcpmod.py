@@ -44,9 +44,9 @@ class RCPMOD(NeuralDetector):
         others are inferred.
     encoders : dict, default=None
         The views that are embeddings, by name or position; in one table without ``views``, the
-        columns. Each maps to the name or folder of a sentence-transformers model, an object with
-        ``encode`` or ``transform``, or "precomputed". Numbers are taken for an embedding only if
-        they are named here. See :doc:`/texts`.
+        columns. Each maps to the name or folder of a model for texts or images, a function, an
+        object with ``encode`` or ``transform``, or "precomputed". Numbers are taken for an
+        embedding only if this says so. See :doc:`/texts`.
     n_neighbors : int, default=6
         Neighbours per row and view (K).
     contrastive_weight, alignment_weight, reconstruction_weight : float, default=1.0, 0.3, 1.0
