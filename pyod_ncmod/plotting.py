@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from ._math.arrays import Array, dense
 from ._scores.explaining.explanation import KINDS, Explanation
 from ._views.reading.containers import column_of
 from ._views.reading.frames import as_input
-from ._views.reading.reader import read
+from ._views.reading.images import as_seen, open_in_batches
 
 __all__ = [
     "plot_alarms",
@@ -155,9 +156,8 @@ def plot_neighbors(
     """
     check_is_fitted(detector)
     layout = detector._layout
-    name = type(detector).__name__
-    source = read(X, layout, name)
-    training = source if X_train is None else read(X_train, layout, name)
+    source = detector._read(X)
+    training = source if X_train is None else detector._read(X_train)
     shapes = shapes or [None] * len(layout.widths)
     if len(shapes) != len(layout.widths) or not all(map(_holds, shapes, layout.widths)):
         raise ValueError(f"shapes={shapes} does not fit views of widths {layout.widths}.")
@@ -168,7 +168,11 @@ def plot_neighbors(
         raise ValueError("The neighbours are training rows: pass the training data as X_train.")
 
     subject = source.take(np.array([row]))
-    found = detector.explain(as_input(subject, layout), n_neighbors=n_neighbors).view_neighbors[0]
+    if layout.embeddings:  # vectors cannot be turned back into texts and images
+        explanation = detector.explain(X, n_neighbors=n_neighbors, diagnose=False)[row]
+    else:
+        explanation = detector.explain(as_input(subject, layout), n_neighbors=n_neighbors)
+    (found,) = explanation.view_neighbors
     if axes is None:
         size = 1.7 * (n_neighbors + 1), 1.5 * len(shapes) + 0.3
         grid = len(shapes), n_neighbors + 1
@@ -186,7 +190,16 @@ def plot_neighbors(
         line[0].set_title(f"row {row}", fontsize="small", fontweight="bold")
         for ax, neighbor in zip(line[1:], neighbors, strict=False):
             ax.set_title(f"training row {neighbor}", fontsize="small", fontweight="normal")
-        if layout.types and not all(column.is_numeric for column in layout.types[view]):
+        embedding = layout.embeddings.get(view)
+        if embedding and embedding.is_image:
+            cells = [column_of(source.given[view], 0).iloc[row]]
+            _draw_images(line, [*cells, *column_of(training.given[view], 0).iloc[neighbors]])
+        elif embedding and embedding.is_text:
+            texts = [source.words_of_embedding(view)[row]]
+            texts += training.words_of_embedding(view)[neighbors].tolist()
+            wrapper = textwrap.TextWrapper(_LINE_LENGTH, max_lines=_WRITTEN_COLUMNS)
+            _write_rows(line, list(map(wrapper.fill, texts)))
+        elif layout.types and not all(column.is_numeric for column in layout.types[view]):
             names = layout.column_names(view)[:_WRITTEN_COLUMNS]
             texts = _as_texts(source.given[view], names, [row])
             texts += _as_texts(training.given[view], names, neighbors)
@@ -284,6 +297,13 @@ def _write_rows(axes: Array, texts: list[str]) -> None:
     for ax, text in zip(axes, texts, strict=False):
         ax.text(0.03, 0.97, text, va="top", fontsize="xx-small", clip_on=True, **_VERBATIM)
         ax.set(xticks=[], yticks=[])
+
+
+def _draw_images(axes: Array, cells: list[Any]) -> None:
+    for batch in open_in_batches(cells):
+        for position, image in batch.images.items():
+            axes[position].imshow(np.asarray(as_seen(image)))
+            axes[position].set(xticks=[], yticks=[])
 
 
 def _draw_rows(axes: Array, rows: Array, shape: Any, labels: list[str] | None) -> None:

@@ -1,5 +1,6 @@
 """Views of images, as paths or as PIL images."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 
 from pyod_ncmod import NCMOD, load, save
 from pyod_ncmod._views.reading import images
+from pyod_ncmod.plotting import plot_neighbors
 
 N = 60
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}
@@ -57,6 +59,14 @@ def test_a_function_gets_the_images_of_paths(detector, photos):
     assert_allclose(detector.decision_function([event]), detector.decision_scores_[:1], 1e-5)
 
 
+def test_the_neighbours_are_shown_as_images(detector, photos):
+    axes = plot_neighbors(detector, photos, 0, n_neighbors=2)
+    drawn = [ax.images[0].get_array() for ax in axes[0]]
+    plt.close("all")
+    assert_allclose(drawn[0], Image.open(photos["file"][0]))
+    assert len({image.mean(axis=(0, 1)).argmax() for image in drawn}) == 1  # of one colour
+
+
 def test_an_encoder_may_open_the_files_itself(detector, photos):
     own = finder(lambda paths: pixels(map(Image.open, paths))).fit(photos)
     assert_allclose(own.decision_scores_, detector.decision_scores_)
@@ -70,7 +80,9 @@ def test_a_missing_or_broken_file_is_named_and_is_a_missing_view(detector, photo
     later = photos[:6].assign(file=[*cells, photos["file"][5]])
     named = r"(?s)^3 image.*row 0: .*gone.png.*no such file.*page.png.*not an image.*cut.png"
     with pytest.warns(UserWarning, match=named):
-        scores = detector.decision_function(later)
+        explanation = detector.explain(later)
+    assert "gone.png' cannot be opened" in str(explanation[0])
+    scores = explanation.score
     lacking = detector.decision_function({"file": None, "colour": later["colour"]})
     assert_allclose(scores, [*lacking[:5], detector.decision_scores_[5]], 1e-5)
     assert_allclose(detector.decision_function([{"file": None, "colour": "blue"}]), lacking[:1])

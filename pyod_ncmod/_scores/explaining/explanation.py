@@ -239,11 +239,11 @@ class Explanation:
             lines.append("neither view can be blamed")
         for view, name in enumerate(self.view_names):
             score = self.view_scores[index, view]
+            text = None if self._texts is None else self._texts[index, view]
             if np.isnan(score):
-                lines.append(f"{name}: missing")
+                lines.append(f"{name}: missing" + (f"; {text!r} cannot be opened" if text else ""))
                 continue
             line = f"{name}: {score:+.1f}, like rows {_found(self.view_neighbors[index, view])}"
-            text = None if self._texts is None else self._texts[index, view]
             if text:
                 line += f"; {text[:_TEXT_LENGTH]!r}" + ("..." if len(text) > _TEXT_LENGTH else "")
             pairs = zip(self.columns[index, view], self.departures[index, view], strict=True)
