@@ -206,6 +206,12 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
 
     def _read(self, X: Any) -> Source:
         check_is_fitted(self)
+        hidden = self._layout.named_encoders - self._shown_encoders()
+        if hidden:
+            raise ValueError(
+                f"The fit used the encoder {min(hidden)!r}, which encoders does not show. Name it "
+                "or its new place with set_params(encoders=...), or fit again."
+            )
         return reading.read(X, self._layout, type(self).__name__, self._encoder_options())
 
     def _score_all(self, source: Source) -> Array:
@@ -255,6 +261,13 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters. PyOD's own method edits the warning filters, without a lock."""
         return BaseEstimator.get_params(self, deep)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A new name for a fitted detector's encoder says where that has moved."""
+        super().set_params(**params)
+        if self.__sklearn_is_fitted__() and self._layout.named_encoders:
+            self._layout = reading.with_moved_encoders(self._layout, self._input_spec().encoders)
+        return self
 
     def _fitted_state(self) -> dict[str, Any]:
         """Return the attributes that ``fit`` has set."""

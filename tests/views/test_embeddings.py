@@ -3,9 +3,11 @@
 import copy
 import json
 import pickle
+import shutil
 import sys
 import zlib
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,10 +16,11 @@ from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import average_precision_score
 
-from pyod_ncmod import NCMOD, RCPMOD, MultiViewEnsemble, load, save
+from pyod_ncmod import NCMOD, RCPMOD, Monitor, MultiViewEnsemble, load, save
 from pyod_ncmod._views.reading import pieces
 from pyod_ncmod.audit import check_pairs, check_table
 from pyod_ncmod.audit._command import main
+from pyod_ncmod.plotting import plot_neighbors
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 N = 240
@@ -85,6 +88,12 @@ def test_an_explanation_names_views_texts_and_the_likelier_partner(aligner, sent
     }
     assert sentences["target"][0] in str(explanation[0])
     assert "likelier partner: row 1" in str(explanation[0])
+
+
+def test_the_neighbours_are_shown_as_texts(aligner, sentences):
+    axes = plot_neighbors(aligner, sentences, 9, n_neighbors=1)
+    assert axes[0, 0].texts[0].get_text().split() == sentences["source"][9].split()
+    plt.close("all")
 
 
 def test_a_training_text_is_known_although_its_embedding_varies(aligner, sentences):
@@ -311,6 +320,25 @@ def test_words_past_the_encoders_limit_count(notes, short_sighted):
     assert worst(detector.decision_scores_, 2) == {5, 40}
     with pytest.raises(ValueError, match="1,000,001 characters in row 0"):
         detector.decision_function([{"note": "x" * 1_000_001, "topic": "food"}])
+
+
+@pytest.mark.parametrize("is_monitor", [False, True])
+def test_a_moved_encoder_can_be_named_again(notes, short_sighted, is_monitor, tmp_path):
+    old = shutil.copytree(short_sighted, tmp_path / "old")
+    detector = NCMOD(encoders={"note": old}, epoch_num=1, random_state=0)
+    detector = (Monitor(detector) if is_monitor else detector).fit(notes)
+    expected = detector.decision_function(notes[:3])
+    save(detector, tmp_path / "a.model")
+    shutil.rmtree(old)
+    key = "detector__encoders" if is_monitor else "encoders"
+
+    moved = load(tmp_path / "a.model").set_params(**{key: {"note": short_sighted}})
+    save(moved, tmp_path / "b.model")
+    assert_allclose(load(tmp_path / "b.model").decision_function(notes[:3]), expected, 1e-4)
+    with pytest.raises(ValueError, match="has changed since the fit"):  # only its limit differs
+        moved.set_params(**{key: {"note": MODEL}}).decision_function(notes)
+    with pytest.raises(ValueError, match="which encoders does not show"):
+        moved.set_params(**{key: None}).decision_function(notes)
 
 
 def test_a_few_blank_or_stray_texts_hide_no_wrong_label(notes, real_model):

@@ -52,6 +52,11 @@ class Layout:
         """The views that an encoder reads."""
         return [view for view, each in self.embeddings.items() if each.encoder is not None]
 
+    @property
+    def named_encoders(self) -> set[str]:
+        """The names and folders of the models that reading opens."""
+        return {name for embedding in self.embeddings.values() for name in embedding.to_fetch}
+
     def types_of(self, view: int) -> list[Column]:
         """Return a view's typed columns. A vector has none."""
         return self.types[view] if self.types else []
