@@ -1,7 +1,6 @@
 """Every detector inside the real ensembles, thresholders and tools of PyOD and scikit-learn."""
 
 import copy
-import warnings
 
 import numpy as np
 import pytest
@@ -106,8 +105,7 @@ def test_probabilities_confidence_and_rejection_on_lists(fitted, views):
 @pytest.mark.parametrize("y", [np.arange(200) % 3, np.linspace(0, 1, 200)])
 @without_rcpmod
 def test_y_is_ignored(make, fitted, views, y):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
+    with pytest.warns(UserWarning, match="y should not be presented"):
         detector = make().fit(views, y)
     assert_array_equal(detector.predict_proba(views), fitted.predict_proba(views))
 
