@@ -13,6 +13,7 @@ from pyod_ncmod._views.plan import Plan
 
 from .cells.cell_faults import Cells
 from .cells.classification import Classification
+from .cells.extremity import Extremity
 from .disagreement.codes import Codes
 from .disagreement.correlation import Correlation
 from .disagreement.matching import Matching
@@ -37,12 +38,12 @@ FAMILIES: list[type[Family[Any]]] = [
     Classification,
     Cells,
     Constants,
+    Extremity,
     Subsamples,
 ]
 
 # Parts that only models of earlier releases have, and what now looks for the same faults.
 _REPLACEMENTS = {
-    "extremity": "largest_residual",
     "isolation": "global_distance",
     "pairing": "correlation",
     "sparsity": "local_distance",

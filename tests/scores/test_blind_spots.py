@@ -171,6 +171,14 @@ def test_a_wild_row_among_a_few_nearly_always_ranks_first(n_rows):
     assert n_first >= 6
 
 
+@pytest.mark.parametrize(("n_columns", "n_wild"), [(8, 3), (8, 20), (24, 20), (60, 3)])
+def test_a_number_seven_deviations_out_is_found_in_a_normal_column(n_columns, n_wild):
+    X = np.random.default_rng(0).normal(size=(600, n_columns))
+    X[:n_wild, 0] = 7 + X[:n_wild, 0] / 2
+    highest = np.argsort(-fit(X).decision_scores_)[:n_wild]
+    assert np.mean(highest < n_wild) >= 0.85
+
+
 def test_rare_harmless_flags_do_not_outrank_an_attack():
     table = gauges(1000)
     is_attack = np.arange(1000) < 20

@@ -44,7 +44,7 @@ def test_a_new_part_takes_one_class_and_one_line(monkeypatch, views, fresh):
     assert_array_equal(loaded.decision_function(fresh), detector.decision_function(fresh))
 
 
-@pytest.mark.parametrize("name", ["extremity", "isolation", "pairing", "sparsity"])
+@pytest.mark.parametrize("name", ["isolation", "pairing", "sparsity"])
 def test_the_error_for_a_retired_part_names_one_that_runs(neural, views, name):
     for parts in ["novelty", name], {name: 2.0}:
         with pytest.raises(ValueError, match=f"'{name}' is retired") as error:

@@ -119,7 +119,8 @@ class Calibration:
             result[:, 1] = np.where(np.isnan(pooled[:, apart]).all(axis=1), np.nan, ratios)
         cells = fusion.members[CELL]
         if cells.any():
-            result[:, 2] = np.fmax.reduce(soft_maximum(fusion.stack(parts)[:, cells]), axis=1)
+            ratios = soft_maximum(fusion.stack(parts)[:, cells]) + log_weights[cells]
+            result[:, 2] = np.fmax.reduce(ratios, axis=1) - log_weights[cells].max()
         return result
 
     def terms(self, parts: Parts) -> Array:
@@ -161,9 +162,9 @@ class Calibration:
 
         A kind of evidence weighs as much as its parts do. Oddness has had their weights.
         """
-        weights = self.fusion.weights
+        cells = self.fusion.weight_array[self.fusion.members[CELL]]
         apart = self.fusion.weight_array[self.fusion.members[DISAGREEMENT]]
-        return np.log([1, apart.mean() if len(apart) else 1, weights.get("cell", 1)])
+        return np.log([1, apart.mean() if len(apart) else 1, cells.max() if len(cells) else 1])
 
 
 def _fit_kinds(fusion: Fusion, evidence: Array) -> tuple[Standardizer, Array]:
@@ -173,6 +174,8 @@ def _fit_kinds(fusion: Fusion, evidence: Array) -> tuple[Standardizer, Array]:
     prevalence = np.zeros(len(KINDS))
     if fusion.members[ODDNESS].any():
         prevalence = balance.prevalence(_at_least(fitted, 1)(evidence), evidence)
+        # Many wild values show only heavy tails. It takes the models of cells to show many faults.
+        prevalence[2] *= min(fusion.weights.get("cell", 0), 1)
     return _at_least(fitted, balance.least_spread(prevalence)), prevalence
 
 

@@ -135,7 +135,7 @@ def _require_parts(plan: Plan, names: Mapping[str, float]) -> None:
 def _candidates(plan: Plan, network_part: str) -> tuple[str, ...]:
     """Return the parts that look for the faults of the task."""
     if plan.task in ("auto", "rows"):
-        return *_ODDNESS, network_part, "code_remoteness", *_DISAGREEMENT, *_CELLS
+        return *_ODDNESS, network_part, "code_remoteness", *_DISAGREEMENT, *_CELLS, "extremity"
     if plan.task == "cells":
         return _CELLS
     if plan.label and plan.label[1] is not None:  # it shares a view, so only its cell can be judged
