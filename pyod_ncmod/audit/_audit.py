@@ -21,7 +21,7 @@ from pyod_ncmod._tables.unused import why_unused
 from ._checks.checked import Checked
 from ._checks.findings import Found
 from ._gate.alerts import Alert
-from ._gate.decision import Decision
+from ._gate.decision import Decision, count_wrong
 from ._kinds import accepted_kinds
 from ._names import output_kind
 from ._read.files import Written
@@ -84,6 +84,7 @@ class Audit:
         unchecked: list[str],
         notes: list[str],
         save: Callable[[FilePath], None],
+        usual_share: float = 0.0,
     ) -> None:
         columns = checked.parsed.columns
         self.alerts = list(map(str, alerts))
@@ -97,6 +98,7 @@ class Audit:
         self._checked = checked
         self._table = table
         self._save = save
+        self._usual_share = usual_share  # of wrong rows, in the table that the model learnt from
         self._gates: list[Gate] = []  # of the model that was loaded
         self._found: dict[float, Found] = {}  # by false discovery rate
 
@@ -203,7 +205,8 @@ class Audit:
         Parameters
         ----------
         fail_above : float in [0, 1], default=None
-            The share of the rows that may be suspect. Without it, only a broken delivery fails.
+            The share of the rows that may be likely wrong, beyond what a stored check found usual.
+            Without it, only a broken delivery fails.
         fdr, reviewed
             As for :meth:`findings`.
 
@@ -300,12 +303,13 @@ class Audit:
         ]
         findings = list(compress(found.findings, ~is_fine))
         alerts = [alert for alert in self._alerts if not obeyed.settle(alert)]
+        n_wrong = count_wrong(checked, findings)
         return Report(
             checked=checked,
             findings=findings,
             cells=cells,
             alerts=alerts,
-            decision=Decision(findings, len(checked.rows), alerts, fail_above),
+            decision=Decision(n_wrong, len(checked.rows), self._usual_share, alerts, fail_above),
             notes=self.notes,
             ignored=self.ignored,
             keys=self.keys,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 from typing import Any, ClassVar
@@ -15,6 +15,7 @@ from pyod_ncmod._base.access import OF_MODELS, gates_of, guarded_by
 from pyod_ncmod._base.files import FilePath
 from pyod_ncmod._base.parameters import check_count
 from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.device import Device, asked_for
 from pyod_ncmod._storage import saving
 from pyod_ncmod._tables.column import Column
@@ -30,6 +31,8 @@ from ._checks.duplicates import Duplicates, find_duplicates
 from ._checks.joined_rows import by_joined_row, detector_input, joined_rows
 from ._gate.alerts import Alert
 from ._gate.conforming import Conformed, conform, few_rows
+from ._gate.decision import count_wrong
+from ._gate.old_rows import old_rows, row_digests
 from ._gate.profiles import Profile
 from ._gate.tallies import Tally, as_usual, tally, weigh
 from ._made_up import made_up_table
@@ -38,6 +41,8 @@ from ._read.inputs import Inputs, Names, some_rows
 from ._read.parsed import Parsed
 from ._withheld import detector_without, memory_without, profiles_without
 from ._words import examples
+
+_USUAL_FDR = 0.1  # at which the first table's wrong rows are counted
 
 
 @stored("join", "on profiles", judges="detectors")
@@ -52,7 +57,8 @@ class Join:
 
 @stored(
     "checker",
-    "on label sides encoder profiles joined_profiles further_joins forms memories tallies",
+    "on label sides encoder profiles joined_profiles further_joins forms memories tallies digests "
+    "wrong_share",
     judges="detectors",
 )
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,6 +76,8 @@ class Checker:
     memories: list[dict[str, Coded]]  # the first tables' mended cells, to compare later ones with
     tallies: dict[str, list[int]]  # the first table's faulty keys and repeated rows
     detectors: Detectors | None  # None only until they are fitted
+    digests: Array = field(default_factory=lambda: np.empty(0))  # of the first table's rows
+    wrong_share: float = 0.0  # of those rows
 
     _checked_class: ClassVar[type[Checked]] = Checked
 
@@ -127,6 +135,7 @@ class Checker:
             unchecked=[name for each in conformed for name in each.unchecked],
             notes=self._notes(given, parsed, [note for each in conformed for note in each.notes]),
             save=partial(self._save_without, ignored),
+            usual_share=self.wrong_share,
         )
         audit._gates = OF_MODELS.get(self, [])
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
@@ -263,7 +272,11 @@ class Checker:
     def _alerts_of_columns(
         self, given: Inputs, conformed: list[Conformed], min_rows: int | None
     ) -> list[Alert]:
-        alerts = few_rows(given.tables[0].name, conformed[0].table, self.profiles, min_rows)
+        title = given.tables[0].name
+        table = conformed[0].table
+        n_first = max(profile.n_rows for profile in self.profiles.values())
+        alerts = few_rows(title, table, self.profiles, min_rows)
+        alerts += old_rows(title, table, self.digests, n_first)
         return alerts + [alert for each in conformed for alert in each.alerts]
 
     def _alerts_of_rows(self, given: Inputs, tallies: list[Tally]) -> list[Alert]:
@@ -337,10 +350,15 @@ class Checker:
         """Learn from the first table, and check it."""
         learnt, checked = self._checked(given, parsed, verbose, {}, device)
         tallies = tally(given, parsed[0], checked.duplicates)
-        learnt = replace(learnt, tallies=as_usual(tallies))
+        learnt = replace(learnt, tallies=as_usual(tallies), digests=row_digests(parsed[0]))
         alerts = self._alerts_of_rows(given, tallies)
         notes = self._notes(given, parsed, [])
-        return Audit(checked, given.tables[0], alerts, [], notes, learnt.save)
+
+        def save(path: FilePath) -> None:
+            n_wrong = count_wrong(checked, checked.find(_USUAL_FDR).findings)
+            replace(learnt, wrong_share=n_wrong / len(checked.rows)).save(path)
+
+        return Audit(checked, given.tables[0], alerts, [], notes, save)
 
     def _checked(
         self,

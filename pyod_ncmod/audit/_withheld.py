@@ -25,7 +25,7 @@ def profiles_without(profiles: dict[str, Profile], ignored: Collection[str]) -> 
     result = dict(profiles)
     for name, known in profiles.items():
         if known.column.type == "constant" and name in ignored:
-            result[name] = Profile(Ignored(), known.n_rows, 0, np.empty(0), 0)
+            result[name] = Profile(Ignored(), known.n_rows)
         elif isinstance(known.column, Ignored) and known.column.reason != Ignored.reason:
             result[name] = replace(known, column=replace(known.column, reason=_REASON))
     return result

@@ -53,9 +53,11 @@ def test_from_two_exports_to_a_sheet_and_the_next_file(capsys):
     assert text.startswith('Alert: Unmatched keys: no record is joined to 1 row ("7")')
     assert f"row 5 ({orders['sku'][3]}): paid is" in text
     assert "date: placed" in text
-    assert run(capsys, f"{both} --model shop.model --fail-above 0.001")[0] == 1
+    status, text = run(capsys, f"{both} --model shop.model --fail-above 1")
+    assert status == 1 and "Failed: orders.csv repeats the first table" in text
+    assert run(capsys, f"{both} --on sku --fail-above 0.001")[0] == 1
     pd.read_excel("review.xlsx").assign(verdict="fine").to_excel("review.xlsx")
-    assert run(capsys, f"{both} --model shop.model --reviewed review.xlsx --fail-above 0")[0] == 0
+    assert run(capsys, f"{both} --on sku --reviewed review.xlsx --fail-above 0")[0] == 0
     assert "'tpu' is not available" in run(capsys, f"{both} --model shop.model --device tpu")[1]
     assert "a table to join" in run(capsys, "orders.csv --model shop.model")[1]
 

@@ -32,7 +32,8 @@ class FormerChecked(Checked):
 
 @stored(
     "former checker",
-    "on label sides encoder profiles joined_profiles further_joins forms memories tallies",
+    "on label sides encoder profiles joined_profiles further_joins forms memories tallies digests "
+    "wrong_share",
     judges="detectors",
 )
 @dataclass(frozen=True, repr=False, eq=False)

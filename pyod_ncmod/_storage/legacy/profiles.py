@@ -1,9 +1,9 @@
-"""A column's profile of format 2, which kept no runs, no drift and no counts."""
+"""A column's profile of format 2 or 3, which kept no history."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,31 +13,18 @@ from pyod_ncmod.audit._gate.profiles import Profile
 
 
 @stored(
-    "former profile",
-    "column n_rows n_blank values n_single counts texts longest_run follows_time drift",
+    "former profile", "column n_rows n_blank history categories n_single texts longest_run in_runs"
 )
 @dataclass(frozen=True)
 class FormerProfile(Profile):
-    """A profile that makes cautious guesses at what it did not keep."""
+    """A profile whose history was made up when it was opened."""
 
-    def has_more_blanks(self, values: Array) -> bool:
-        # The rows of a constant were not counted.
-        return bool(self.n_rows) and super().has_more_blanks(values)
+    def advance(self, dates: Array, level: float) -> float:
+        # The findings of those formats rest on the distance from the last date.
+        return float(np.quantile(dates, level) - np.quantile(self.values, 0.998, method="nearest"))
 
-    def _share_of(self, value: float) -> float:
-        if self.column.type != "category":
-            return super()._share_of(value)
-        return 0.9 if value in self.values else 0.0  # any category may have been the usual one
-
-    def _category_counts(self) -> Array:
-        return np.ones(len(self.values), int)
-
-    def _usual_run(self) -> float:
-        # Each value is taken for one run.
-        return 1.5 * (self.n_rows - self.n_blank) / len(np.unique(self.values))
-
-    def _independent_share(self, values: Array, dates: Sequence[Array]) -> float:
-        return 1
-
-    def _wanders(self, values: Array, dates: Sequence[Array]) -> bool:
-        return False
+    def missing_groups(self, values: Array) -> list[Any]:
+        # Format 2 kept neither the texts nor the counts of categories, so any may have been rare.
+        if self.column.type == "category" and not self.texts:
+            return []
+        return super().missing_groups(values)

@@ -10,19 +10,19 @@ import numpy as np
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import as_code, distinct
-from pyod_ncmod._tables.dates import Date
 from pyod_ncmod._tables.numbers import Number
-from pyod_ncmod._tables.words import Category
 from pyod_ncmod.audit._read.files import Written
 from pyod_ncmod.audit._read.parsed import Parsed, parse_later
 from pyod_ncmod.audit._words import examples, quoted, show
 
+from . import passing_time
 from .alerts import Alert
-from .counts import has_multiplied, is_a_fraction
-from .passing_time import counts_time, date_shifts, names_the_delivery, usual_rows
+from .counts import MANY, exceeds, far_exceeds, is_a_fraction
+from .links import detached
 from .profiles import Profile
 
 _FEW_DEPARTURES = 0.05  # from a constant; more are a change, and no slips
+_SEVERAL = 3  # rows that share an unseen category make it news, and no slip
 
 
 class Conformed(NamedTuple):
@@ -36,25 +36,25 @@ class Conformed(NamedTuple):
 
 def profile(table: Parsed) -> dict[str, Profile]:
     """Describe each column of a first table."""
-    dates = list(_dates(table).values())
-    return {name: _profile(table, name, dates) for name in table.columns}
+    order = passing_time.time_order(_values(table, "date"))
+    return {name: _profile(table, name, order) for name in table.columns}
 
 
-def _profile(table: Parsed, name: str, dates: list[Array]) -> Profile:
+def _profile(table: Parsed, name: str, order: Array | slice) -> Profile:
     column = table.columns[name]
     cells = table.written[name]
     if column.type == "constant":
-        is_blank = table.is_blank(name)
-        texts = [show(cell).strip() for cell in cells[~is_blank].iloc[:1]]
-        return Profile(column, len(cells), int(is_blank.sum()), np.empty(0), 0, texts=texts)
-    if not column.is_used:
-        return Profile(column, len(cells), 0, np.empty(0), 0)
-    values = table.values[name].to_numpy(float)
-    known = Profile.of(column, values, dates)
-    if column.type != "category":
+        values = np.where(table.is_blank(name), np.nan, 0)
+    elif column.is_used:
+        values = table.values[name].to_numpy(float)
+    else:
+        return Profile(column, len(cells))
+    known = Profile.of(column, values, order)
+    if column.type not in ("category", "constant"):
         return known
-    rows = np.unique(values, return_index=True)[1][: len(known.values)]
-    return replace(known, texts=[show(cell).strip() for cell in cells.iloc[rows]])
+    found, rows = np.unique(values, return_index=True)
+    texts = [show(cell).strip() for cell in cells.iloc[rows[np.isfinite(found)]]]
+    return replace(known, texts=texts)
 
 
 def conform(
@@ -82,32 +82,31 @@ def conform(
         alerts.append(Alert("lost columns", table.name, lost, is_fatal=not held_nothing))
     unchecked = [name for name in lost if profiles[name].column.is_used]
     parsed = parse_later(table, {name: known.column for name, known in profiles.items()}, ignored)
-    columns = [
-        _Later(name, known, parsed, table.name)
-        for name, known in profiles.items()
-        if name in table.cells and name not in ignored
-    ]
-    used = [later for later in columns if later.name in parsed.values]
-    counters = [later.name for later in used if later.counts_time()]
-    for later in used:
-        alerts += [*later.blanks(later.values), *later.categories()]
-        if later.name in counters:
-            continue
-        change = later.change()
-        if change:
-            alerts.append(change)
-            unchecked.append(later.name)
-        else:
-            alerts += later.collapse()
-    for later in columns:
-        if later.known.column.type == "constant":
+    present = {n: known for n, known in profiles.items() if n in table.cells and n not in ignored}
+    parsed = _as_known(parsed, present)
+    outdated = []
+    steady = {}
+    for name, known in present.items():
+        later = _Later(name, known, parsed, table.name)
+        if known.column.type == "constant":
             alerts += later.watch_constant(notes)
-    parsed = _as_known(parsed, {later.name: later.known for later in used})
-    if parsed.shifts:  # what holds for a time would contradict the dates that were moved back
-        dated = [x.name for x in used if x.known.follows_time and x.known.column.type != "date"]
-        counters += [name for name in dated if name not in [*counters, *unchecked]]
-    notes += [f"{name} has moved on with time, and was not checked." for name in counters]
-    hidden = [*unchecked, *lost, *ignored, *counters] if hidden is None else hidden
+        elif known.column.is_used:
+            alerts += later.blanks(later.values)
+            change = later.change()
+            found = change or later.departure()
+            if found:
+                alerts.append(found)
+            if change:
+                unchecked.append(name)
+            elif later.is_outdated:
+                outdated.append(name)
+            elif not (found or later.tells_time or known.column.type == "date"):
+                steady[name] = later.values
+    shuffled = detached(profiles, steady)
+    if shuffled:
+        alerts.append(Alert("shuffled", table.name, shuffled, is_fatal=True))
+    notes += [f"{name} has moved on with time, and was not checked." for name in outdated]
+    hidden = [*unchecked, *lost, *ignored, *outdated] if hidden is None else hidden
     return Conformed(parsed.without(hidden), alerts, unchecked, notes)
 
 
@@ -116,7 +115,7 @@ def few_rows(
 ) -> list[Alert]:
     """Return an alert if a table has too few rows: under ``least``, or else for the first table."""
     n_rows = len(table.written)
-    usual = usual_rows(profiles, _dates(table))
+    usual = passing_time.usual_rows(profiles, _values(table, "date", "number", "category"))
     if least is None and is_a_fraction(n_rows, usual):
         detail = f"the first table foretells about {usual:,}"
     elif n_rows < (least or 0):
@@ -138,52 +137,68 @@ class _Later(NamedTuple):
     def values(self) -> Array:
         return self.table.values[self.name].to_numpy()
 
+    @property
     def counts_time(self) -> bool:
-        is_number = isinstance(self.known.column, Number)
-        return is_number and counts_time(self.name, self.known, self.values)
+        return passing_time.counts_time(self.name, self.known, self.values)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it moves on with time, and so would contradict dates that were moved back."""
+        holds_for_a_time = self.known.in_runs and self.known.column.type != "date"
+        return self.counts_time or (holds_for_a_time and bool(self.table.shifts))
+
+    @property
+    def tells_time(self) -> bool:
+        """Whether its values only say when the table was made."""
+        return self.counts_time or passing_time.is_calendar(self.name, self.known, self.values)
 
     def blanks(self, values: Array) -> Iterator[Alert]:
         known = self.known
-        if known.has_more_blanks(values):
-            alert = self._alert("more blanks", np.isnan(values), known.has_gone_blank(values))
+        is_blank = np.isnan(values)
+        trials = [np.isnan(period) for period in known.periods(len(values))]
+        if exceeds(is_blank, trials):
+            alert = self._alert("more blanks", is_blank, far_exceeds(is_blank, trials))
             yield replace(alert, share_before=known.n_blank / known.n_rows, values=())
-
-    def categories(self) -> Iterator[Alert]:
-        """Yield an alert on categories that were renamed, or else on new ones."""
-        is_renamed, old_names = self.known.renaming(self.values)
-        is_new = self.known.new_categories(self.values)
-        if is_renamed.any():
-            yield self._alert("renamed", is_renamed, True, examples(old_names) or "the known ones")
-        elif is_new.any():
-            yield self._alert("new categories", is_new, False)
-
-    def collapse(self) -> Iterator[Alert]:
-        is_same = self.known.collapse(self.values)
-        if is_same.any():
-            yield self._alert("collapsed", is_same, True)
 
     def change(self) -> Alert | None:
         """Say what keeps the column from being checked, if anything does."""
         is_stray = np.isinf(self.values)
         if is_stray.mean() > 0.5:
             return self._alert("changed type", is_stray, True, self.known.column.type)
-        detail = self._change_of_unit()
-        if detail:
-            return Alert("changed unit", self.title, [self.name], detail=detail, is_fatal=True)
-        return None
-
-    def _change_of_unit(self) -> str | None:
-        """Say how the unit has changed, as the cells spell it or as their values show."""
         both = self.known.column, self.table.columns[self.name]
         units = [column for column in both if isinstance(column, Number) and column.unit]
+        change = None if self.tells_time else self.known.unit_change(self.values)
         if len({column.unit for column in units}) > 1:
-            return f'is in "{units[1].written_unit}", but was in "{units[0].written_unit}"'
-        change = self.known.unit_change(self.values, list(_dates(self.table).values()))
-        if not change:
+            detail = f'is in "{units[1].written_unit}", but was in "{units[0].written_unit}"'
+        elif change:
+            factor, offset = change
+            detail = f"may be in other units: its values are {show(factor, 3)} times as large"
+            detail += f", plus {show(offset, 3)}" if offset else ""
+        else:
             return None
-        factor, offset = change
-        detail = f"may be in other units: its values are {show(factor, 3)} times as large"
-        return f"{detail}, plus {show(offset, 3)}" if offset else detail
+        return Alert("changed unit", self.title, [self.name], detail=detail, is_fatal=True)
+
+    def departure(self) -> Alert | None:
+        """Return the gravest alert on the column's values, if there is one."""
+        known = self.known
+        values = self.values
+        is_new = known.new_categories(values)
+        news = self._alert("new categories", is_new, False) if is_new.any() else None
+        if self.tells_time:
+            return news
+        gone = "" if self.is_outdated else examples(known.missing_groups(values))
+        if news and not self.is_outdated and (gone or known.is_overrun(values)):
+            return self._alert("renamed", is_new, True, gone or "the known ones")
+        for kind, rows in (
+            ("collapsed", known.collapse(values)),
+            ("frozen", known.freeze(values)),
+            ("far dates", passing_time.far_dates(known, values)),
+        ):
+            if rows.any():
+                return self._alert(kind, rows, True)
+        if gone:
+            return Alert("missing group", self.title, [self.name], detail=gone, is_fatal=True)
+        return news
 
     def watch_constant(self, notes: list[str]) -> Iterator[Alert]:
         """Yield the alerts on a column that had one value, or add a note if it is a stamp.
@@ -195,12 +210,10 @@ class _Later(NamedTuple):
         cells = table.written[name]
         is_blank = table.is_blank(name)
         yield from self.blanks(np.where(is_blank, np.nan, 0))
-        is_stamp = False
         if column.constant is not None:
             before: Any = column.constant
             values = column.parse(column.prepare(cells, table.spellings[name]))
             departs = ~np.isnan(values) & (values != before)
-            is_stamp = counts_time(name, replace(known, values=np.array([before])), values)
         elif known.texts:
             before = known.texts[0]
             codes, found = distinct(cells)
@@ -212,44 +225,34 @@ class _Later(NamedTuple):
             if column.constant is not None:
                 table.departures[name] = departs
             return
-        alert = self._alert("changed constant", departs, True, quoted(before))
-        if is_stamp or names_the_delivery(name, show(before), show(alert.values[0])):
+        alert = self._alert("changed constant", departs, False, quoted(before))
+        if passing_time.names_the_delivery(name, show(before), show(alert.values[0])):
             notes.append(f"{name} changes with each delivery, and is now {examples(alert.values)}.")
         else:
-            n_before = known.n_rows - known.n_blank or len(departs)
-            is_sure = departs.all() or has_multiplied(departs.sum(), len(departs), 0, n_before)
             # Rain may begin to vary after a dry week, and is then still 0 in most rows.
-            is_replaced = departs.mean() > 0.5 or len(alert.values) == 1
-            yield replace(alert, is_fatal=bool(is_sure and is_replaced))
+            is_replaced = departs.mean() > (MANY if len(alert.values) == 1 else 0.5)
+            yield replace(alert, is_fatal=bool(is_replaced))
 
     def _alert(self, kind: str, rows: Array, is_fatal: bool, detail: str = "") -> Alert:
         """Return an alert on the cells that ``rows`` marks, with the commonest first."""
-        counts = self.table.written[self.name][rows].astype(object).value_counts()
-        values: list[Any] = counts.index.tolist()
-        return Alert(
-            kind,
-            self.title,
-            [self.name],
-            n_rows=int(rows.sum()),
-            share=float(rows.mean()),
-            values=values,
-            detail=detail,
-            is_fatal=is_fatal,
-        )
+        values = self.table.written[self.name][rows].astype(object).value_counts().index.tolist()
+        alert = Alert(kind, self.title, [self.name], int(rows.sum()), float(rows.mean()))
+        return replace(alert, values=values, detail=detail, is_fatal=is_fatal)
 
 
-def _dates(table: Parsed) -> dict[str, Array]:
-    names = [name for name in table.values if table.columns[name].type == "date"]
+def _values(table: Parsed, *types: str) -> dict[str, Array]:
+    names = [name for name in table.values if table.columns[name].type in types]
     return {name: table.values[name].to_numpy(float) for name in names}
 
 
 def _as_known(table: Parsed, profiles: Mapping[str, Profile]) -> Parsed:
     """Keep from the detectors what is merely new: later dates, and categories that rows share."""
-    values = {name: table.values[name].to_numpy() for name in profiles}
-    dates = {name: values[name] for name, p in profiles.items() if isinstance(p.column, Date)}
-    shifts = date_shifts(profiles, dates)
-    changed = {name: values[name] - seconds for name, seconds in shifts.items()}
-    for name, known in profiles.items():
-        if isinstance(known.column, Category):
-            changed[name] = np.where(known.shared_novelties(values[name]), np.nan, values[name])
+    dates = {name: own for name, own in _values(table, "date").items() if name in profiles}
+    shifts = passing_time.date_shifts(profiles, dates)
+    changed = {name: dates[name] - seconds for name, seconds in shifts.items()}
+    for name, own in _values(table, "category").items():
+        if name in profiles:
+            is_unseen = ~np.isin(own, profiles[name].categories)
+            unseen, counts = np.unique(own[is_unseen], return_counts=True)
+            changed[name] = np.where(np.isin(own, unseen[counts >= _SEVERAL]), np.nan, own)
     return replace(table, adjusted=table.adjusted.with_values(changed), shifts=shifts)

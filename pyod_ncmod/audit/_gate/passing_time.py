@@ -15,6 +15,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import DAY
 from pyod_ncmod._tables.inference import shape_of
 
+from .counts import MANY
 from .profiles import Profile
 
 _WEEK = 7 * DAY
@@ -26,7 +27,7 @@ _LATER_ENDS = 0.03, 0.97
 _SPAN_ENDS = 0.02, 0.98
 _RECENT = 0.9  # a table lies later if its median is past this quantile of the first
 _HISTORY = 3 * _WEEK  # a first table that covers more is no single delivery
-_MIN_DATES = 30  # fewer do not show the days that a table covers
+_FAR = 25 * _YEAR  # no feed rests that long, while a misread century or epoch is further off
 _MIN_OUTSIDE = 0.2  # of a calendar's numbers must be new
 _MIN_RISING = 0.9  # of a running number's steps go up
 _CALENDAR_NAME = re.compile(
@@ -47,7 +48,7 @@ def date_shifts(profiles: Mapping[str, Profile], values: Mapping[str, Array]) ->
     beyond = {name: np.mean(later > ends[name][1]) for name, later in dates.items()}
     if max(beyond.values(), default=0) < _MIN_MOVED:
         return {}
-    moves = {n: np.quantile(later, _LATER_ENDS[1]) - ends[n][1] for n, later in dates.items()}
+    moves = {name: profiles[name].advance(later, _LATER_ENDS[1]) for name, later in dates.items()}
     leader = max(dates, key=lambda name: (beyond[name], len(dates[name])))
     start, end = ends[leader]
     low, high = np.quantile(dates[leader], _LATER_ENDS)
@@ -61,37 +62,71 @@ def date_shifts(profiles: Mapping[str, Profile], values: Mapping[str, Array]) ->
     return {name: shifts for name in dates if moves[name] >= moves[leader] / 2}
 
 
+def time_order(dates: Mapping[str, Array]) -> Array | slice:
+    """Return the order of the rows by the latest column of dates, or else as they lie."""
+    filled = [each for each in dates.values() if np.isfinite(each).mean() > 1 - MANY]
+    if not filled:
+        return slice(None)
+    return np.argsort(max(filled, key=np.nanmedian), kind="stable")
+
+
 def counts_time(name: str, known: Profile, later: Array) -> bool:
     """Whether a number has outgrown the first table's as a month does, or a running number."""
     later = later[np.isfinite(later)]
-    if not len(later) or not len(known.values):
+    if known.column.type != "number" or not len(later) or not len(known.values):
         return False
-    is_above = later > known.values[-1]
+    is_above = later > known.values.max()
     if _CALENDAR_NAME.search(name) and not (later % 1).any():
-        return bool(np.mean(is_above | (later < known.values[0])) > _MIN_OUTSIDE)
-    return bool(is_above.mean() > 0.5 and np.mean(np.diff(later) > 0) > _MIN_RISING)
+        return bool(np.mean(is_above | (later < known.values.min())) > _MIN_OUTSIDE)
+    n_rising = np.sum(np.diff(later) > 0)
+    return bool(is_above.mean() > 0.5 and n_rising > _MIN_RISING * (len(later) - 1))
 
 
-def usual_rows(profiles: Mapping[str, Profile], dates: Mapping[str, Array]) -> int:
-    """Return the number of rows to expect of a later table with these ``dates``.
+def is_calendar(name: str, known: Profile, later: Array) -> bool:
+    """Whether a column names or numbers a part of the calendar, such as the month."""
+    steps = np.diff(np.unique(known.values))
+    is_numbered = (steps == 1).all() and np.isin(later, known.values).any()
+    return bool(_CALENDAR_NAME.search(name) and (is_numbered or known.column.type == "category"))
 
-    A first table that covers months is a history, and a later one need only fill its own days.
+
+def far_dates(known: Profile, later: Array) -> Array:
+    """Mark the dates that lie decades from the first table's, if many do."""
+    if known.column.type != "date" or not len(known.values):
+        return np.zeros(len(later), bool)
+    start, end = np.quantile(known.values, _SPAN_ENDS)
+    reach = max(_FAR, end - start)
+    is_far = np.isfinite(later) & ((later < start - reach) | (later > end + reach))
+    return is_far & (is_far.mean() >= MANY)
+
+
+def usual_rows(profiles: Mapping[str, Profile], values: Mapping[str, Array]) -> int:
+    """Return the number of rows to expect of a later table with these values.
+
+    A first table that covers months is a history. A later one need only fill its own days, or
+    months, at the pace of the slowest period.
     """
     n_first = max(profile.n_rows for profile in profiles.values())
-    usual = n_first
-    for name, later in dates.items():
-        first = profiles[name].values
-        later = later[np.isfinite(later)]
-        if not len(first) or len(later) < _MIN_DATES:
+    shares = [1.0]
+    for name, own in values.items():
+        known = profiles[name]
+        first = known.values
+        later = own[np.isfinite(own)]
+        if not len(first) or not len(later):
             continue
-        if np.median(later) > np.quantile(first, _RECENT) and _span(first) > _HISTORY:
-            usual = min(usual, round(n_first * _span(later) / _span(first)))
-    return usual
+        is_history = known.column.type == "date" and _span(first) > _HISTORY
+        if _CALENDAR_NAME.search(name) and known.column.type != "date":
+            shares.append(len(np.unique(later)) / len(np.unique(first)))
+        elif is_history and np.median(later) > np.quantile(first, _RECENT):
+            periods = np.array_split(np.sort(first), len(known.periods(len(own))))
+            slowest = max(_span(each) * len(first) / len(each) for each in periods if len(each))
+            shares.append(_span(later) / slowest)
+    return round(n_first * min(shares))
 
 
 def names_the_delivery(name: str, before: str, now: str) -> bool:
     """Whether a constant is a stamp, such as the day or the file of an export, and so changes."""
-    if _DELIVERY_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)):
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    if _DELIVERY_NAME.search(words) or _CALENDAR_NAME.search(words):
         return True
     shape = shape_of(before)
     if shape:

@@ -16,7 +16,7 @@ from pyod_ncmod.audit._read.inputs import Inputs
 from pyod_ncmod.audit._read.parsed import Parsed
 
 from .alerts import Alert
-from .counts import has_multiplied, is_sent_repeatedly, repeats_by_chance
+from .counts import LEVEL, NOTABLE, has_multiplied
 
 _OF_KEYS = {
     "unmatched": "unmatched keys",
@@ -76,16 +76,15 @@ def _against_usual(tally: Tally, n_listed: int, usual: list[int]) -> Alert:
     alert = replace(tally.alert, share_before=before / n_before)
     if alert.kind == "unmatched keys" and n_listed / n_rows <= _LAGGING:
         return alert
-    has_dwindled = False
     if alert.kind in _REPEATS:
-        before = repeats_by_chance(before, n_before, n_rows)
-    else:  # a share that was over half cannot double, but the rest can dwindle
-        has_dwindled = has_multiplied(n_before - before, n_before, n_rows - n_listed, n_rows)
+        # The rows of a longer table meet more often by chance.
+        before = min(round(before * max(n_rows / n_before, 1)), n_before)
     is_resent = tally.is_resent and not was_resent
-    is_fatal = is_resent or has_multiplied(n_listed, n_rows, before, n_before) or has_dwindled
+    has_grown = has_multiplied(n_listed, n_rows, before, n_before)
+    is_fatal = is_resent or (has_grown and n_listed > NOTABLE * n_rows)
     # Two orders can be the same but for their ids, so a few of those prove nothing.
     is_new = not before and alert.kind != "duplicated but for ids"
-    return replace(alert, is_fatal=is_fatal, is_limited=is_new)
+    return replace(alert, is_fatal=is_fatal, is_limited=is_new or has_grown)
 
 
 def _of_keys(given: Inputs) -> Iterator[Tally]:
@@ -118,7 +117,8 @@ def _of_rows(given: Inputs, table: Parsed, duplicates: Duplicates) -> Iterator[T
     whole = _groups([without_ids, *(codes[name] for name in ids)])
     repeats = labels[pd.Series(whole).duplicated().to_numpy()]
     # Among rows that repeat by chance, a second copy of them all shows only in the counts.
-    is_resent = is_sent_repeatedly(np.bincount(whole))
+    counts = np.bincount(whole)
+    is_resent = bool(np.gcd.reduce(counts) > 1 and 0.5 ** len(counts) < LEVEL)
     listed = repeats if is_resent else lines.index[lines["problem"] == "row"]
     yield of("duplicated rows", [], listed, len(repeats))._replace(is_resent=is_resent)
     listed = lines.index[lines["problem"] == "row but for its id"]
@@ -131,7 +131,5 @@ def _of_rows(given: Inputs, table: Parsed, duplicates: Duplicates) -> Iterator[T
 
 def _groups(columns: list[Array]) -> Array:
     """Number the distinct rows."""
-    groups = np.zeros(len(columns[0]), int)
-    for codes in columns:
-        groups = pd.factorize(groups * (codes.max() + 2) + codes + 1)[0]
-    return groups
+    frame = pd.DataFrame(dict(enumerate(columns)))
+    return frame.groupby(list(frame), sort=False).ngroup().to_numpy()

@@ -32,7 +32,9 @@ def write_json(report: Report, path: Path) -> None:
         },
         "counts": {
             "rows": len(checked.rows),
-            "suspect_rows": decision.n_suspect,
+            "suspect_rows": min(int(findings["count"].sum()), len(checked.rows)),
+            "wrong_rows": decision.n_wrong,
+            "usual_wrong_rows": decision.n_usual,
             "findings": len(findings),
             "cells": len(report.cells),
             "alerts": len(report.alerts),

@@ -98,6 +98,12 @@ def in_a_third(table, name, cells):
         ("duplicated ids", lambda t: in_a_third(t, "order_id", "A1")),
         ("blank ids", lambda t: t.assign(order_id=None)),
         ("few rows", lambda t: t[:12]),
+        ("old rows", lambda t: week(0)[100:].assign(exported="2025-02-10")),
+        ("collapsed", lambda t: in_a_third(t, "paid", 0)),
+        ("frozen", lambda t: t.assign(paid=t["paid"].mask(t.index >= 260, 41.5))),
+        ("missing group", lambda t: t[t["region"] != "south"]),
+        ("shuffled", lambda t: t.assign(paid=np.sort(t["paid"]))),
+        ("far dates", lambda t: t.assign(placed=t["placed"] + pd.DateOffset(years=100))),
         ("renamed", lambda t: t.replace({"region": {"east": "orient"}})),
         ("renamed", lambda t: in_a_third(t, "region", t["region"] + " (new)")),
     ],
@@ -153,6 +159,62 @@ def test_what_wanders_with_time_is_not_in_other_units():
     checker = saved(check_table(delays(0, 1)), "m.model")
     assert failing(checker.check(delays(1, 0.5))) == []
     assert failing(checker.check(delays(1, 60))) == ["changed unit"]
+
+
+def year_of_days(start, n_days):
+    """Trade has its seasons and weekends, snow falls in winter, and a meter rests in summer."""
+    rng = np.random.RandomState(n_days)
+    days = pd.date_range(start, periods=n_days)
+    warmth = -np.cos(days.day_of_year.to_numpy() / 58)
+    level = np.exp(warmth) * np.where(days.day_of_week < 5, 1, 0.5)
+    return pd.DataFrame(
+        {
+            "day": days,
+            "visits": (9000 * level * rng.normal(1, 0.03, n_days)).round(),
+            "sales": (400 * level * rng.normal(1, 0.03, n_days)).round(2),
+            "sky": np.where(warmth < -0.4, "snow", rng.choice(["sun", "rain"], n_days)),
+            "heating": np.where(warmth > 0.7, np.nan, rng.uniform(5, 9, n_days).round(2)),
+        }
+    )
+
+
+def test_each_season_of_a_trusted_year_passes():
+    checker = saved(check_table(year_of_days("2023-01-01", 365)), "m.model")
+    for start, n_days in ("2024-02-01", 29), ("2024-06-01", 61), ("2025-01-01", 90):
+        assert checker.check(year_of_days(start, n_days)).failures(fail_above=0) == []
+    summer = year_of_days("2024-06-01", 61)
+    assert failing(checker.check(summer.assign(sales=summer["sales"] / 1000))) == ["changed unit"]
+
+
+def test_sorted_rows_and_a_snapshot_with_news_pass(checker):
+    assert checker.check(week(1, 150).sort_values("quantity")).failures() == []
+    audit = checker.check(pd.concat([week(0), week(0, 20).assign(order_id=week(1)["order_id"])]))
+    assert audit.alerts[0] == "The table repeats the first table in 94% of its rows."
+    assert "old rows" not in failing(audit)
+
+
+def test_only_wrong_rows_beyond_the_usual_ones_fail():
+    def dirty(number, n_wrong):
+        table = week(number)[["quantity", "paid"]].astype(str)
+        table.loc[: n_wrong - 1, "paid"] += "?!"
+        return table
+
+    checker = saved(check_table(dirty(0, 9)), "m.model")
+    assert checker.check(dirty(1, 12)).failures(fail_above=0.01) == []
+    assert checker.check(dirty(1, 30)).failures(fail_above=0.01) == [
+        "10.00% of the rows are suspect, which is above the limit of 1% over the 5.33% that "
+        "the first table allows."
+    ]
+
+
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_check_of_an_earlier_release_still_gates(number):
+    folder = Path(__file__).parents[2] / "stored" / f"checks-{number}"
+    checker = load(folder / "table.model")
+    later = pd.read_csv(folder / "table-next.csv", dtype={"depot": str} if number == 3 else None)
+    assert failing(checker.check(later)) == []
+    assert failing(checker.check(later.assign(fee=later["fee"] * 1000))) == ["changed unit"]
+    assert failing(checker.check(later.assign(fee=0))) == ["collapsed"]
 
 
 def test_the_result_holds_all_that_the_summary_says(checker):
