@@ -77,7 +77,8 @@ def make_cases(
         "paper" is NCMOD's: 1,000 rows of two or three classes, with foreign values from the
         other classes. "natural" takes up to 2,000 rows of half of the classes. "partial" is
         RCPMOD's: all rows, with uniform noise as foreign values, which "natural" also uses when
-        there are fewer than four classes. "unclustered" is synthetic.
+        there are fewer than four classes. "unclustered" is 1,000 synthetic rows without clusters,
+        with the same noise.
     data : list of str, default=None
         Names for :func:`~pyod_ncmod.datasets.load_views`; ``None`` is the digits. A suffix such
         as "landuse21:1,2" picks views.
@@ -85,7 +86,9 @@ def make_cases(
         Where the .npz files are.
     seeds : list of int, default=(0, 1, 2)
     mixes : list of int, default=(1, 4, 5)
-        Lines of the NCMOD paper's Table 2, from 1 to 6. Each plants 15% outliers.
+        Lines of the NCMOD paper's Table 2. Each plants 15% outliers, with these shares of
+        attribute, class and class-attribute ones: 1 is 2/5/8%, 2 is 2/8/5%, 3 is 5/2/8%, 4 is
+        5/8/2%, 5 is 8/2/5% and 6 is 8/5/2%.
     n_views : int, default=None
         Cut the columns into this many views. ``None`` keeps the data's views, or makes two.
     missing_rate : float, default=0.0

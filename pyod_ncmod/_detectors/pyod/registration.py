@@ -49,7 +49,10 @@ _ENTRIES = {
 
 
 def register() -> None:
-    """Amend each module in memory, now or once it is imported. Calling it again does nothing."""
+    """Amend each module in memory, now or once it is imported. Calling it again does nothing.
+
+    It waits through one of wrapt's hooks on ``sys.meta_path``, and skips what PyOD lacks.
+    """
     register_post_import_hook(_serve_modules, "pyod.models")
     register_post_import_hook(_add_shortcuts, "pyod.models.embedding")
     register_post_import_hook(_add_knowledge, "pyod.utils.knowledge")
