@@ -111,7 +111,7 @@ class Column:
 
     @property
     def is_spelled(self) -> bool:
-        """Whether its cells are words or codes, in which a letter or a digit can slip."""
+        """Whether its cells are words or codes, in which a letter or a digit can be mistyped."""
         return self.holds_words or self.type in ("id", "constant")
 
     @property

@@ -196,7 +196,7 @@ def _candidates(sample: Sample) -> list[type[Column]]:
 
 
 def _repeated_marks(sample: Sample) -> list[str]:
-    """Return the few cells without a value that a column holds too often to be slips."""
+    """Return the few cells without a value that a column holds too often to be typos."""
     counts = Counter[str]()
     for text, count in sample.texts.items():
         mark = plain(text)

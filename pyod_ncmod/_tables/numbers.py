@@ -46,9 +46,9 @@ _MOST_DECIMALS = 17  # that a float can need; it also stands for "any number of 
 _MAX_LENGTH = 2000  # more than any float needs when it is written out in full
 _MIN_UNIT_COUNT = 3
 _MIN_UNIT_SHARE = 0.05
-# One slip such as "12,5" decides nothing among whole numbers, or beside many like "1,234".
-_COMMA_SLIP_COUNT = 2
-_COMMA_SLIP_SHARE = 0.02
+# One typo such as "12,5" decides nothing among whole numbers, or beside many like "1,234".
+_COMMA_TYPO_COUNT = 2
+_COMMA_TYPO_SHARE = 0.02
 _MIN_VOTES_PER_TWO_WAYS = 0.05
 
 
@@ -303,7 +303,7 @@ def _decimal_places(values: list[Any]) -> set[int]:
 
 
 def _unit(written: Counter[_Parts], n_cells: int) -> tuple[str, str]:
-    """Return what most numbers have before and after them. Few such cells are slips, as "12O"."""
+    """Return what most numbers have before and after them. Few such cells are typos, as "12O"."""
     units = Counter[str]()
     spellings = Counter[tuple[str, str]]()
     for parts, count in written.items():
@@ -314,8 +314,8 @@ def _unit(written: Counter[_Parts], n_cells: int) -> tuple[str, str]:
     if count < _least_for_a_unit(n_cells):
         return "", ""
     prefix, suffix = next(p for p, _ in spellings.most_common() if _fold("".join(p)) == unit)
-    is_slip = len(suffix) == 1 and suffix.isalpha() and 2 * count < n_cells
-    return ("", "") if is_slip else (prefix, suffix)
+    is_typo = len(suffix) == 1 and suffix.isalpha() and 2 * count < n_cells
+    return ("", "") if is_typo else (prefix, suffix)
 
 
 def _least_for_a_unit(n_cells: int) -> float:
@@ -342,8 +342,8 @@ def _decimal_mark(sample: Sample, parts: dict[str, _Parts], spelling: Spelling) 
         )
     two_ways = [text for text, found in parts.items() if _TWO_WAYS.fullmatch(found.digits)]
     n_two_ways = sum(sample.texts[text] for text in two_ways)
-    most_slips = min(max(_COMMA_SLIP_COUNT, _COMMA_SLIP_SHARE * len(sample)), len(sample) / 2 - 1)
-    if n_own > _MIN_VOTES_PER_TWO_WAYS * n_two_ways and (own == "." or n_own > most_slips):
+    most_typos = min(max(_COMMA_TYPO_COUNT, _COMMA_TYPO_SHARE * len(sample)), len(sample) / 2 - 1)
+    if n_own > _MIN_VOTES_PER_TWO_WAYS * n_two_ways and (own == "." or n_own > most_typos):
         return own
     if spelling.peers is None and (two_ways or own):
         raise Ambiguous("depends on the other columns")

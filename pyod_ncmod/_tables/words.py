@@ -19,7 +19,7 @@ from .numbers import split_number
 
 _MAX_CATEGORIES = 50  # a column with more values, of several words each, is text
 _LONGEST_NUMBER = 15  # in digits; more make a code, since a float would lose some
-# Fewer cells with a leading zero may be slips.
+# Fewer cells with a leading zero may be typos.
 _MIN_PADDED_COUNT = 2
 _MIN_PADDED_SHARE = 0.005
 _MAX_DECIMAL_SHARE = 0.05  # with more decimal fractions, the column holds amounts

@@ -21,7 +21,7 @@ from .cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, stro
 
 _REMEMBERED_ROWS = 50_000
 _MANY_VALUES = 5000  # a column of more numbers is a measure, whose values say nothing as such
-_MANY_SORTED_VALUES = 20_000  # where the order may still show a slip
+_MANY_SORTED_VALUES = 20_000  # where the order may still show a typo
 _SORTED = 0.2  # the least excess of steps in one direction
 _SURE_REPAIR = 0.5  # a cell with a less sure one becomes a blank
 
@@ -133,7 +133,7 @@ def _mended(table: Parsed, lines: pd.DataFrame) -> Parsed:
     for name, own in lines.groupby("column"):
         if name in adjusted.values and adjusted.columns[name].holds_words:
             rows = own["rows"].to_numpy()
-            words = own["expected"].astype(object).where(own["sureness"] >= _SURE_REPAIR, None)
+            words = own["expected"].astype(object).where(own["confidence"] >= _SURE_REPAIR, None)
             cells = written[name].to_numpy(object, copy=True)
             cells[rows] = words.to_numpy()
             written[name] = pd.Series(cells, written.index, object)

@@ -85,9 +85,9 @@ def _from_evidence(table: Parsed, evidence: pd.DataFrame) -> Iterator[tuple[int,
                 expected=expected[index],
                 kind=line.kind,
                 likely_wrong=line.kind not in _CONFLICTS,
-                evidence=line.reason,
+                reason=line.reason,
                 repair=repair,
-                sureness=float(line.sureness),
+                confidence=float(line.confidence),
             )
             yield line.Index, cell
 

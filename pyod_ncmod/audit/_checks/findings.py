@@ -13,6 +13,8 @@ import pandas as pd
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import DAY, STRAY, Column
 
+from .cells.check import Reason
+
 UNEXPECTED = "unexpected"  # the kind of a cell that only a detector suspects
 
 _SURE = 2.0  # the log ratio at which even a value within its range is blamed
@@ -46,9 +48,9 @@ class SuspectCell:
     score: float = -np.inf  # the log of how much likelier it is as a fault
 
     # What a check of cells says of it. See ``Evidence``.
-    evidence: str = ""
+    reason: Reason | None = None
     repair: str | None = None
-    sureness: float = 0.0
+    confidence: float = 0.0
 
     @property
     def is_stray(self) -> bool:

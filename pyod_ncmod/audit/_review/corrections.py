@@ -237,7 +237,7 @@ class Corrections:
 
 
 def _is_sure_typo(cell: SuspectCell, repair: str) -> bool:
-    is_sure = cell.kind == "misspelling" and cell.probability * cell.sureness >= SURE
+    is_sure = cell.kind == "misspelling" and cell.probability * cell.confidence >= SURE
     return is_sure and is_typo(show(cell.written), repair)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod.audit._checks.cells.check import Reason
 from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding, SuspectCell
 from pyod_ncmod.audit._words import quoted, show
 
@@ -15,6 +16,18 @@ _OF_SEVERAL = {
     "conflict": ("these cells conflict, and any of them may be wrong", ", "),
     "record": ("the row does not fit its joined record", " against "),
     "sides": ("the two sides do not match", " against "),
+}
+# By the name of a ``Reason``: what follows 'sex is "Femle"'. Numbers stand for its texts.
+_REASONS = {
+    "near value": 'which seems to be "{0}"',
+    "near word": 'in which "{0}" seems to be "{1}"',
+    "unreadable": "which is not {noun}",
+    "shape": 'which is not written like "{0}"',
+    "sequence": "which another row has too, and which breaks the column's order",
+    "key": "which does not go with its row's {columns}",
+    "group's value": 'but {n_rows:,} of the other rows with {group} have "{repair}"',
+    "group is blank": "but {n_rows:,} of the other rows with {group} leave it blank",
+    "group is filled": "but {n_rows:,} other rows with {group} have a value",
 }
 _MAX_OTHER_CELLS = 2
 _FEWEST_DIGITS = 3
@@ -41,8 +54,8 @@ def reason(finding: Finding) -> str:
 def cell_reason(cell: SuspectCell) -> str:
     """Say what is wrong with a cell."""
     text = f"{cell.name} is {_shown(cell)}"
-    if cell.kind != UNEXPECTED:
-        return f"{text}, {cell.evidence}"
+    if cell.reason:
+        return f"{text}, {_evidence(cell, cell.reason)}"
     if not cell.column.is_used:
         return f"{text}; it was {show(cell.expected)} in every row of the first table"
     if cell.is_stray:
@@ -58,10 +71,10 @@ def pattern(finding: Finding) -> Hashable:
     cell = finding.cell
     if cell is None:
         return frozenset((c.name, c.column.holds_words and _shown(c)) for c in finding.cells)
-    if cell.kind != UNEXPECTED:
-        # Evidence that sets a cell against its group differs from group to group.
-        is_of_group = cell.evidence.startswith("but ")
-        return "checked", cell.name, _shown(cell), None if is_of_group else cell.evidence
+    if cell.reason:
+        # A group's cells differ from group to group, and its mistake does not.
+        cited = cell.reason.columns or cell.reason.texts
+        return cell.reason.name, cell.name, _shown(cell), cited
     if cell.column.holds_words:
         return "word", cell.name, _shown(cell), str(cell.expected)
     if cell.is_stray:
@@ -70,6 +83,19 @@ def pattern(finding: Finding) -> Hashable:
     if cell.column.type == "number" and cell.value * expected > 0:
         return "power of ten", cell.name, f"{np.log10(cell.value / expected):.0f}"
     return "above" if cell.value > expected else "below", cell.name
+
+
+def _evidence(cell: SuspectCell, reason: Reason) -> str:
+    """Return the clause that says what a check of cells holds against a cell."""
+    group = zip(reason.columns, reason.texts, strict=False)
+    return _REASONS[reason.name].format(
+        *reason.texts,
+        noun=cell.column.noun,
+        repair=cell.repair,
+        n_rows=reason.n_rows,
+        columns=" and ".join(reason.columns),
+        group=" and ".join(f'{name} "{text}"' for name, text in group),
+    )
 
 
 def _shown(cell: SuspectCell) -> str:

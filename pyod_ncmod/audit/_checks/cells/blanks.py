@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .check import CellTable, Evidence
+from .check import CellTable, Evidence, Reason
 from .groups import agreements, likely_keys, vote
 
 _MIN_SUPPORT = 2  # other rows of the group
@@ -34,10 +34,10 @@ def check(table: CellTable) -> Iterator[Evidence]:
         texts = table.cells[name].texts
         key_texts = table.cells[names[key]].texts
         expected = [texts[code] if is_value else None for code in votes.majority[rows].tolist()]
+        name_of_reason = "group's value" if is_value else "group is filled"
         reasons = [
-            f'but {votes.support[row]} other rows with {names[key]} "{key_texts[keys[row, key]]}" '
-            + (f'have "{value}"' if is_value else "have a value")
-            for row, value in zip(rows.tolist(), expected, strict=True)
+            Reason(name_of_reason, (key_texts[keys[row, key]],), (names[key],), votes.support[row])
+            for row in rows.tolist()
         ]
         yield Evidence(
             "blank",
@@ -45,6 +45,6 @@ def check(table: CellTable) -> Iterator[Evidence]:
             rows,
             votes.against[rows],
             np.array(expected, object),
-            votes.sureness[rows],
+            votes.confidence[rows],
             np.array(reasons, object),
         )

@@ -56,7 +56,7 @@ class Typo(NamedTuple):
     value: int
     source: int  # the likeliest one
     probability: float
-    sureness: float  # of that source among all that are near
+    confidence: float  # of that source among all that are near
 
 
 def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo]:
@@ -74,8 +74,8 @@ def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo
     lengths = np.array([len(strings[value]) for value in values.tolist()], int)
     probability = _probabilities(counts, values, lengths, pulls, nearness[values])
     best = argmax_by_group(pull, group)
-    sureness = pull[best] / np.maximum(pulls, _TINY)
-    fields = values, sources[best], probability, sureness
+    confidence = pull[best] / np.maximum(pulls, _TINY)
+    fields = values, sources[best], probability, confidence
     return list(map(Typo, *(field.tolist() for field in fields)))
 
 

@@ -76,6 +76,16 @@ class CellTable:
         return ((name, c) for name, c in self.cells.items() if self.columns[name].is_spelled)
 
 
+@dataclass(frozen=True)
+class Reason:
+    """What speaks against a cell. ``_review.wording`` has a sentence for each ``name``."""
+
+    name: str
+    texts: tuple[str, ...] = ()  # the words or cells that it cites
+    columns: tuple[str, ...] = ()  # of the row's other cells that take part in it
+    n_rows: int = 0  # that support it
+
+
 class Evidence(NamedTuple):
     """Cells of one column that a check suspects. The arrays have one entry for each."""
 
@@ -84,8 +94,8 @@ class Evidence(NamedTuple):
     rows: Array
     probability: Array  # that the cell is wrong
     expected: Array  # its repair as text, or None
-    sureness: Array  # that the repair is right, if the cell is wrong
-    reason: Array  # what follows 'sex is "Femle"'
+    confidence: Array  # the probability that the repair is right, if the cell is wrong
+    reason: Array  # of ``Reason``
 
 
 Check: TypeAlias = Callable[[CellTable], Iterator[Evidence]]
@@ -96,8 +106,8 @@ class Suspicion(NamedTuple):
 
     probability: float
     expected: str | None
-    sureness: float
-    reason: str
+    confidence: float
+    reason: Reason
 
 
 def by_value(
@@ -114,7 +124,7 @@ def by_value(
 
 def by_row(kind: str, name: str, rows: Array, lines: Array) -> Evidence:
     """``lines`` holds a ``Suspicion`` for each of the rows, and has the shape (n_rows, 4)."""
-    probability, expected, sureness, reason = lines.T
+    probability, expected, confidence, reason = lines.T
     return Evidence(
-        kind, name, rows, probability.astype(float), expected, sureness.astype(float), reason
+        kind, name, rows, probability.astype(float), expected, confidence.astype(float), reason
     )

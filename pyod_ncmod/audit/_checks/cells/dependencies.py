@@ -15,7 +15,7 @@ import pandas as pd
 
 from pyod_ncmod._math.arrays import Array
 
-from .check import CellTable, Evidence
+from .check import CellTable, Evidence, Reason
 from .groups import Votes, agreements, likely_keys, vote
 
 _KEY_PRIOR = 0.05  # of being the wrong cell, beside its target, before the table shows its own
@@ -30,7 +30,7 @@ _MIN_CHANCE = 0.02  # bounds how much one dependency that holds can vouch for a 
 _EM_STEPS = 5
 _PRIOR_FAULTS = 2  # the pseudo-count of wrong cells in each column
 _MAX_NAMED = 3  # columns in a reason
-_MAX_KEY_SURENESS = 0.9
+_MAX_KEY_CONFIDENCE = 0.9
 _RIVAL_SUPPORT = 0.3  # the pseudo-count of rows that speak for another key than the commonest
 
 
@@ -125,18 +125,18 @@ def _repairs(
     column: int,
     rows: Array,
 ) -> tuple[Array, Array, Array]:
-    """Return the expected value, its sureness and the reason, for some cells of one column."""
+    """Return the expected value, its confidence and the reason, for some cells of one column."""
 
     def text(row: int, column: int) -> str:
         code = codes[row, column]
         return table.cells[names[column]].texts[code] if code >= 0 else ""
 
     as_key = [d for d in found if column in d.keys]
-    expected, sureness = _likeliest_keys(codes, column, [d.target for d in as_key], rows)
+    expected, confidence = _likeliest_keys(codes, column, [d.target for d in as_key], rows)
     reasons = []
     for row in rows:
         broken = [names[d.target] for d in as_key if d.votes.against[row] > _CONFLICT]
-        reasons.append(f"which does not go with its row's {' and '.join(broken[:_MAX_NAMED])}")
+        reasons.append(Reason("key", columns=tuple(broken[:_MAX_NAMED])))
     # Where a cell is also the target of broken dependencies, the surest of those speaks for it.
     as_target = [d for d in found if d.target == column]
     texts = np.array([*table.cells[names[column]].texts, None], object)  # a blank's code is -1
@@ -146,16 +146,18 @@ def _repairs(
         surer = rows[is_surer]
         surest[is_surer] = votes.against[surer]
         expected[is_surer] = votes.majority[surer]
-        sureness[is_surer] = votes.sureness[surer]
+        confidence[is_surer] = votes.confidence[surer]
         for index, row in zip(np.flatnonzero(is_surer), surer, strict=True):
-            value = texts[votes.majority[row]]
-            group = " and ".join(f'{names[key]} "{text(row, key)}"' for key in keys)
-            has = "leave it blank" if value is None else f'have "{value}"'
-            reasons[index] = f"but {votes.support[row]} of the other rows with {group} {has}"
+            reasons[index] = Reason(
+                "group's value" if votes.majority[row] >= 0 else "group is blank",
+                tuple(text(row, key) for key in keys),
+                tuple(names[key] for key in keys),
+                votes.support[row],
+            )
     is_same = expected == codes[rows, column]
     return (
         np.where(is_same, np.array(None), texts[expected]),
-        np.where(is_same, 0, sureness),
+        np.where(is_same, 0, confidence),
         np.array(reasons, object),
     )
 
@@ -163,7 +165,7 @@ def _repairs(
 def _likeliest_keys(
     codes: Array, column: int, targets: list[int], rows: Array
 ) -> tuple[Array, Array]:
-    """Return the key that each row's targets go with in other rows, or -1, and its sureness."""
+    """Return the key that each row's targets go with in other rows, or -1, and its confidence."""
     if not targets:
         return np.full(len(rows), -1), np.zeros(len(rows))
     frame = pd.DataFrame(codes[:, targets])
@@ -174,4 +176,4 @@ def _likeliest_keys(
     totals = np.bincount(others["profile"], minlength=len(codes))[profiles[rows]]
     keys = best["key"].fillna(-1).to_numpy(int, copy=True)
     support = best["count"].fillna(0).to_numpy()
-    return keys, _MAX_KEY_SURENESS * support / (totals + _RIVAL_SUPPORT)
+    return keys, _MAX_KEY_CONFIDENCE * support / (totals + _RIVAL_SUPPORT)

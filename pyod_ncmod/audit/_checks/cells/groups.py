@@ -43,7 +43,7 @@ class Votes(NamedTuple):
     chance: Array  # that a wrong value would be the majority's all the same
 
     @property
-    def sureness(self) -> Array:
+    def confidence(self) -> Array:
         """The probability that the majority is right, given that the row is wrong."""
         return self.support / (self.support + _RIVAL_SUPPORT)
 

@@ -29,7 +29,7 @@ def run(table: CellTable, verbose: int = 0) -> tuple[pd.DataFrame, CellTable]:
         found.append(lines := one_per_cell(e for check in checks for e in check(table)))
         cells = dict(table.cells)
         for name, own in lines[lines["probability"] >= MENDED_FROM].groupby("column"):
-            repairs = own["expected"].where(own["sureness"] >= 0.5, None)
+            repairs = own["expected"].where(own["confidence"] >= 0.5, None)
             cells[name] = cells[name].replaced(own["rows"].to_numpy(), repairs)
         table = replace(table, cells=cells)
     lines = pd.concat(found, ignore_index=True)
@@ -58,8 +58,8 @@ def one_per_cell(evidence: Iterable[Evidence]) -> pd.DataFrame:
 
 
 def strongest(lines: pd.DataFrame) -> pd.DataFrame:
-    """Checks see the same slip in several ways, so the surest speaks for all of them."""
-    worth = lines["probability"] * (1 + 0.2 * lines["sureness"] * lines["expected"].notna())
+    """Checks see the same typo in several ways, so the surest speaks for all of them."""
+    worth = lines["probability"] * (1 + 0.2 * lines["confidence"] * lines["expected"].notna())
     best = lines.groupby(["rows", "column"])["probability"].transform("max")
     ordered = lines.assign(probability=best).loc[
         worth.sort_values(ascending=False, kind="stable").index

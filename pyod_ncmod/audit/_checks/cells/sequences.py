@@ -12,7 +12,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.dates import Date
 from pyod_ncmod._tables.numbers import Number
 
-from .check import CellTable, Coded, Evidence
+from .check import CellTable, Coded, Evidence, Reason
 
 _MIN_ROWS = 20
 _MIN_ORDERED = 0.6  # of the cells lie on the column's longest rising, or falling, run
@@ -20,8 +20,7 @@ _MIN_REPEATS = 0.5  # of the others; with fewer, the table is just not quite sor
 _MIN_DIRECTION = 0.2  # by which the shares of rising and of falling steps differ
 _MIN_EVEN = 0.9  # of the steps are the same in a column that counts
 _PROBABILITY = 0.95
-_SURENESS = 0.9
-_REASON = "which another row has too, and which breaks the column's order"
+_CONFIDENCE = 0.9
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
@@ -65,8 +64,8 @@ def _out_of_order(name: str, cells: Coded, column: Number | Date) -> Iterator[Ev
         rows[strays],
         np.full(len(strays), _PROBABILITY),
         np.where(is_free, texts, np.array(None)),
-        np.full(len(strays), _SURENESS),
-        np.full(len(strays), _REASON, object),
+        np.full(len(strays), _CONFIDENCE),
+        np.full(len(strays), Reason("sequence"), object),
     )
 
 

@@ -18,7 +18,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import STRAY, Column
 from pyod_ncmod._tables.numbers import Number, split_number
 
-from .check import CellTable, Coded, Evidence, Suspicion, by_value
+from .check import CellTable, Coded, Evidence, Reason, Suspicion, by_value
 
 _PLACEHOLDER = re.compile(
     r"(?i)x{2,}|\?+|t\.?b\.?[acd]\.?|unk(?:nown)?|missing|undefined|test|#\w+[!?]|9{4,}|0{4,}"
@@ -38,8 +38,8 @@ _NEAR_ODDS = 8  # scales the odds against a rare shape that lies one edit from a
 _FAR_EXACT_ODDS = 0.1  # against any other rare exact shape
 _MAX_FAR_LOOSE_ODDS = 3
 _PLACEHOLDER_ODDS = 20.0
-_SURENESS = 0.95  # which the possible repairs share
-_LOOKALIKE_SURENESS = 0.5  # an O or an l may as well stand for a digit
+_CONFIDENCE = 0.95  # which the possible repairs share
+_LOOKALIKE_CONFIDENCE = 0.5  # an O or an l may as well stand for a digit
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
@@ -69,8 +69,8 @@ def _unreadable(name: str, cells: Coded, column: Column) -> Iterator[Evidence]:
         repairs = [edit for edit in _repairs(text, shapes) if np.isfinite(column.parse_cell(edit))]
         repair = repairs[0] if repairs and kind == "shape" else None
         has_lookalike = re.search("[OoIl]", text)
-        sureness = _LOOKALIKE_SURENESS if has_lookalike else _SURENESS / max(len(repairs), 1)
-        by_kind[kind][value] = Suspicion(1.0, repair, sureness, f"which is not {column.noun}")
+        confidence = _LOOKALIKE_CONFIDENCE if has_lookalike else _CONFIDENCE / max(len(repairs), 1)
+        by_kind[kind][value] = Suspicion(1.0, repair, confidence, Reason("unreadable"))
     for kind, found in by_kind.items():
         yield from by_value(kind, name, cells, found)
 
@@ -116,7 +116,7 @@ def _odd_shapes(cells: Coded, *, only_digits: bool = False) -> dict[int, Suspici
         usual = {exact[value] for value, shape in enumerate(shapes) if shape not in odds_by_shape}
         usual_loose = {loosened[shape] for shape in usual}
         commonest, _ = totals.most_common(1)[0]
-        reason = f'which is not written like "{cells.texts[shapes.index(commonest)]}"'
+        reason = Reason("shape", (cells.texts[shapes.index(commonest)],))
         for value, shape in enumerate(shapes):
             if shape not in odds_by_shape or (only_digits and loose[value] not in usual_loose):
                 continue
@@ -129,8 +129,8 @@ def _odd_shapes(cells: Coded, *, only_digits: bool = False) -> dict[int, Suspici
             if value not in found or probability > found[value].probability:
                 repairs = _repairs(text, usual)
                 repair = repairs[0] if repairs else None
-                sureness = _SURENESS / max(len(repairs), 1)
-                found[value] = Suspicion(probability, repair, sureness, reason)
+                confidence = _CONFIDENCE / max(len(repairs), 1)
+                found[value] = Suspicion(probability, repair, confidence, reason)
     return found
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .channel import find_typos, near_pairs
-from .check import CellTable, Evidence, Suspicion, by_value
+from .check import CellTable, Evidence, Reason, Suspicion, by_value
 
 _NUMBERS = re.compile(r"[\d<>=+]+")
 
@@ -28,6 +28,6 @@ def check(table: CellTable) -> Iterator[Evidence]:
         found = {}
         for typo in find_typos(strings, counts, pairs[np.array(is_spelled, bool)]):
             repair = cells.texts[typo.source]
-            reason = f'which seems to be "{repair}"'
-            found[typo.value] = Suspicion(typo.probability, repair, typo.sureness, reason)
+            reason = Reason("near value", (repair,))
+            found[typo.value] = Suspicion(typo.probability, repair, typo.confidence, reason)
         yield from by_value("misspelling", name, cells, found)

@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from .channel import find_typos, near_pairs
-from .check import CellTable, Coded, Evidence, Suspicion, by_row, by_value
+from .check import CellTable, Coded, Evidence, Reason, Suspicion, by_row, by_value
 
 _WORD = re.compile(r"[^\W\d_]+")
 _JUNCTION = re.compile(r"(?i)(?<=[a-z])\d|(?<=\d)[a-z]")
@@ -27,7 +27,9 @@ _MIN_SHARED = 0.25
 _SAMPLE_ROWS = 100  # on which that is measured
 _MAX_RARE_ROWS = 2  # that hold a value which is compared with its row
 _ROW_PROBABILITY = 0.95  # that a word is wrong, and its repair right, where its row has the repair
-_REPAIR_SURENESS = 0.9  # a typo may have moved a letter across a space, which no repair here undoes
+_REPAIR_CONFIDENCE = (
+    0.9  # a typo may have moved a letter across a space, which no repair here undoes
+)
 _REACH = 25  # columns of words to each side that may do so; all pairs would take quadratic time
 
 
@@ -79,16 +81,16 @@ def _against_the_column(
         word = strings[typo.value]
         source = strings[typo.source]
         if " " not in word and len(source) >= _MIN_LENGTH and typo.probability > _MIN_PROBABILITY:
-            repairs[word] = (typo.probability, source, typo.sureness)
+            repairs[word] = (typo.probability, source, typo.confidence)
     found = {}
     for value, (words, n_rows) in enumerate(zip(split, cells.counts.tolist(), strict=True)):
         suspects = [word for word in words if word in repairs]
         if suspects:
             word = max(suspects, key=repairs.__getitem__)
-            probability, source, sureness = repairs[word]
+            probability, source, confidence = repairs[word]
             # A typo is seldom made twice.
             probability /= probability + (1 - probability) * _LANGUAGE * n_rows**2
-            found[value] = _suspicion(cells.texts[value], word, source, probability, sureness)
+            found[value] = _suspicion(cells.texts[value], word, source, probability, confidence)
     yield from by_value("misspelling", name, cells, found)
 
 
@@ -151,16 +153,18 @@ def _rarer_spelling(
     return None
 
 
-def _suspicion(text: str, word: str, source: str, probability: float, sureness: float) -> Suspicion:
+def _suspicion(
+    text: str, word: str, source: str, probability: float, confidence: float
+) -> Suspicion:
     """Return the suspicion that a word of a text should be ``source``, in the word's own case."""
     found = next((m for m in _WORD.finditer(text) if m[0].casefold() == word), None)
     if found is None:
-        return Suspicion(probability, None, 0, f'in which "{word}" seems to be "{source}"')
+        return Suspicion(probability, None, 0, Reason("near word", (word, source)))
     n_capitals = sum(map(str.isupper, found[0]))
     if n_capitals > 1 and 2 * n_capitals > len(found[0]):
         source = source.upper()
     elif n_capitals or text.istitle():
         source = source.title()
     repaired = text[: found.start()] + source + text[found.end() :]
-    reason = f'in which "{found[0]}" seems to be "{source}"'
-    return Suspicion(probability, repaired, _REPAIR_SURENESS * sureness, reason)
+    reason = Reason("near word", (found[0], source))
+    return Suspicion(probability, repaired, _REPAIR_CONFIDENCE * confidence, reason)
