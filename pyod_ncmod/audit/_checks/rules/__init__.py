@@ -1,0 +1,1 @@
+"""What a check learns of the numbers and dates in its first table, and holds every row to."""
