@@ -191,7 +191,7 @@ def check(
     of_table = on(range(data.n_rows), _Run.alerts) if alerts else None
     of_blocks = [on(rows, _Run.find, hidden, fdr, device) for rows in spans]
     said, *results = dask.compute(of_table, *of_blocks)
-    findings, cells = merged([result for result, _ in results])
+    findings, cells = merged([result for result, _ in results], checker.rulebook)
     positions = pd.concat([positions for _, positions in results])  # rising
 
     def labels(items: Any) -> pd.Index:

@@ -28,6 +28,7 @@ from ._read.files import Written
 from ._read.keys import faulty_keys
 from ._review.copies import apply_to_frame
 from ._review.corrections import LOG, Corrections
+from ._review.learning import learnt
 from ._review.places import Place
 from ._review.report import Report
 from ._review.returned import (
@@ -103,16 +104,17 @@ class Audit:
         self._found: dict[float, Found] = {}  # by false discovery rate
 
     def findings(self, fdr: float = 0.1, *, reviewed: Reviewed = None) -> pd.DataFrame:
-        """Return what is worth reviewing, worst first. A clean table seldom has any.
+        """Return what is worth reviewing, the likely wrong first. A clean table seldom has any.
 
         Parameters
         ----------
         fdr : float in (0, 1), default=0.1
-            About this share of the rows found will be false alarms, unless the summary says that
-            this cannot be told.
+            The false discovery rate at which the models select; raise it for a longer list. Right
+            but rare rows come on top of it, so it is not the share of false alarms in a real file.
         reviewed : path or list of paths, default=None
             Sheets from :meth:`write`. Findings whose verdict there is "fine" are left out, and so
             are values that are "always fine". Where sheets disagree, the later one decides.
+            Findings :ref:`like the reviewed ones <learning>` sink or rise.
 
         Returns
         -------
@@ -128,6 +130,8 @@ class Audit:
                 The same in words.
             ``count``, ``score``
                 How many rows the finding stands for, and the highest of their scores.
+            ``likely_wrong``
+                Whether something :ref:`shows a mistake <grades>`. If not, the row is only unusual.
             ``partner``
                 Only for pairs: the row whose right side fits better, or ``None``.
         """
@@ -146,10 +150,12 @@ class Audit:
             ``column``, ``value``, ``expected``
                 The cell as it was written, and what it should have been, or ``None``.
             ``kind``
-                "misspelling", "shape", "unit", "placeholder", "dependency", "blank", "sequence",
-                or "unexpected" for a cell that only the detector's model suspects.
+                One of :ref:`the kinds <kinds>`, such as "misspelling" or "relation". It is
+                "unexpected" for a cell that only the detector's model suspects.
             ``probability``, ``reason``
                 How likely the cell is to be wrong, and why.
+            ``likely_wrong``
+                As in :meth:`findings`.
         """
         return self._report(fdr, reviewed).cells_frame()
 
@@ -296,16 +302,20 @@ class Audit:
         fine_lines = zip(compress(carried.of_findings, is_fine), fine, strict=True)
         settled = [(line, Place(finding.position)) for line, finding in fine_lines if line]
         fine_rows = {finding.position for finding in fine}
+        moved = learnt(checked.parsed, found.findings, obeyed)
+        order = sorted(np.flatnonzero(~is_fine), key=lambda n: checked.rulebook.rank(moved[n]))
+        findings = [moved[number] for number in order]
+        regraded = {(c.position, c.name): c for f in findings if f.lean for c in f.row_cells}
         cells = [
-            cell
+            regraded.get((cell.position, cell.name), cell)
             for cell in found.cells
             if checked.duplicates.first[cell.position] not in fine_rows and not obeyed.allow(cell)
         ]
-        findings = list(compress(found.findings, ~is_fine))
         alerts = [alert for alert in self._alerts if not obeyed.settle(alert)]
         n_wrong = count_wrong(checked, findings)
         return Report(
             checked=checked,
+            title=self._table.name,
             findings=findings,
             cells=cells,
             alerts=alerts,
@@ -315,7 +325,7 @@ class Audit:
             keys=self.keys,
             fdr=fdr,
             n_fine=len(fine),
-            lines=list(compress(carried.of_findings, ~is_fine)),
+            lines=[carried.of_findings[number] for number in order],
             other_lines=[*settled, *zip(carried.others, carried.places, strict=True)],
             corrections=partial(
                 Corrections, checked, self._table, found, carried, accepted_kinds(accept)

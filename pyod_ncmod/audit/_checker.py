@@ -29,6 +29,7 @@ from ._checks.checked import Checked
 from ._checks.detectors import Detectors, FittedDetector, ScoredJoin, Scores
 from ._checks.duplicates import Duplicates, find_duplicates
 from ._checks.joined_rows import by_joined_row, detector_input, joined_rows
+from ._checks.rules.rulebook import Rulebook
 from ._gate.alerts import Alert
 from ._gate.conforming import Conformed, conform, few_rows
 from ._gate.decision import count_wrong
@@ -58,7 +59,7 @@ class Join:
 @stored(
     "checker",
     "on label sides encoder profiles joined_profiles further_joins forms memories tallies digests "
-    "wrong_share",
+    "wrong_share rulebook",
     judges="detectors",
 )
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,6 +76,7 @@ class Checker:
     forms: list[Format | None]  # how the first files were read; None for a frame
     memories: list[dict[str, Coded]]  # the first tables' mended cells, to compare later ones with
     tallies: dict[str, list[int]]  # the first table's faulty keys and repeated rows
+    rulebook: Rulebook
     detectors: Detectors | None  # None only until they are fitted
     digests: Array = field(default_factory=lambda: np.empty(0))  # of the first table's rows
     wrong_share: float = 0.0  # of those rows
@@ -380,8 +382,15 @@ class Checker:
             names = [] if in_blocks else self._columns_to_check(table)
             checked_rows = np.arange(len(table.written)) if side else np.unique(duplicates.first)
             memory = self.memories[side] if self.memories else {}
-            results.append(check_cells(table, names, checked_rows, self._types, memory, verbose))
+            stages = self.rulebook.stages
+            results.append(
+                check_cells(table, names, checked_rows, self._types, memory, stages, verbose)
+            )
         rows = joined_rows([result.mended for result in results], given.matches)
+        rulebook = self.rulebook
+        if is_training and self._task in ("cells", "join"):
+            rulebook = Rulebook.fit(rows, np.unique(duplicates.first))
+        rows = rulebook.unwrapped(rows)
 
         joins = []
         scored = []
@@ -399,15 +408,17 @@ class Checker:
             joins.append(replace(join, detectors=detectors))
             scored.append(ScoredJoin(data, scores, matched, list(join.profiles)))
 
-        evidence = by_joined_row([result.lines for result in results], scored, duplicates)
+        lines = [result.lines for result in results]
+        evidence = by_joined_row(lines, rulebook.check(rows), scored, duplicates)
         checked = self._checked_class(
-            self._task, rows, scored, evidence, duplicates, self.label, in_blocks
+            self._task, rows, scored, evidence, duplicates, self.label, rulebook, in_blocks
         )
         if not is_training:
             return self, checked
         learnt = replace(
             self,
             memories=[result.memory for result in results],
+            rulebook=rulebook,
             detectors=joins[0].detectors,
             further_joins=joins[1:],
         )

@@ -15,6 +15,7 @@ from pyod_ncmod._views.reading.reader import MIN_ROWS
 from ._audit import Audit
 from ._checker import Checker, Join
 from ._checks.duplicates import distinct_rows
+from ._checks.rules.rulebook import Rulebook
 from ._gate.conforming import profile
 from ._read.files import require
 from ._read.inputs import Inputs, Names
@@ -183,6 +184,7 @@ def _check(
         forms=[table.form for table in given.tables],
         memories=[],
         tallies={},
+        rulebook=Rulebook(),
         detectors=None,
     )
     if encoder is not None:

@@ -7,9 +7,12 @@ from collections.abc import Iterable
 # Each with the words that follow a count of such cells.
 KINDS = {
     "misspelling": "misspelled",
+    "variant": "in another case or spacing",
+    "characters": "with broken characters",
     "shape": "malformed",
     "unit": "in another unit",
     "placeholder": "without a value",
+    "relation": "against an exact relation",
     "dependency": "against another column",
     "blank": "wrongly blank",
     "sequence": "out of sequence",

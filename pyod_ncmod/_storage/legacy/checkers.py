@@ -33,7 +33,7 @@ class FormerChecked(Checked):
 @stored(
     "former checker",
     "on label sides encoder profiles joined_profiles further_joins forms memories tallies digests "
-    "wrong_share",
+    "wrong_share rulebook",
     judges="detectors",
 )
 @dataclass(frozen=True, repr=False, eq=False)

@@ -39,6 +39,8 @@ def from_3(checker: dict[str, Any]) -> dict[str, Any]:
         _with_digested_keys(join) | {"profiles": _profiles(join["profiles"])}
         for join in checker["further_joins"]
     ]
+    no_rules: dict[str, Any] = {"equations": [], "orders": [], "angles": []}
+    no_rules |= {"extents": {}, "codes": {}}
     return _with_digested_keys(checker) | {
         "__record__": "former checker" if is_former else "checker",
         "profiles": _profiles(checker["profiles"]),
@@ -46,6 +48,7 @@ def from_3(checker: dict[str, Any]) -> dict[str, Any]:
         "further_joins": further_joins,
         "digests": np.empty(0),
         "wrong_share": 0.0,
+        "rulebook": {"__record__": "former rulebook", **no_rules},
     }
 
 

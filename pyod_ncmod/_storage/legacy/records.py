@@ -5,4 +5,5 @@ from . import columns as columns
 from . import ensembles as ensembles
 from . import layouts as layouts
 from . import profiles as profiles
+from . import rulebooks as rulebooks
 from .scores import model as model

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .findings import Finding, Found, SuspectCell
+from .rules.rulebook import Rulebook
 
 BLOCK_ROWS = 250_000
 
@@ -37,13 +38,13 @@ def even_sample(n_rows: int) -> range:
     return range(0, n_rows, len(blocks(n_rows)))
 
 
-def merged(results: list[BlockResult]) -> Found:
+def merged(results: list[BlockResult], rulebook: Rulebook) -> Found:
     """Join the blocks' results. What several say of one joined record is said once."""
     if len(results) == 1:
         return Found(results[0].findings, results[0].cells)
     findings = [finding for result in results for finding in result.findings]
     cells = [pair for result in results for pair in zip(result.cells, result.records, strict=True)]
-    return Found(_merged_findings(findings), _merged_cells(cells))
+    return Found(_merged_findings(sorted(findings, key=rulebook.rank)), _merged_cells(cells))
 
 
 def _merged_findings(findings: list[Finding]) -> list[Finding]:
@@ -51,7 +52,7 @@ def _merged_findings(findings: list[Finding]) -> list[Finding]:
     for finding in findings:
         counts[finding.join, finding.record] += finding.count
     result = []
-    for finding in sorted(findings, key=lambda finding: -finding.score):
+    for finding in findings:
         shared = finding.join, finding.record
         if finding.record is None:
             result.append(finding)

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pyod_ncmod._math.arrays import Array
+from pyod_ncmod._tables.cells import distinct
 from pyod_ncmod._tables.column import Column
 from pyod_ncmod.audit._read.parsed import Parsed
 from pyod_ncmod.audit._words import show
 
 from .cells import shapes
-from .cells.check import CellTable, Coded
+from .cells.check import CellTable, Check, Coded
 from .cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
 
 _REMEMBERED_ROWS = 50_000
@@ -40,6 +41,7 @@ def check_cells(
     rows: Array,
     first: Mapping[str, Column],
     memory: Mapping[str, Coded],
+    stages: list[list[Check]],
     verbose: int,
 ) -> CellResult:
     """Check these columns in these rows. ``first`` says how the first table spelled them."""
@@ -50,11 +52,19 @@ def check_cells(
     if n_earlier:
         ids = {name: cells.pop(name) for name in names if first[name].type == "id"}
         cells = {name: memory.get(name, blank).followed_by(own) for name, own in cells.items()}
-    lines, mended = run(CellTable({name: first[name] for name in cells}, cells), verbose)
+    columns = {name: first[name] for name in cells}
+    as_written = {
+        name: _as_written(table.written[name].iloc[rows], n_earlier)
+        for name, column in columns.items()
+        if column.holds_words
+    }
+    lines, mended = run(CellTable(columns, cells, as_written), stages, verbose)
     lines = _later(lines, n_earlier)
     if ids:
         earlier = {name: memory.get(name, blank) for name in ids}
-        of_ids = _check_ids(CellTable({name: first[name] for name in ids}, ids), earlier, n_earlier)
+        of_ids = _check_ids(
+            CellTable({name: first[name] for name in ids}, ids), earlier, n_earlier, stages
+        )
         lines = pd.concat([lines, of_ids], ignore_index=True)
     lines["rows"] = rows[lines["rows"].to_numpy()]
     for name, own in lines[lines["expected"].notna()].groupby("column"):
@@ -73,11 +83,13 @@ def shapes_of(ids: Coded) -> Coded:
     """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
     found = [text.translate(shapes.TO_SHAPE) for text in ids.texts]
     kept = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
-    codes, distinct = pd.factorize(np.array(kept, object))
-    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), distinct.tolist())
+    codes, texts = pd.factorize(np.array(kept, object))
+    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), texts.tolist())
 
 
-def _check_ids(table: CellTable, earlier: Mapping[str, Coded], n_earlier: int) -> pd.DataFrame:
+def _check_ids(
+    table: CellTable, earlier: Mapping[str, Coded], n_earlier: int, stages: list[list[Check]]
+) -> pd.DataFrame:
     """Check a later table's ids: their shapes beside the first table's, and all else alone."""
     # Folding would merge shapes that differ in case.
     both = {
@@ -88,8 +100,14 @@ def _check_ids(table: CellTable, earlier: Mapping[str, Coded], n_earlier: int) -
         for name, own in table.cells.items()
     }
     by_shape = _later(one_per_cell(shapes.check(replace(table, cells=both))), n_earlier)
-    alone = run(table)[0]
+    alone = run(table, stages)[0]
     return strongest(pd.concat([by_shape, alone[alone["kind"] != "shape"]], ignore_index=True))
+
+
+def _as_written(cells: pd.Series, n_earlier: int) -> Coded:
+    """Return a column with its case and spaces, after a blank for each remembered row."""
+    codes, found = distinct(cells)
+    return Coded(np.append(np.full(n_earlier, -1), codes), list(map(show, found)))
 
 
 def _later(lines: pd.DataFrame, n_earlier: int) -> pd.DataFrame:

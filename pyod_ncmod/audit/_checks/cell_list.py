@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,15 @@ import pandas as pd
 from pyod_ncmod._math.mixture import most_probable
 from pyod_ncmod._tables.column import Column
 from pyod_ncmod.audit._read.parsed import Parsed
+from pyod_ncmod.audit._words import show
 
+from .cells.typos import Language
 from .findings import SuspectCell, positions_of
+from .grades import is_likely_wrong
 
 _MODEL_TRUST = 0.95  # real tables have exceptions that no decoy shows
 _FAIRLY_SURE = 0.75
-_CONFLICTS = "dependency", "blank"  # the kinds that set a cell against the rest of its row
+_CONFLICTS = "dependency", "blank", "relation"  # the kinds that set a cell against its row
 _PLACE = ["rows", "column"]
 
 
@@ -31,7 +35,20 @@ def list_cells(
     probabilities = _likeliest(evidence, by_model, fdr)
     cells = dict(enumerate(by_model, len(evidence)))
     cells.update(_from_evidence(table, evidence[evidence.index.isin(probabilities.index)]))
-    return [replace(cells[number], probability=p) for number, p in probabilities.items()]
+    language = cache(partial(_language, table))
+    listed = []
+    for number, probability in probabilities.items():
+        cell = cells[number]
+        is_shown = cell.likely_wrong or is_likely_wrong(cell, language)
+        listed.append(replace(cell, probability=probability, likely_wrong=is_shown))
+    return listed
+
+
+def _language(table: Parsed) -> Language:
+    words = [name for name, column in table.columns.items() if column.holds_words]
+    return Language.of(
+        [table.columns, *(map(show, table.written[name].unique()) for name in words)]
+    )
 
 
 def _likeliest(evidence: pd.DataFrame, by_model: list[SuspectCell], fdr: float) -> pd.Series:
@@ -84,7 +101,7 @@ def _from_evidence(table: Parsed, evidence: pd.DataFrame) -> Iterator[tuple[int,
                 value=values[index],
                 expected=expected[index],
                 kind=line.kind,
-                likely_wrong=line.kind not in _CONFLICTS,
+                probability=line.probability,
                 reason=line.reason,
                 repair=repair,
                 confidence=float(line.confidence),

@@ -22,6 +22,7 @@ from .detectors import ScoredJoin
 from .duplicates import Duplicates
 from .findings import UNEXPECTED, Finding, Found, SuspectCell, positions_of
 from .identities import contents, identities, spelled
+from .rules.rulebook import Rulebook
 from .suspects import SuspectRow, likelier_partners, suspect_rows
 
 _LEAST_DOUBT = 0.001  # keeps the score of a certain fault finite
@@ -44,6 +45,7 @@ class Checked:
     evidence: pd.DataFrame  # from the checks of cells
     duplicates: Duplicates
     label: str | None
+    rulebook: Rulebook
     blocks: dict[int, Checked] = field(default_factory=dict)  # of a long table, by their first row
 
     @property
@@ -72,7 +74,8 @@ class Checked:
     def find(self, fdr: float) -> Found:
         """Select the findings and the suspect cells at this false discovery rate."""
         if self.blocks:
-            return merged([block.find_in_block(start, fdr) for start, block in self.blocks.items()])
+            results = [block.find_in_block(start, fdr) for start, block in self.blocks.items()]
+            return merged(results, self.rulebook)
         suspects, joins = self._suspect_rows(fdr)
         blamed = {row: found for row, each in suspects.items() if (found := self._blame(each))}
         culprits = [cell for finding in blamed.values() for cell in finding.culprits]
@@ -84,7 +87,9 @@ class Checked:
             self._finding(row, suspects.get(row), joins.get(row, 0), blamed.get(row), by_row[row])
             for row in dict.fromkeys([*blamed, *by_row])
         ]
-        findings = self._one_per_record(sorted(of_rows, key=lambda each: -each.finding.score))
+        findings = self._one_per_record(
+            sorted(of_rows, key=lambda each: self.rulebook.rank(each.finding))
+        )
         if self.task == "pairs":
             findings = self._with_partners(findings)
         return Found(self._with_identities(findings), self._with_copies(cells))
@@ -119,10 +124,26 @@ class Checked:
         return suspects, joins
 
     def _blame(self, suspect: SuspectRow) -> Finding | None:
-        """Return the detectors' finding on a row, unless it has no cell to show."""
+        """Return the detectors' finding on a row, unless it has no cell to show.
+
+        There is none either if its cells say too little, or a rule explains one that it blames.
+        """
         judged = [cell for cell in suspect.cells(self.parsed) if self.label in (None, cell.name)]
         cells = self._departing_cells(suspect.position) + judged
-        return blame(suspect, cells, self.task, self.joined_columns) if cells else None
+        if not cells or self._lacks_support(cells):
+            return None
+        finding = blame(suspect, cells, self.task, self.joined_columns)
+        vouched = [
+            self._vouched[cell.name] for cell in finding.culprits if cell.name in self._vouched
+        ]
+        return None if any(marks[suspect.position] for marks in vouched) else finding
+
+    def _lacks_support(self, cells: list[SuspectCell]) -> bool:
+        """Whether a row is merely of a rare kind, since its cells are each about as expected."""
+        scores = np.array([np.inf if cell.is_stray else cell.score for cell in cells])
+        if self.task not in ("cells", "join") or np.isneginf(scores).any():  # some are not judged
+            return False
+        return bool(scores.clip(min=0).sum() < self.rulebook.least_support)
 
     def _departing_cells(self, row: int) -> list[SuspectCell]:
         """Return the cells of a row that depart from their column's one number."""
@@ -233,6 +254,10 @@ class Checked:
     @property
     def _departures(self) -> dict[str, Array]:
         return {} if self.label else self.parsed.departures
+
+    @cached_property
+    def _vouched(self) -> dict[str, Array]:
+        return self.rulebook.vouched(self.parsed)
 
     @cached_property
     def _owners(self) -> dict[str | None, int]:

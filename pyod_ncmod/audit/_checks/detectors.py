@@ -119,16 +119,6 @@ class Scores(NamedTuple):
                 whole += [scored._replace(members=scored.members + start) for scored in own]
         return result
 
-    @property
-    def n_training_rows(self) -> int:
-        detectors = [scored.fitted.detector for scored in self.of_rows + self.of_records]
-        return max((len(detector.labels_) for detector in detectors), default=0)
-
-    @property
-    def keep_the_rate(self) -> bool:
-        """Whether the share of false alarms that is asked for can be vouched for."""
-        return all(scored.decisions.keeps_the_rate for scored in self.of_rows or self.of_records)
-
 
 class ScoredJoin(NamedTuple):
     """What the detectors of one join saw and said. A check without a join has one too."""

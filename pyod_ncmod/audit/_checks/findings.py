@@ -93,6 +93,7 @@ class Finding:
     record: int | None = None  # of that join, if the record's other rows share the finding
     is_of_record: bool = False  # so that any of the record's rows may stand for it
     partner: Any = None  # for pairs: the label of the row whose right side fits better
+    lean: float = 0.0  # from -1 to 1: how far it is like findings that were fine, or confirmed
     identity: str = ""  # a digest of its content, by which a sheet names it
 
     @property
@@ -104,6 +105,11 @@ class Finding:
     def likely_wrong(self) -> bool:
         """Whether something shows a mistake in its row. Otherwise the row is only unusual."""
         return any(cell.likely_wrong for cell in (*self.cells, *self.row_cells))
+
+    @property
+    def kind_of_fault(self) -> str:
+        """The kind of its one cell, or else its own."""
+        return self.cell.kind if self.cell else self.kind
 
     @property
     def column(self) -> str | None:

@@ -11,6 +11,7 @@ import pandas as pd
 from pyod_ncmod.audit._read.keys import Match
 from pyod_ncmod.audit._read.parsed import Parsed
 
+from .cells.registry import strongest
 from .detectors import DetectorInput, ScoredJoin
 from .duplicates import Duplicates
 
@@ -54,11 +55,15 @@ def detector_input(
 
 
 def by_joined_row(
-    evidence: list[pd.DataFrame], joins: list[ScoredJoin], duplicates: Duplicates
+    evidence: list[pd.DataFrame],
+    of_rules: pd.DataFrame,
+    joins: list[ScoredJoin],
+    duplicates: Duplicates,
 ) -> pd.DataFrame:
     """Return the evidence against the cells of all tables, by the rows of the first.
 
-    A suspect cell of a joined record is listed once, at the first row that has the record.
+    ``of_rules`` is about the joined rows already. A suspect cell of a joined record is listed
+    once, at the first row that has the record.
     """
     found = evidence[:1]
     for theirs, join in zip(evidence[1:], joins, strict=False):
@@ -66,4 +71,12 @@ def by_joined_row(
         theirs = theirs[theirs["rows"].isin(records)]
         first = rows[np.searchsorted(records, theirs["rows"])]
         found.append(theirs.assign(rows=duplicates.first[first]))
-    return pd.concat(found, ignore_index=True)
+    rows = of_rules["rows"].to_numpy()
+    sources = duplicates.first[rows]  # of each cell: its row, or its record
+    for join in joins:
+        if join.match:
+            sources = np.where(
+                of_rules["column"].isin(join.columns), join.data.records[rows], sources
+            )
+    is_first = ~of_rules.assign(source=sources).sort_values("rows").duplicated(["column", "source"])
+    return strongest(pd.concat([*found, of_rules[is_first.sort_index()]], ignore_index=True))

@@ -38,14 +38,16 @@ class SuspectRow(NamedTuple):
         return self.has_suspect_record, self.score
 
     def cells(self, table: Parsed) -> list[SuspectCell]:
-        """Return its cells, worst first, with dates on the table's own clock."""
+        """Return its cells, worst first, with dates and angles as the table has them."""
         cells = []
         for line in self.estimates:
             name = line["column"]
             estimates = {key: line[key] for key in ("expected", "low", "high")}
             if name in table.shifts:
-                shift = pd.Timedelta(seconds=table.shifts[name][self.position])
-                estimates = {key: date + shift for key, date in estimates.items()}
+                shift = table.shifts[name][self.position]
+                if table.columns[name].type == "date":
+                    shift = pd.Timedelta(seconds=shift)
+                estimates = {key: value + shift for key, value in estimates.items()}
             written = table.written[name].iat[self.position]
             value = table.values[name].iat[self.position]
             column = table.columns[name]

@@ -7,15 +7,17 @@ import io
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from pyod_ncmod.audit._words import show
+from pyod_ncmod.audit._words import in_rows, show
 
 from .report import Report
-from .wording import reason
+from .similar import SimilarRows
+from .wording import grade, reason
 
 _MAX_FINDINGS = 1000
 _MAX_KEYS = 200
@@ -24,23 +26,38 @@ _N_BINS = 60
 
 def write_html(report: Report, path: Path) -> None:
     template = files(__package__).joinpath("page.html").read_text("utf-8")
-    findings = report.findings[:_MAX_FINDINGS]
-    rows = report.rows.head(_MAX_FINDINGS).astype(object).map(show)
+    patterns = report.patterns[:_MAX_FINDINGS]
+    similar = SimilarRows(report.checked)
     page = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
     text = page.render(
         report=report,
-        findings=[
-            (label, finding, cells, _marked_first(list(report.rows), finding.marked))
-            for label, finding, cells in zip(rows.index, findings, rows.to_numpy(), strict=True)
-        ],
+        entries=[_entry(report, numbers, similar) for numbers in patterns],
         duplicates=list(report.duplicates.head(_MAX_KEYS).itertuples(name=None)),
         keys=report.keys.head(_MAX_KEYS).to_dict("records"),
         columns=list(report.rows),
         plot=_plot(report),
         show=show,
         reason=reason,
+        grade=grade,
+        in_rows=in_rows,
     )
     path.write_text(text, "utf-8", errors="replace")
+
+
+def _entry(report: Report, numbers: list[int], similar: SimilarRows) -> dict[str, Any]:
+    """Return what the page shows of one pattern: its first finding, and the rows of all."""
+    finding = report.findings[numbers[0]]
+    columns = list(report.rows)
+    cited = [name for cell in finding.cells if cell.reason for name in cell.reason.columns]
+    cells = [show(cell) for cell in report.rows.iloc[[numbers[0]]].astype(object).iloc[0]]
+    return {
+        "finding": finding,
+        "labels": list(report.rows.index[numbers]),
+        "count": sum(report.findings[number].count for number in numbers),
+        "cells": cells,
+        "order": _marked_first(columns, list(dict.fromkeys([*finding.marked, *cited]))),
+        "similar": similar.beside(finding),
+    }
 
 
 def _marked_first(columns: list[str], marked: Sequence[str]) -> list[int]:

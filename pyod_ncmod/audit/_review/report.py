@@ -16,12 +16,13 @@ from pyod_ncmod.audit._checks.findings import Finding, SuspectCell, positions_of
 from pyod_ncmod.audit._gate.alerts import Alert
 from pyod_ncmod.audit._gate.decision import Decision
 from pyod_ncmod.audit._kinds import KINDS
-from pyod_ncmod.audit._words import count, shortened, show
+from pyod_ncmod.audit._words import count, show
 
 from .corrections import Corrections
 from .frames import cells_frame, findings_frame
 from .places import Place
 from .returned import Line
+from .wording import before_and_after, pattern
 
 _SOUGHT = {
     "cells": "wrong cells",
@@ -30,7 +31,7 @@ _SOUGHT = {
     "pairs": "sides that do not match",
 }
 _REPAIRS_SHOWN = 3
-_MIN_ROWS = 100  # fewer cannot show what is usual
+_MIN_PATTERN = 4  # fewer findings of one pattern are shown one by one
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
@@ -51,6 +52,7 @@ class Report:
     """A check's result at one rate, after the verdicts of earlier sheets."""
 
     checked: Checked
+    title: str  # of the table
     findings: list[Finding]  # without those marked as fine
     cells: list[SuspectCell]  # likewise
     alerts: list[Alert]
@@ -85,25 +87,23 @@ class Report:
         text += f"{_SOUGHT[checked.task]}. "
         if self.findings:
             rows = count(sum(finding.count for finding in self.findings), "row")
-            text += f"{count(len(self.findings), 'finding')} in {rows}; {self._false_alarms}."
+            n_wrong = sum(finding.likely_wrong for finding in self.findings)
+            text += f"{count(len(self.findings), 'finding')} in {rows}: {n_wrong:,} likely wrong, "
+            text += f"{len(self.findings) - n_wrong:,} only unusual."
         else:
             text += "No findings beside the alerts." if self.alerts else "No findings."
         if self.n_fine:
             text += f" Left out: {self.n_fine} marked as fine."
         return text
 
-    @property
-    def _false_alarms(self) -> str:
-        """The share of false alarms, or why it cannot be told."""
-        if self.checked.task == "pairs":
-            why = "right pairs can differ as much as look-alikes do"
-        elif min(join.scores.n_training_rows for join in self.checked.joins) < _MIN_ROWS:
-            why = "the check learnt from too few rows"
-        elif not all(join.scores.keep_the_rate for join in self.checked.joins):
-            why = "many rows fit the others only loosely"
-        else:
-            return f"about {100 * self.fdr:g}% may be false alarms"
-        return f"the share of false alarms cannot be told, since {why}"
+    @cached_property
+    def patterns(self) -> list[list[int]]:
+        """The numbers of the findings, with those of a common pattern together."""
+        keys = [(finding.likely_wrong, pattern(finding)) for finding in self.findings]
+        patterns = []
+        for numbers in grouped(range(len(keys)), keys.__getitem__).values():
+            patterns += [numbers] if len(numbers) >= _MIN_PATTERN else [[n] for n in numbers]
+        return sorted(patterns)
 
     @cached_property
     def columns(self) -> list[ColumnReport]:
@@ -138,7 +138,7 @@ def _faults(cells: list[SuspectCell]) -> list[str]:
     said = []
     for kind, own in grouped(cells, lambda cell: cell.kind).items():
         repairs = Counter(
-            f"{shortened(show(cell.written)) or 'blank'} → {shortened(cell.repair)}"
+            before_and_after(show(cell.written), cell.repair)
             for cell in own
             if cell.repair is not None
         )

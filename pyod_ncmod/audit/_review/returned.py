@@ -22,9 +22,11 @@ Reviewed: TypeAlias = FilePath | Iterable[FilePath] | None
 Line: TypeAlias = dict[str, Any]  # a sheet's cells by their titles, with "" for a blank
 
 VERDICTS = "fine", "always fine", "accept", "wrong", "fixed", "unsure"
+GRADE = "grade of finding"
+KIND = "kind of finding"
 SHOWN = ["key", "count", "reason", "column", "value", "expected", "low", "high"]
 OWN = {"verdict", "row", "joined row", "joined on", "likelier partner", "finding", "correction"}
-OWN |= set(SHOWN)
+OWN |= {*SHOWN, GRADE, KIND}
 # This column is known by its words and not by its title, which data and reviewers may have too.
 APPLIED = "applied by --corrected"
 WILL_CHANGE = "this row will change:"

@@ -12,9 +12,20 @@ from pyod_ncmod.audit._checks.checked import Checked
 from .following import loosely
 from .places import ADDED, Place, is_ours
 from .report import Report
-from .returned import APPLIED, OWN, SHOWN, Line, asks_for_a_change, title_of, verdict_of
+from .returned import (
+    APPLIED,
+    GRADE,
+    KIND,
+    OWN,
+    SHOWN,
+    Line,
+    asks_for_a_change,
+    title_of,
+    verdict_of,
+)
 from .spreadsheets import write_text_cells
 from .verdicts import notes_in
+from .wording import grade
 
 
 def write_csv(report: Report, path: Path) -> None:
@@ -46,7 +57,9 @@ def _own_columns(report: Report) -> dict[str, Any]:
         own["joined on"] = [", ".join(matches[each.join].columns) for each in findings]
     if "partner" in frame:
         own["likelier partner"] = frame["partner"].to_numpy()
+    own[GRADE] = list(map(grade, findings))
     own |= {name: frame[name].to_numpy() for name in SHOWN}
+    own[KIND] = [each.kind_of_fault for each in findings]
     own["finding"] = [each.identity for each in findings]
     own["correction"] = None
     return own

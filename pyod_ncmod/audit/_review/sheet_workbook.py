@@ -38,7 +38,7 @@ def write_xlsx(report: Report, path: Path) -> None:
     columns = [
         (c.name, c.type, c.why_unused, c.n_blank, "; ".join(c.faults)) for c in report.columns
     ]
-    titles = ["column", "read as", "why not checked", "blanks", "wrong cells"]
+    titles = ["column", "read as", "why not checked", "blanks", "suspect cells"]
     _fill(book.create_sheet("Columns"), [titles, *columns])
     for title, table in ("Cells", report.cells_frame()), ("Duplicates", report.duplicates):
         if len(table):
@@ -97,7 +97,7 @@ def _fill(sheet: Worksheet, lines: Iterable[Iterable[Any]]) -> None:
                 cell.quotePrefix = value.startswith(tuple("=+-@"))
     for cells in sheet.iter_cols(max_row=_MEASURED_LINES):
         cells[0].font = Font(bold=True)
-        width = max(len(show(cell.value, 6)) for cell in cells)
+        width = max(len(c.number_format if c.is_date else show(c.value, 6)) for c in cells)
         sheet.column_dimensions[cells[0].column_letter].width = min(width + _MARGIN, _MAX_WIDTH)
 
 

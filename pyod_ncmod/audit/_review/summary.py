@@ -10,10 +10,9 @@ from pyod_ncmod.audit._terminal import printable
 from pyod_ncmod.audit._words import count, in_rows, show
 
 from .report import Report, grouped
-from .wording import pattern, reason
+from .wording import reason
 
 _MAX_FINDINGS = 10
-_MIN_PATTERN = 4  # fewer findings of one pattern are shown one by one
 
 
 def summary(report: Report) -> str:
@@ -21,8 +20,10 @@ def summary(report: Report) -> str:
     lines = [f"Alert: {alert}" for alert in report.alerts]
     lines.append(report.headline)
     lines += [f"  {c.name}: {'; '.join(c.faults)}" for c in report.columns if c.faults]
-    if report.findings:
-        lines += ["The first findings:", *_first_findings(report)]
+    by_grade = grouped(report.patterns, lambda numbers: report.findings[numbers[0]].likely_wrong)
+    for title, is_wrong in ("Likely wrong:", True), ("Only unusual:", False):
+        if is_wrong in by_grade:
+            lines += [title, *_first_findings(report, by_grade[is_wrong])]
     lines += ["The columns were read as:", *_columns_by_type(report)]
     blanks = [f"{c.name} {c.n_blank:,}" for c in report.columns if c.n_blank]
     if blanks:
@@ -36,14 +37,10 @@ def summary(report: Report) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _first_findings(report: Report) -> Iterator[str]:
+def _first_findings(report: Report, groups: list[list[int]]) -> Iterator[str]:
     """Yield a line for each of the worst findings, and only one for a common pattern."""
     findings = report.findings
     labels = list(report.rows.index)
-    groups = []
-    for numbers in grouped(range(len(findings)), lambda n: pattern(findings[n])).values():
-        groups += [numbers] if len(numbers) >= _MIN_PATTERN else [[number] for number in numbers]
-    groups.sort()
     for first, *others in groups[:_MAX_FINDINGS]:
         yield _line(findings[first], labels[first], [labels[number] for number in others])
     if len(groups) > _MAX_FINDINGS:

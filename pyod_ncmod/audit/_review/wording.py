@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod.audit._checks.cells.check import Reason
-from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding, SuspectCell
-from pyod_ncmod.audit._words import quoted, show
+from pyod_ncmod.audit._checks.findings import Finding, SuspectCell
+from pyod_ncmod.audit._words import quoted, shortened, show
 
 # For the kinds that name several cells: what is said of them, and what stands between them.
 _OF_SEVERAL = {
@@ -21,6 +22,15 @@ _OF_SEVERAL = {
 _REASONS = {
     "near value": 'which seems to be "{0}"',
     "near word": 'in which "{0}" seems to be "{1}"',
+    "variant": 'which {n_rows:,} other rows write "{0}"',
+    "characters": "which has broken characters",
+    "error": "which is a spreadsheet's error",
+    "blank code": "which seems to stand for a blank",
+    "usual blank code": "which seems to stand for a blank, here and in all {n_rows:,} rows with it",
+    "smaller unit": "which seems {0} times too large, as in another unit",
+    "larger unit": "which seems {0} times too small, as in another unit",
+    "below": "which is {below} its row's {columns}, unlike nearly all others",
+    "above": "which is {above} its row's {columns}, unlike nearly all others",
     "unreadable": "which is not {noun}",
     "shape": 'which is not written like "{0}"',
     "sequence": "which another row has too, and which breaks the column's order",
@@ -30,6 +40,7 @@ _REASONS = {
     "group is filled": "but {n_rows:,} other rows with {group} have a value",
 }
 _MAX_OTHER_CELLS = 2
+_CONTEXT = 20  # characters that are shown before the place where two long texts differ
 _FEWEST_DIGITS = 3
 _MOST_DIGITS = 12
 
@@ -48,6 +59,10 @@ def reason(finding: Finding) -> str:
         clauses = [f"{words}: {cells}"]
     if finding.partner is not None:
         clauses.append(f"the right side of row {show(finding.partner)} fits better")
+    if finding.lean:
+        clauses.append(
+            f"findings like it were {'confirmed' if finding.lean > 0 else 'marked fine'}"
+        )
     return "; ".join(clauses)
 
 
@@ -66,6 +81,20 @@ def cell_reason(cell: SuspectCell) -> str:
     return text if cell.is_stray else f"{text}, which is rare in rows like this one"
 
 
+def grade(finding: Finding) -> str:
+    return "likely wrong" if finding.likely_wrong else "unusual"
+
+
+def before_and_after(before: str, after: str) -> str:
+    """Write a repair, with long texts cut so that their difference shows."""
+    start = Prefix.similarity(before, after) - _CONTEXT
+    if start > 0 and (shortened(before) != before or shortened(after) != after):
+        before, after = (f"...{text[start:]}" for text in (before, after))
+    if before.split() == after.split():  # stray spaces would not show
+        return f"{quoted(before)} → {quoted(after)}"
+    return f"{shortened(before) or 'blank'} → {shortened(after)}"
+
+
 def pattern(finding: Finding) -> Hashable:
     """Return what a finding has in common with those of the same mistake in other rows."""
     cell = finding.cell
@@ -74,7 +103,8 @@ def pattern(finding: Finding) -> Hashable:
     if cell.reason:
         # A group's cells differ from group to group, and its mistake does not.
         cited = cell.reason.columns or cell.reason.texts
-        return cell.reason.name, cell.name, _shown(cell), cited
+        is_of_value = cell.column.is_spelled or cell.is_stray or cell.kind == "placeholder"
+        return cell.reason.name, cell.name, is_of_value and _shown(cell), cited
     if cell.column.holds_words:
         return "word", cell.name, _shown(cell), str(cell.expected)
     if cell.is_stray:
@@ -87,23 +117,41 @@ def pattern(finding: Finding) -> Hashable:
 
 def _evidence(cell: SuspectCell, reason: Reason) -> str:
     """Return the clause that says what a check of cells holds against a cell."""
+    if reason.name == "characters" and cell.repair:
+        return f"which has broken characters, and seems to be {quoted(cell.repair)}"
+    if reason.name == "equation":
+        repair = "" if cell.repair is None else f", which makes it {cell.repair}"
+        return f"but nearly all rows have {_equation(reason)}{repair}"
+    is_date = cell.column.type == "date"
     group = zip(reason.columns, reason.texts, strict=False)
     return _REASONS[reason.name].format(
         *reason.texts,
         noun=cell.column.noun,
         repair=cell.repair,
+        below="before" if is_date else "below",
+        above="after" if is_date else "above",
         n_rows=reason.n_rows,
         columns=" and ".join(reason.columns),
         group=" and ".join(f'{name} "{text}"' for name, text in group),
     )
 
 
+def _equation(reason: Reason) -> str:
+    """Write an equation, whose reason cites a factor or nothing, and then the sign of each term."""
+    factor, *signs = reason.texts
+    result, *terms = reason.columns
+    side = " ".join(f"{sign} {term}" for sign, term in zip(signs, terms, strict=True))
+    if factor or signs[0] == "/":
+        return f"{result} = {factor or 1} {side}"
+    return f"{result} = {side.removeprefix('+ ').removeprefix('* ')}"
+
+
 def _shown(cell: SuspectCell) -> str:
     """Write a cell, in quotes if it is words or could not be read."""
     if cell.kind == "blank":
         return "blank"
-    if cell.kind != UNEXPECTED:
-        is_text = cell.column.is_spelled or cell.probability == 1
+    if cell.reason:
+        is_text = cell.column.is_spelled or cell.is_stray
         return quoted(cell.written) if is_text else show(cell.written)
     is_text = cell.column.holds_words or (cell.is_stray and cell.column.is_used)
     return quoted(cell.written) if is_text else show(cell.written).strip()

@@ -14,6 +14,19 @@ _MIN_PROBABILITY = 0.05  # of a cell that is passed on
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the blanks that a group speaks against, unless another of their groups is all blank."""
+    for evidence in against_groups(table):
+        is_filled = table.cells[evidence.column].codes >= 0
+        is_explained = np.zeros(len(evidence.rows), bool)
+        for cells in table.cells.values() if len(evidence.rows) else ():
+            groups = cells.codes[evidence.rows]
+            n_filled = np.bincount(cells.codes + 1, is_filled)[groups + 1]
+            sizes = np.append(cells.counts, 0)[groups]
+            is_explained |= (n_filled == 0) & (sizes > _MIN_SUPPORT)
+        yield evidence.without(is_explained)
+
+
+def against_groups(table: CellTable) -> Iterator[Evidence]:
     """Yield the blanks that another column's groups speak against."""
     names = [name for name in table.cells if table.columns[name].is_used]
     gappy = [name for name in names if (table.cells[name].codes < 0).any()]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import distinct
 from pyod_ncmod._tables.column import Column
+
+from .typos import Language
 
 
 @stored("coded column", "codes texts")
@@ -54,8 +57,16 @@ class Coded:
 
 @dataclass(frozen=True)
 class CellTable:
+    """The columns that are checked, after the rows that a stored check remembers."""
+
     columns: Mapping[str, Column]
     cells: Mapping[str, Coded]
+    # The columns of words, with their case and spaces. The remembered rows are blank.
+    as_written: Mapping[str, Coded] = field(default_factory=dict)
+
+    @cached_property
+    def language(self) -> Language:
+        return Language.of([self.columns, *(cells.texts for _, cells in self.words())])
 
     def keys(self, names: list[str]) -> Array:
         """Return codes that group the rows, of shape (n_rows, n_names). A zero groups nothing."""
@@ -96,6 +107,29 @@ class Evidence(NamedTuple):
     expected: Array  # its repair as text, or None
     confidence: Array  # the probability that the repair is right, if the cell is wrong
     reason: Array  # of ``Reason``
+
+    def without(self, marks: Array | list[bool]) -> Evidence:
+        """Return it without the marked cells."""
+        is_kept = ~np.asarray(marks, bool)
+        kind, column, *arrays = self
+        return Evidence(kind, column, *(np.asarray(array)[is_kept] for array in arrays))
+
+    @classmethod
+    def alike(
+        cls,
+        kind: str,
+        column: str,
+        rows: Array,
+        probability: Array | float,
+        reason: Reason,
+        expected: Iterable[str | None] | None = None,
+        confidence: float = 0.0,
+    ) -> Evidence:
+        """Return the evidence against cells that have one reason."""
+        ones = np.ones(len(rows))
+        repairs = np.full(len(rows), None) if expected is None else np.array([*expected], object)
+        reasons = np.full(len(rows), reason, object)
+        return cls(kind, column, rows, probability * ones, repairs, confidence * ones, reasons)
 
 
 Check: TypeAlias = Callable[[CellTable], Iterator[Evidence]]

@@ -22,7 +22,7 @@ _KEY_PRIOR = 0.05  # of being the wrong cell, beside its target, before the tabl
 _CONFLICT = 0.3  # the probability against a target, above which its row breaks the dependency
 _MIN_PROBABILITY = 0.05  # of a cell that is passed on
 # So many columns, of so few values, are tried as keys in pairs.
-_MAX_PAIRED = 6
+_MAX_PAIRED = 14
 _MAX_LEVELS = 60
 _PAIR_GAIN = 0.25  # in agreement, that a pair must have over each of its columns
 _CONFLICT_WEIGHT = 3  # what a sure conflict adds to the log likelihood of each cell in it
@@ -44,11 +44,23 @@ class _Dependency(NamedTuple):
 
 def check(table: CellTable) -> Iterator[Evidence]:
     """Yield the cells that are to blame for a broken dependency."""
+    by_levels = sorted(pairable(table), key=lambda name: (len(table.cells[name].texts), name))
+    yield from broken(table, by_levels[:_MAX_PAIRED])
+
+
+def pairable(table: CellTable) -> list[str]:
+    """Return the columns that may be a key together with another."""
+    words = (name for name in table.cells if table.columns[name].holds_words)
+    return [name for name in words if len(table.cells[name].texts) <= _MAX_LEVELS]
+
+
+def broken(table: CellTable, paired: list[str]) -> Iterator[Evidence]:
+    """Do as ``check``, with keys of one column, and of any two of the ``paired`` ones."""
     names = [name for name in table.cells if table.columns[name].is_used]
     if len(names) < 2:
         return
     codes = np.column_stack([table.cells[name].codes for name in names])
-    found = _discover(table, names, codes)
+    found = _discover(table, names, codes, paired)
     rows = np.flatnonzero(np.any([d.votes.against > _CONFLICT for d in found], axis=0))
     if not len(rows):
         return
@@ -60,14 +72,11 @@ def check(table: CellTable) -> Iterator[Evidence]:
             yield Evidence("dependency", names[column], own, probability[is_kept], *repairs)
 
 
-def _discover(table: CellTable, names: list[str], codes: Array) -> list[_Dependency]:
+def _discover(
+    table: CellTable, names: list[str], codes: Array, paired: list[str]
+) -> list[_Dependency]:
     """Return the dependencies that hold in most rows."""
-    pairable = [
-        column
-        for column, name in enumerate(names)
-        if table.columns[name].holds_words and codes[:, column].max() < _MAX_LEVELS
-    ]
-    pairs = list(combinations(pairable[:_MAX_PAIRED], 2))
+    pairs = list(combinations(sorted(map(names.index, paired)), 2))
     together = [(codes[:, a] + 1) * (_MAX_LEVELS + 1) + codes[:, b] + 1 for a, b in pairs]
     keys = np.column_stack([table.keys(names), *together])
     members: list[tuple[int, ...]] = [*((column,) for column in range(len(names))), *pairs]
@@ -135,8 +144,8 @@ def _repairs(
     expected, confidence = _likeliest_keys(codes, column, [d.target for d in as_key], rows)
     reasons = []
     for row in rows:
-        broken = [names[d.target] for d in as_key if d.votes.against[row] > _CONFLICT]
-        reasons.append(Reason("key", columns=tuple(broken[:_MAX_NAMED])))
+        against = [names[d.target] for d in as_key if d.votes.against[row] > _CONFLICT]
+        reasons.append(Reason("key", columns=tuple(against[:_MAX_NAMED])))
     # Where a cell is also the target of broken dependencies, the surest of those speaks for it.
     as_target = [d for d in found if d.target == column]
     texts = np.array([*table.cells[names[column]].texts, None], object)  # a blank's code is -1

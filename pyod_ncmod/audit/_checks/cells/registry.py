@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from . import blanks, dependencies, sequences, shapes, spellings, words
-from .check import CellTable, Check, Evidence
+from . import blanks, characters, dependencies, sequences, shapes, spellings, words
+from .check import CellTable, Check, Evidence, Reason
 
 # Each stage sees the table as those before it have mended it.
 STAGES: list[list[Check]] = [
+    [characters.check],
     [spellings.check],
     [shapes.check, words.check],
     [dependencies.check, blanks.check, sequences.check],
@@ -22,11 +23,15 @@ SPELLING_KINDS = ("misspelling", "shape")
 MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
 
 
-def run(table: CellTable, verbose: int = 0) -> tuple[pd.DataFrame, CellTable]:
+def run(
+    table: CellTable, stages: list[list[Check]], verbose: int = 0
+) -> tuple[pd.DataFrame, CellTable]:
     """Return a line per suspect cell, with the fields of ``Evidence``, and the mended table."""
-    found, written = [], table.cells
-    for checks in tqdm(STAGES, "Checking cells", unit="stage", leave=False, disable=not verbose):
-        found.append(lines := one_per_cell(e for check in checks for e in check(table)))
+    found = []
+    written = table.cells
+    for checks in tqdm(stages, "Checking cells", unit="stage", leave=False, disable=not verbose):
+        lines = one_per_cell(evidence for check in checks for evidence in check(table))
+        found.append(lines)
         cells = dict(table.cells)
         for name, own in lines[lines["probability"] >= MENDED_FROM].groupby("column"):
             repairs = own["expected"].where(own["confidence"] >= 0.5, None)
@@ -42,9 +47,7 @@ def run(table: CellTable, verbose: int = 0) -> tuple[pd.DataFrame, CellTable]:
 
 
 def one_per_cell(evidence: Iterable[Evidence]) -> pd.DataFrame:
-    none = Evidence(
-        "", "", np.zeros(0, int), np.zeros(0), np.zeros(0, object), np.zeros(0), np.zeros(0, object)
-    )
+    none = Evidence.alike("", "", np.zeros(0, int), 0, Reason(""))
     frames = [
         pd.DataFrame(
             {

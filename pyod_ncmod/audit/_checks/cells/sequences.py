@@ -58,14 +58,9 @@ def _out_of_order(name: str, cells: Coded, column: Number | Date) -> Iterator[Ev
     is_free = is_even & ~np.isin(between, values) & (column.round(between) == between)
     width = len(cells.texts[0]) if cells.texts[0].startswith("0") else 0  # of an id with zeros
     texts = np.array([text.zfill(width) for text in column.write(between)], object)
-    yield Evidence(
-        "sequence",
-        name,
-        rows[strays],
-        np.full(len(strays), _PROBABILITY),
-        np.where(is_free, texts, np.array(None)),
-        np.full(len(strays), _CONFIDENCE),
-        np.full(len(strays), Reason("sequence"), object),
+    repairs = np.where(is_free, texts, np.array(None))
+    yield Evidence.alike(
+        "sequence", name, rows[strays], _PROBABILITY, Reason("sequence"), repairs, _CONFIDENCE
     )
 
 

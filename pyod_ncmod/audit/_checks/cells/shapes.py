@@ -27,6 +27,8 @@ TO_SHAPE = str.maketrans(
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "9" * 10 + "a" * 26 + "A" * 26
 )
 _RUNS = re.compile(r"(?<=9)9+|(?<=[aA])[aA]+")
+_DIGITS = re.compile(r"[0-9]+")
+_GROWTH = 1.25  # a count goes on up to so many times the highest one with fewer digits
 _RARE = 25  # a shape is rare beside one that is so many times as common
 _MAX_LENGTH = 80  # characters that count for a shape
 _SAMPLE_VALUES = 1000  # which show whether a column mostly has digits
@@ -43,6 +45,35 @@ _LOOKALIKE_CONFIDENCE = 0.5  # an O or an l may as well stand for a digit
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the malformed cells, but for those in which a number has merely grown by a digit."""
+    for evidence in malformed(table):
+        cells = table.cells[evidence.column]
+        is_date = table.columns[evidence.column].type == "date"
+        texts = [cells.texts[code] for code in cells.codes[evidence.rows]]
+        counted = {
+            text: _counts_on(text, reason.texts[0], cells.texts, is_date=is_date)
+            for text, reason in dict(zip(texts, evidence.reason, strict=True)).items()
+            if reason.name == "shape"
+        }
+        yield evidence.without([counted.get(text, False) for text in texts])
+
+
+def _counts_on(text: str, example: str, column: list[str], *, is_date: bool) -> bool:
+    """Whether a text differs from the example's shape only as numbers without padding do."""
+    if _DIGITS.sub("9", text).translate(TO_SHAPE) != _DIGITS.sub("9", example).translate(TO_SHAPE):
+        return False
+    shape = example.translate(TO_SHAPE)
+    usual = [_DIGITS.findall(each) for each in column if each.translate(TO_SHAPE) == shape]
+    for run, others in zip(_DIGITS.findall(text), zip(*usual, strict=True), strict=False):
+        if len(run) != len(others[0]):
+            is_padded = any(digits[0] == "0" and len(digits) > 1 for digits in (run, *others))
+            follows = len(run) > len(others[0]) and float(run) <= _GROWTH * float(max(others))
+            if is_padded or not (is_date or follows):
+                return False
+    return True
+
+
+def malformed(table: CellTable) -> Iterator[Evidence]:
     """Yield the cells that cannot be read as their column's type, or that have a rare shape."""
     for name, cells in table.cells.items():
         column = table.columns[name]

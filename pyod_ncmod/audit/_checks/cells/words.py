@@ -13,8 +13,8 @@ from rapidfuzz.distance import OSA
 
 from .channel import find_typos, near_pairs
 from .check import CellTable, Coded, Evidence, Reason, Suspicion, by_row, by_value
+from .typos import WORD
 
-_WORD = re.compile(r"[^\W\d_]+")
 _JUNCTION = re.compile(r"(?i)(?<=[a-z])\d|(?<=\d)[a-z]")
 _MIN_LENGTH = 3
 _LANGUAGE = 6  # rare words lie so much more often near a common one than other common ones do
@@ -27,20 +27,25 @@ _MIN_SHARED = 0.25
 _SAMPLE_ROWS = 100  # on which that is measured
 _MAX_RARE_ROWS = 2  # that hold a value which is compared with its row
 _ROW_PROBABILITY = 0.95  # that a word is wrong, and its repair right, where its row has the repair
-_REPAIR_CONFIDENCE = (
-    0.9  # a typo may have moved a letter across a space, which no repair here undoes
-)
+_REPAIR_CONFIDENCE = 0.9  # a typo may have moved a letter across a space, which this misses
 _REACH = 25  # columns of words to each side that may do so; all pairs would take quadratic time
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
-    """Yield the cells in which one word seems to be a typo."""
+    """Yield the cells in which one word, which is no common one, seems to be a typo."""
+    for evidence in near_words(table):
+        is_real = [table.language.is_common(reason.texts[0]) for reason in evidence.reason]
+        yield evidence.without(is_real)
+
+
+def near_words(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells with a word that lies near one that is commoner in the table."""
     columns = {name: cells for name, cells in table.words() if _holds_names(cells)}
     split = {}  # by column, the words of each value
     counts = {}
     everywhere = Counter[str]()
     for name, cells in columns.items():
-        split[name] = [_WORD.findall(text.casefold()) for text in cells.texts]
+        split[name] = [WORD.findall(text.casefold()) for text in cells.texts]
         # A word counts once for each value that holds it, so that a repeated typo stays rare.
         # The order of a set, and with it ties and rounding, would differ from run to run.
         counts[name] = Counter(word for words in split[name] for word in dict.fromkeys(words))
@@ -157,7 +162,7 @@ def _suspicion(
     text: str, word: str, source: str, probability: float, confidence: float
 ) -> Suspicion:
     """Return the suspicion that a word of a text should be ``source``, in the word's own case."""
-    found = next((m for m in _WORD.finditer(text) if m[0].casefold() == word), None)
+    found = next((m for m in WORD.finditer(text) if m[0].casefold() == word), None)
     if found is None:
         return Suspicion(probability, None, 0, Reason("near word", (word, source)))
     n_capitals = sum(map(str.isupper, found[0]))

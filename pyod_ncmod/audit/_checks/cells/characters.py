@@ -1,0 +1,64 @@
+"""Words that differ only in case or spaces, broken characters, and a spreadsheet's errors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import ftfy
+import numpy as np
+
+from .check import CellTable, Evidence, Reason, Suspicion, by_value
+from .groups import argmax_by_group
+
+_ERROR = re.compile(
+    r"#(?:DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!|#{3,})|Err:5\d\d"
+)
+_LOST = "\ufffd"  # what a decoder puts for a character that it cannot read
+_CERTAIN = 0.99
+_MIN_USUAL = 5  # rows that show how a value is written
+_COMMON_VARIANT = 0.8  # the probability against a spelling that many rows have, though fewer
+
+
+def check(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells of words whose characters are not what their writer meant."""
+    for name, cells in table.words():
+        errors = {}
+        garbled = {}
+        for value, text in enumerate(cells.texts):
+            if _ERROR.fullmatch(text):
+                errors[value] = Suspicion(_CERTAIN, None, 0, Reason("error"))
+            elif "&" in text or not text.isascii():
+                repair = _decoded(text)
+                if repair != text or _LOST in text:
+                    known = None if _LOST in repair else repair
+                    garbled[value] = Suspicion(_CERTAIN, known, _CERTAIN, Reason("characters"))
+        yield from by_value("placeholder", name, cells, errors)
+        yield from by_value("characters", name, cells, garbled)
+        if name in table.as_written:
+            yield from _variants(name, table)
+
+
+def _decoded(text: str) -> str:
+    """Undo a wrong encoding, and the escapes of HTML in a text that is no HTML."""
+    text = ftfy.fix_encoding(text)
+    return text if "<" in text else ftfy.fixes.unescape_html(text)
+
+
+def _variants(name: str, table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells that differ in case or spaces from the commonest spelling of their value."""
+    spellings = table.as_written[name]
+    values = np.full(len(spellings.texts) + 1, -1)  # of each spelling
+    values[spellings.codes] = table.cells[name].codes
+    _, group = np.unique(values[:-1], return_inverse=True)
+    counts = spellings.counts
+    usual = argmax_by_group(counts, group)[group]
+    found = {}
+    is_variant = (values[:-1] >= 0) & (counts < counts[usual]) & (counts[usual] >= _MIN_USUAL)
+    for own in np.flatnonzero(is_variant).tolist():
+        n_usual = counts[usual[own]]
+        probability = max(n_usual / (n_usual + counts[own]), _COMMON_VARIANT)
+        repair = spellings.texts[usual[own]]
+        reason = Reason("variant", (repair,), n_rows=n_usual)
+        found[own] = Suspicion(probability, repair, _CERTAIN, reason)
+    yield from by_value("variant", name, spellings, found)

@@ -1,0 +1,110 @@
+"""All that a check holds a table's cells to, beside its detectors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from pyod_ncmod._base.records import stored
+from pyod_ncmod._math.arrays import Array
+from pyod_ncmod.audit._checks.cells.check import Check
+from pyod_ncmod.audit._checks.cells.registry import STAGES, one_per_cell
+from pyod_ncmod.audit._checks.findings import Finding
+from pyod_ncmod.audit._read.parsed import Parsed
+
+from . import relations
+from .angles import find_angles, whole_turns
+from .codes import Code
+from .discovery import find_relations
+from .extents import Extent
+from .relations import Equation, Order, unit_of
+
+_AMOUNTS = "number", "date", "duration"  # the types of column that can be added and compared
+
+
+@stored("rulebook", "equations orders extents angles codes")
+@dataclass(frozen=True)
+class Rulebook:
+    """The checks of cells, and the rules that the first table's numbers and dates obey."""
+
+    equations: list[Equation] = field(default_factory=list)
+    orders: list[Order] = field(default_factory=list)
+    extents: dict[str, Extent] = field(default_factory=dict)
+    angles: list[list[str]] = field(default_factory=list)  # groups of columns
+    codes: dict[str, Code] = field(default_factory=dict)
+
+    stages: ClassVar[list[list[Check]]] = STAGES
+    # The log ratio with which a row's cells together must speak against it, for a detector's sake.
+    least_support: ClassVar[float] = 2.0
+
+    @classmethod
+    def fit(cls, table: Parsed, rows: Array) -> Rulebook:
+        """Learn the rules from these rows."""
+        numbers = [name for name in _amounts(table) if table.columns[name].type == "number"]
+        fitted = {name: Extent.fit(table.values[name].to_numpy()[rows]) for name in numbers}
+        extents = {name: extent for name, extent in fitted.items() if extent}
+        amounts = {n: values[rows] for n, values in cls(extents=extents)._known(table).items()}
+        equations, orders = find_relations(amounts, table.columns)
+        angles = find_angles({name: amounts[name] for name in numbers})
+        categories = [name for name in table.values if table.columns[name].type == "category"]
+        words = table.adjusted.values[categories].iloc[rows]
+        codes = {name: code for name in numbers if (code := Code.fit(amounts[name], words))}
+        return cls(equations, orders, extents, angles, codes)
+
+    def check(self, table: Parsed) -> pd.DataFrame:
+        """Return a line per cell that breaks a rule, with the fields of ``Evidence``."""
+        amounts = _amounts(table)
+        known = self._known(table)
+        is_vouched = relations.vouched(self.equations, known)
+        found = [*relations.check(self.equations, self.orders, known, table.columns)]
+        for name, extent in self.extents.items():
+            found += extent.check(
+                name, np.where(is_vouched.get(name, False), np.nan, amounts[name])
+            )
+        return one_per_cell(found)
+
+    def vouched(self, table: Parsed) -> dict[str, Array]:
+        """Mark, in some columns, the cells that a rule explains, however unusual they are."""
+        known = self._known(table)
+        marks = relations.vouched(self.equations, known)
+        for name, extent in self.extents.items():
+            values = table.values[name].to_numpy()
+            is_usual = extent.is_blank_code(values) & np.isin(values, extent.conventions)
+            marks[name] = marks.get(name, False) | is_usual
+        for name, code in self.codes.items():
+            is_lone = code.is_lone(known[name])
+            for each in name, *code.determined:
+                marks[each] = marks.get(each, False) | is_lone
+        return marks
+
+    def unwrapped(self, table: Parsed) -> Parsed:
+        """Return the table with the angles of each row side by side, for the detectors."""
+        amounts = self._known(table) if self.angles else {}
+        shifts = {n: s for names in self.angles for n, s in whole_turns(amounts, names).items()}
+        values = {name: table.adjusted.values[name] - shift for name, shift in shifts.items()}
+        adjusted = table.adjusted.with_values(values)
+        return replace(table, adjusted=adjusted, shifts=table.shifts | shifts)
+
+    def rank(self, finding: Finding) -> tuple[bool, float]:
+        """Return what findings are sorted by: the likely wrong ones first, and then by score."""
+        return not finding.likely_wrong, -finding.score
+
+    def _known(self, table: Parsed) -> dict[str, Array]:
+        """Return the amounts without the codes for a blank."""
+        amounts = _amounts(table)
+        for name, extent in self.extents.items():
+            amounts[name][extent.is_blank_code(amounts[name])] = np.nan
+        return amounts
+
+
+def _amounts(table: Parsed) -> dict[str, Array]:
+    """Return the numbers, dates and durations, with NaN for a blank or a stray cell."""
+    amounts = {}
+    for name, values in table.values.items():
+        column = table.columns[name]
+        if column.type in _AMOUNTS and not getattr(column, "offset", 0):
+            amounts[name] = np.where(np.isinf(values), np.nan, values / unit_of(column))
+    return amounts
