@@ -213,7 +213,7 @@ def test_the_page_in_a_browser(table, capsys, browser):
     assert find("#alerts")[0].location["y"] < find("img")[0].location["y"]
     assert browser.execute_script("return document.images[0].naturalWidth") > 0
     assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
-    assert (browser.title, find("b")) == ("Findings", [])
+    assert (browser.title, find("b")) == ("Findings in t.parquet", [])
     assert MARKUP in find("#findings")[0].text
     assert {6, 41} <= set(rows())
     assert find("#columns")[0].location["y"] < find("#findings")[0].location["y"]

@@ -45,7 +45,9 @@ def sheet_of(name, week, flags):
 def test_a_check_gives_its_findings(name, week, number):
     then = pd.read_csv(f"{name}-{week}-sheet.csv")
     now = sheet_of(name, week, f"--model {name}.model")
-    newer = ["applied by --corrected"] + ["correction"] * (number == 2)
+    newer = ["applied by --corrected", "grade of finding", "kind of finding"] + ["correction"] * (
+        number == 2
+    )
     assert list(now.drop(columns=newer)) == list(then)
     pd.testing.assert_frame_equal(*(s[["row", "count"]] for s in (now, then)))
     # Where cells conflict, none is blamed any longer.

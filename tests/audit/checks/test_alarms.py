@@ -131,7 +131,7 @@ def test_pairs_name_the_likelier_partner():
     found = audit.findings()
     assert found["partner"].to_dict() == {3: 40, 40: 3, 90: None}
     assert found.loc[3, "reason"].endswith("the right side of row 40 fits better")
-    assert "the share of false alarms cannot be told" in str(audit)
+    assert "false alarms" not in str(audit)
     with pytest.raises(ValueError, match="Pairs go by position"):
         check_pairs(catalogue()[0], catalogue()[1][1:])
 
