@@ -20,7 +20,8 @@ from pyod_ncmod._scores.reference import Reference
 from pyod_ncmod._scores.rows import Parts, Rows
 from pyod_ncmod._views.plan import Plan
 
-_LEVELS = np.array([[0.5], [0.9], [0.99]])  # the centre, and two points of the tail
+_LEVELS = np.array([[0.5], [0.8], [0.99]])  # the centre, and two points of the tail
+_ERROR = 2.0  # the standard error of a normal column's power, times the root of its rows
 _MOST_WILD = 0.05  # of a column's values; more are a mode of their own
 
 
@@ -95,6 +96,8 @@ def _fit_upper_tails(values: Array) -> Array:
     has_tail = (centres < inner) & (inner < outer)
     with np.errstate(all="ignore"):
         powers = np.log(far / near) / np.log((outer - centres) / (inner - centres))
+    # A tail is light unless the rows show otherwise, so the power gets its standard error added.
+    powers = np.nan_to_num(powers) * (1 + _ERROR / np.sqrt(n_kept))
     # A heavy tail gets heavier further out, so its power is taken twice.
-    powers = np.where(has_tail, np.nan_to_num(powers).clip(0, 1) ** 2, 0)
+    powers = np.where(has_tail, powers.clip(0, 1) ** 2, 0)
     return np.array([centres, np.where(outer > centres, outer - centres, 1), far, powers])
