@@ -190,6 +190,8 @@ def test_rare_harmless_flags_do_not_outrank_an_attack():
     )
     assert plain > 0.75
     assert flagged > plain - 0.2
+    in_views = fit([table, flags.astype(float)]).decision_scores_
+    assert average_precision_score(is_attack, in_views) > flagged - 0.05
 
 
 def test_names_and_containers_change_no_score():

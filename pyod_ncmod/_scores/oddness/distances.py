@@ -72,9 +72,13 @@ class Distances(Family[DistancesState]):
             has_rows = trusted.present[:, view].any()
             variances.append(_variances((trusted if has_rows else views).observed(view)))
         totals = np.array([np.maximum(*pair).sum() for pair in zip(variances, floors, strict=True)])
+        totals = np.where(totals > 0, totals, 1)
         pairs = zip(context.plan.n_cells, variances, strict=True)
-        shares = np.sqrt([min(n_cells or len(each), _WIDE_VIEW) for n_cells, each in pairs])
-        totals = np.where(totals > 0, totals, 1) * shares.sum() / shares
+        widths = np.array([n_cells or len(each) for n_cells, each in pairs])
+        # Columns count as far as they vary, so that a view of such flags is not blown up either.
+        spreads = np.sqrt([each.sum() for each in variances] / totals)
+        shares = np.sqrt(np.clip(widths * spreads, 1, _WIDE_VIEW))
+        totals = totals * shares.sum() / shares
         ridge = (_RIDGE + _WIDE_RIDGE * min(width / len(pool), 1)) / min(width, 4 * len(pool))
         whitening_gains = [
             (ridge * total + np.maximum(floor - variance, 0)) ** -0.5
