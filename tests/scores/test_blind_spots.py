@@ -207,7 +207,7 @@ def test_the_order_of_columns_matters_no_more_than_the_seed():
     X = factors(300, 12)
     X[:12, 6:] = np.roll(X[:12, 6:], 1, axis=0)
     scores = fit(X).decision_scores_
-    reseeded = fit(X, random_state=1).decision_scores_
+    reseeded = np.array([fit(X, random_state=seed).decision_scores_ for seed in (1, 2, 3)])
     shuffled = fit(X[:, np.random.default_rng(0).permutation(12)]).decision_scores_
     assert np.abs(shuffled - scores).mean() <= np.abs(reseeded - scores).mean() + 1e-3
 
