@@ -97,7 +97,7 @@ def _fit_upper_tails(values: Array) -> Array:
     with np.errstate(all="ignore"):
         powers = np.log(far / near) / np.log((outer - centres) / (inner - centres))
     # A tail is light unless the rows show otherwise, so the power gets its standard error added.
-    powers = np.nan_to_num(powers) * (1 + _ERROR / np.sqrt(n_kept))
+    powers = np.nan_to_num(powers).clip(0, 1) * (1 + _ERROR / np.sqrt(n_kept))
     # A heavy tail gets heavier further out, so its power is taken twice.
-    powers = np.where(has_tail, powers.clip(0, 1) ** 2, 0)
+    powers = np.where(has_tail, np.minimum(powers, 1) ** 2, 0)
     return np.array([centres, np.where(outer > centres, outer - centres, 1), far, powers])
