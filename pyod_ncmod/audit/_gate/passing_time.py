@@ -30,6 +30,8 @@ _HISTORY = 3 * _WEEK  # a first table that covers more is no single delivery
 _FAR = 25 * _YEAR  # no feed rests that long, while a misread century or epoch is further off
 _MIN_OUTSIDE = 0.2  # of a calendar's numbers must be new
 _MIN_RISING = 0.9  # of a running number's steps go up
+_PARTS_OF_A_YEAR = 12, 52, 53
+_MAX_STAMPS = 366  # more values in a row are those of orders or readings, and not of days
 _CALENDAR_NAME = re.compile(
     r"(?i)(?:^|[\W_])(?:year|yr|fy|quarter|month|week|day|period|timestamp)(?:$|[\W_])"
 )
@@ -84,8 +86,10 @@ def counts_time(name: str, known: Profile, later: Array) -> bool:
 
 def is_calendar(name: str, known: Profile, later: Array) -> bool:
     """Whether a column names or numbers a part of the calendar, such as the month."""
-    steps = np.diff(np.unique(known.values))
-    is_numbered = (steps == 1).all() and np.isin(later, known.values).any()
+    found = np.unique(known.values)
+    is_numbered = (np.diff(found) == 1).all() and np.isin(later, found).any()
+    if is_numbered and known.in_runs and len(found) in _PARTS_OF_A_YEAR:
+        return True
     return bool(_CALENDAR_NAME.search(name) and (is_numbered or known.column.type == "category"))
 
 
@@ -106,6 +110,7 @@ def usual_rows(profiles: Mapping[str, Profile], values: Mapping[str, Array]) -> 
     months, at the pace of the slowest period.
     """
     n_first = max(profile.n_rows for profile in profiles.values())
+    is_undated = all(profiles[name].column.type != "date" for name in values)
     shares = [1.0]
     for name, own in values.items():
         known = profiles[name]
@@ -113,10 +118,11 @@ def usual_rows(profiles: Mapping[str, Profile], values: Mapping[str, Array]) -> 
         later = own[np.isfinite(own)]
         if not len(first) or not len(later):
             continue
-        is_history = known.column.type == "date" and _span(first) > _HISTORY
-        if _CALENDAR_NAME.search(name) and known.column.type != "date":
-            shares.append(len(np.unique(later)) / len(np.unique(first)))
-        elif is_history and np.median(later) > np.quantile(first, _RECENT):
+        if known.column.type != "date":
+            is_named = _CALENDAR_NAME.search(name) or is_calendar(name, known, later)
+            if is_named or (is_undated and _stamps_periods(known, later)):
+                shares.append(len(np.unique(later)) / len(np.unique(first)))
+        elif _span(first) > _HISTORY and np.median(later) > np.quantile(first, _RECENT):
             periods = np.array_split(np.sort(first), len(known.periods(len(own))))
             slowest = max(_span(each) * len(first) / len(each) for each in periods if len(each))
             shares.append(_span(later) / slowest)
@@ -132,6 +138,13 @@ def names_the_delivery(name: str, before: str, now: str) -> bool:
     if shape:
         return shape in ("date", "time") and shape_of(now) == shape
     return re.sub(r"\d+", "0", before) == re.sub(r"\d+", "0", now)
+
+
+def _stamps_periods(known: Profile, later: Array) -> bool:
+    """Whether a column took its values one after another, and has gone on to new ones."""
+    in_turn = known.in_runs or (np.diff(known.values) >= 0).all()
+    is_new = np.isin(later, known.values).mean() < 0.5
+    return bool(in_turn and is_new and len(np.unique(known.values)) <= _MAX_STAMPS)
 
 
 def _span(dates: Array) -> float:

@@ -150,6 +150,13 @@ def test_a_week_is_no_small_fraction_of_a_history():
     assert checker.check(later[:9], min_rows=0).failures() == []
 
 
+@pytest.mark.parametrize(("stamps", "later"), [(range(1, 13), 1), (range(202401, 202413), 202501)])
+def test_nor_is_a_month_of_a_year_without_dates(stamps, later):
+    year = week(0, 480)[["quantity", "paid"]].assign(mois=np.repeat(stamps, 40))
+    month = week(1, 40)[["quantity", "paid"]].assign(mois=later)
+    assert saved(check_table(year), "m.model").check(month).failures() == []
+
+
 def test_what_wanders_with_time_is_not_in_other_units():
     def delays(number, size):
         table = week(number)[["placed", "quantity", "paid"]]
