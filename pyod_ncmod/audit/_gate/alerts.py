@@ -12,6 +12,7 @@ _MAX_COLUMNS = 99  # that a sentence names
 _SENTENCES = {
     "reading": "{detail}",
     "few rows": "{table} has only {rows}, where {detail}.",
+    "cut off": "{table} ends in the middle of a line.",
     "old rows": "{table} repeats the first table in {share:.0%} of its rows.",
     "far dates": "{column} lies decades from the first table's dates in {rows}: {values}.",
     "new columns": "New columns, which were not checked: {columns}.",

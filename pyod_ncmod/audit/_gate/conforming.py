@@ -75,6 +75,8 @@ def conform(
     notes: list[str] = []
     gained = [name for name in table.cells if name not in [*profiles, *ignored]]
     lost = [name for name in profiles if name not in [*table.cells, *ignored]]
+    if table.is_cut_off:
+        alerts.append(Alert("cut off", table.name, is_fatal=True))
     if gained:
         alerts.append(Alert("new columns", table.name, gained))
     if lost:

@@ -47,6 +47,7 @@ class Written:
     alerts: list[str] = field(default_factory=list)  # what was left out or mended
     whole: pd.DataFrame | None = None  # with the columns, such as keys, that a check takes out
     origin: Origin | None = None
+    is_cut_off: bool = False  # the last line, and no other, lacks cells
 
 
 def require(table: Written, names: list[str]) -> None:
@@ -94,7 +95,8 @@ def read_table(
     _explain_footer_and_short_rows(grid, path.name, footer)
     table = table[: len(table) - len(footer)]
     origin = Origin(path, path.stat().st_mtime_ns, grid.positions, grid.formulas, grid.merged)
-    return Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts, table, origin)
+    written = Written(table, path.name, spelling, grid.form, grid.notes, grid.alerts, table, origin)
+    return replace(written, is_cut_off=not footer and grid.short_rows == list(table.index[-1:]))
 
 
 def _explain_footer_and_short_rows(grid: Grid, name: str, footer: dict[int, str]) -> None:

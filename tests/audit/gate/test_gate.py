@@ -241,6 +241,12 @@ def test_the_result_holds_all_that_the_summary_says(checker):
         assert [name for name in fields if f"``{name}``" not in manual] == []
 
 
+def test_a_file_that_ends_within_a_line_fails(model, capsys):
+    Path("week.csv").write_text(week(1).to_csv(index=False).rsplit(",", 1)[0])
+    assert main(["check", "week.csv", "--model", str(model), "--fail-above", "1"]) == 1
+    assert capsys.readouterr().out.endswith("Failed: week.csv ends in the middle of a line.\n")
+
+
 def test_the_last_line_says_why(model, capsys):
     week(1).assign(paid=None).to_csv("week.csv", index=False)
     command = ["check", "week.csv", "--model", str(model), "--output", "result.json"]
