@@ -89,9 +89,12 @@ def _decoded(path: Path, form: Format, errors: str) -> str:
 
 
 def _separator(head: list[str], known: str | None, path: Path) -> str:
-    """Return the separator of a stored check, if it cuts most lines, and else detect one."""
+    """Return the separator of a stored check, if none cuts more evenly, and else detect one."""
     if known and 2 * sum(len(split(line, known)) > 1 for line in head) > len(head):
-        return known
+        # Decimal commas cut most lines too, but not the header.
+        rivals = (_n_alike(head, separator) for separator in _SEPARATORS)
+        if _n_alike(head, known) >= max(rivals):
+            return known
     import clevercsv
 
     sample = _LONG_RUN.sub(r"\1", "".join(head)[:_HEAD_CHARACTERS])
@@ -99,6 +102,12 @@ def _separator(head: list[str], known: str | None, path: Path) -> str:
     if found and found.delimiter:
         return found.delimiter
     return "\t" if ".tsv" in path.name.lower() else ","
+
+
+def _n_alike(lines: list[str], separator: str) -> int:
+    """Return the most lines that a separator cuts into one number of cells."""
+    lengths = np.bincount([len(split(line, separator)) for line in lines])
+    return int(lengths[2:].max(initial=0))
 
 
 def _cut(lines: list[str], form: Format, name: str) -> Grid:

@@ -160,7 +160,7 @@ def test_nor_is_a_month_of_a_year_without_dates(stamps, later):
 def test_what_wanders_with_time_is_not_in_other_units():
     def delays(number, size):
         table = week(number)[["placed", "quantity", "paid"]]
-        by_day = np.array([1, 3, 2, 5, 1, 4, 2])[table["placed"].dt.weekday]
+        by_day = np.array([1, 3, 2, 5, 1, 4, 2])[table["placed"].dt.day_of_week]
         return table.assign(delay=size * by_day * np.random.RandomState(0).gamma(9, size=300))
 
     checker = saved(check_table(delays(0, 1)), "m.model")

@@ -544,3 +544,9 @@ def test_threads_that_open_workbooks_leave_the_warnings_filters_alone(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(count, range(24))) == {61}
     assert warnings.filters == before
+
+
+def test_decimal_commas_are_not_taken_for_the_commas_of_the_first_file():
+    Path("t.csv").write_text("km;fee\n" + "".join(f"{n},5;{2 * n},25\n" for n in range(20)))
+    written = read_table(Path("t.csv"), Format(), Format(sep=","), ["km", "fee"])
+    assert list(written.cells) == ["km", "fee"]
