@@ -456,7 +456,9 @@ def test_dates_may_come_as_a_spreadsheets_day_numbers(capsys):
     run(capsys, "first.csv", "--save", "m.model")
     text = run(capsys, "t.csv", "--model", "m.model")[1]
     assert "day: read with five digits for a spreadsheet's day number" in text
-    assert "Alert" not in text and text.count("  row ") == 1
+    # Only with the right days is it seen to be the same file.
+    assert text.count("Alert") == 1 and "repeats the first table in 100%" in text
+    assert text.count("  row ") == 1
 
 
 def test_a_check_of_format_3_reads_a_workbook_as_it_learnt_it():
