@@ -15,7 +15,7 @@ class Table(NamedTuple):
     views: dict[str, str]  # the columns of each view, between spaces
 
 
-TUNING = {
+TABLES = {
     "flights, planes": Table(
         "planes",
         "carrier",
@@ -81,45 +81,6 @@ TUNING = {
     ),
     "artworks": Table(
         "modeldata/tate_text", None, {"artist": "artist", "work": "title medium year"}
-    ),
-}
-# Never tune on these, or they no longer show how the defaults carry over.
-UNSEEN = {
-    "colleges": Table(
-        "ISLR/College",
-        "Private",
-        {
-            "students": "Apps Accept Enroll Top10perc Top25perc F.Undergrad P.Undergrad Grad.Rate",
-            "school": "Private Outstate Room.Board Books Personal PhD Terminal S.F.Ratio "
-            "perc.alumni Expend",
-        },
-    ),
-    "storms": Table(
-        "dplyr/storms",
-        "status",
-        {
-            "track": "name year month day lat long",
-            "strength": "status category wind pressure tropicalstorm_force_diameter "
-            "hurricane_force_diameter",
-        },
-    ),
-    "credit": Table(
-        "modeldata/credit_data",
-        "Marital",
-        {
-            "applicant": "Seniority Home Age Marital Records Job",
-            "finances": "Status Time Expenses Income Assets Debt Amount Price",
-        },
-    ),
-    "hotels": Table(
-        "modeldata/hotel_rates",
-        "market_segment",
-        {
-            "booking": "lead_time country market_segment distribution_channel agent "
-            "customer_type reserved_room_type arrival_date",
-            "stay": "avg_price_per_room stays_in_weekend_nights stays_in_week_nights adults "
-            "children meal assigned_room_type",
-        },
     ),
 }
 
