@@ -1,6 +1,7 @@
 """Build the folder of public data that results.py reads.
 
-    python examples/benchmarks/data.py FOLDER
+    python examples/benchmarks/data.py FOLDER               # all
+    python examples/benchmarks/data.py FOLDER anomalies     # some
 
 It downloads each file from GitHub into FOLDER/sources, unless it is there. TTC comes as a RAR
 archive, which needs bsdtar (libarchive). The data is not ours: the manual's results page credits
@@ -8,16 +9,16 @@ it, and most of it states no licence, so do not pass it on.
 """
 
 import argparse
-import csv
 import gzip
 import re
 import subprocess
-import tarfile
 import zipfile
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 from urllib.request import urlretrieve
 
+import anomaly_sets
 import numpy as np
 import pandas as pd
 import snowballstemmer
@@ -27,7 +28,6 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 HOST = "https://raw.githubusercontent.com"
 MAX_ROWS = 5000  # of a table from ADBench
-MAX_BYTES = 200_000  # of a government table
 
 MATLAB = {
     "handwritten": ("180400518/RCPMOD/b12bbc1/data/handwritten.mat", "X", "Y"),
@@ -40,27 +40,25 @@ MATLAB = {
         "y",
     ),
 }
-PYOD = {
-    "odds": "arrhythmia cardio ionosphere letter mnist musk satimage-2 vowels wbc",
-    "plain": "glass lympho optdigits pendigits pima satellite vertebral",
-}
+ODDS = "glass lympho optdigits pendigits pima satellite vertebral"
 ADBENCH = (
     "2_annthyroid 4_breastw 23_mammography 27_PageBlocks 32_shuttle 35_SpamBase 41_Waveform "
     "44_Wilt 45_wine"
 )
 PAIRS = "Amazon-Google DBLP-ACM Fodors-Zagats Walmart-Amazon"
+PARTS = ["anomalies", "mnist", "reuters", "features", "plain", "pairs", "known", "ttc"]
 
 
 class Builder:
     def __init__(self, folder):
         self.folder = folder
 
-    def fetch(self, source, host=HOST):
+    def fetch(self, source):
         path = self.folder / "sources" / source
         if not path.exists():
             print(f"Downloading {source}", flush=True)
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft, _ = urlretrieve(f"{host}/{source}", path.with_name("unfinished"))
+            draft, _ = urlretrieve(f"{HOST}/{quote(source)}", path.with_name("unfinished"))
             Path(draft).replace(path)
         return path
 
@@ -76,6 +74,11 @@ class Builder:
         counts = CountVectorizer(analyzer=words, max_features=n_words).fit_transform(texts)
         arrays = {key: getattr(counts, key) for key in ("data", "indices", "indptr", "shape")}
         self.save(name, labels, **arrays)
+
+    def anomalies(self):
+        for family in anomaly_sets.FAMILIES:
+            for name, table in family(self.fetch):
+                table.to_parquet(self.target(f"anomalies/{family.__name__}/{name}.parquet"))
 
     def mnist(self):
         def read(kind, header):
@@ -118,10 +121,9 @@ class Builder:
             self.save(name, file[labels_key], **views)
 
     def plain(self):
-        for part, names in PYOD.items():
-            for name in names.split():
-                file = loadmat(self.fetch(f"yzhao062/pyod/34f7996/notebooks/data/{name}.mat"))
-                self.save(f"{part}/{name}", file["y"], X=file["X"].astype(np.float32))
+        for name in ODDS.split():
+            file = loadmat(self.fetch(f"yzhao062/pyod/34f7996/notebooks/data/{name}.mat"))
+            self.save(f"plain/{name}", file["y"], X=file["X"].astype(np.float32))
         for name in ADBENCH.split():
             file = np.load(
                 self.fetch(f"Minqi824/ADBench/3dac822/adbench/datasets/Classical/{name}.npz")
@@ -138,16 +140,6 @@ class Builder:
             target = self.target(f"pairs/{name.lower().replace('-', '_')}.csv.gz")
             pd.DataFrame(map(parse_pair, lines)).to_csv(target, index=False)
 
-    def government(self):
-        source = self.fetch("LUH-DBS/Matelda/archive/main.zip", "https://github.com")
-        target = self.target("dirty/government.zip")
-        with zipfile.ZipFile(source) as whole, zipfile.ZipFile(target, "w") as chosen:
-            for member in whole.infolist():
-                found = re.search(r"/datasets/DGov_NTR/([^/]+)/clean\.csv$", member.filename)
-                for kind in ("clean", "dirty") if found and member.file_size <= MAX_BYTES else ():
-                    content = whole.read(member.filename.replace("/clean.csv", f"/{kind}.csv"))
-                    chosen.writestr(f"{found[1]}/{kind}.csv", content)
-
     def known(self):
         with zipfile.ZipFile(self.target("dirty/known.zip"), "w") as archive:
             for name in "beers", "flights":
@@ -161,23 +153,6 @@ class Builder:
                     clean[["ounces", "abv", "ibu"]] = dirty[["ounces", "abv", "ibu"]]
                 archive.writestr(f"{name}/dirty.csv", dirty.to_csv(index=False))
                 archive.writestr(f"{name}/clean.csv", clean.to_csv(index=False))
-
-    def news(self):
-        path = self.fetch("hhf-hd/NoisyAG-News/ec6fcb7/dataset/samples10000valMed.csv")
-        table = pd.read_csv(path).sample(3000, random_state=0).rename(columns={"gt": "truth"})
-        topics = dict(enumerate(["world", "sports", "business", "science"]))
-        table = table[["text"]].join(table[["label", "truth"]].map(topics.get))
-        table.to_csv(self.target("texts/news.csv.gz"), index=False)
-
-    def translations(self):
-        folder = "sheffieldnlp/mlqe-pe/master/data/direct-assessments/train"
-        for pair in "en-de", "ro-en":
-            with tarfile.open(self.fetch(f"{folder}/{pair}-train.tar.gz")) as archive:
-                name = next(n for n in archive.getnames() if re.search(r"/train[^/]*\.tsv$", n))
-                table = pd.read_csv(archive.extractfile(name), sep="\t", quoting=csv.QUOTE_NONE)
-            table = table.rename(columns={"mean": "mark"})[["original", "translation", "mark"]]
-            kept = [table.query("mark >= 70")[:1500], table.query("mark < 30")[:300]]
-            pd.concat(kept).to_csv(self.target(f"texts/{pair}.csv.gz"), index=False)
 
 
 def parse_pair(line):
@@ -195,7 +170,10 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    builder = Builder(parser.parse_args().folder)
-    parts = "mnist reuters features plain pairs known government news translations ttc"
-    for part in parts.split():
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    options = parser.parse_args()
+    if set(options.parts) - set(PARTS):
+        parser.error(f"choose from {PARTS}")
+    builder = Builder(options.folder)
+    for part in options.parts:
         getattr(builder, part)()
