@@ -3,7 +3,7 @@
     pip install ".[benchmarks]"
     python examples/benchmarks/data.py FOLDER                         # once
     python examples/benchmarks/results.py FOLDER                      # all
-    python examples/benchmarks/results.py FOLDER planted natural      # some
+    python examples/benchmarks/results.py FOLDER anomalies verdicts   # some
 
 Finished runs are kept in build/runs. Delete it to measure them again, as after a change of code.
 """
@@ -12,11 +12,13 @@ import argparse
 from pathlib import Path
 
 import published
+from anomalies import anomalies
 from bench import Bench
 from planted import planted
+from verdicts import verdicts
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (planted, *published.JOBS)}
+    jobs = {job.__name__: job for job in (anomalies, verdicts, planted, *published.JOBS)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
