@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -142,6 +143,15 @@ class Checker:
         audit._gates = OF_MODELS.get(self, [])
         audit.ignored.update(dict.fromkeys(ignored, Ignored().reason))
         return audit
+
+    def with_encoder(self, encoder: FilePath) -> Checker:
+        """Return this check with the new name or folder of its encoder, which has moved."""
+        if not self.encoder:
+            raise ValueError("This check was made without an encoder, and cannot take one.")
+        name = os.fspath(encoder)
+        moved = replace(self._with_detectors(lambda each: each.with_encoder(name)), encoder=name)
+        OF_MODELS[moved] = OF_MODELS.get(self, [])
+        return moved
 
     def save(self, path: FilePath) -> None:
         """Store it for :func:`load`. The file contains cells of the columns that it checks."""

@@ -268,6 +268,14 @@ def test_the_command_reads_texts_through_an_encoder(notes, real_model, tmp_path,
     found = json.loads(result.read_text())["findings"]
     assert {line["row"]: line["expected"] for line in found} == {7: "food", 42: "sport"}
 
+    real_model.save(str(moved := tmp_path / "moved"))
+    flags = ["--model", str(model), "--encoder", str(moved), "--output", str(result)]
+    assert main(["check", str(file), *flags]) == 0
+    assert f"note: read through the encoder {moved}" in capsys.readouterr().out
+    assert [line["row"] for line in json.loads(result.read_text())["findings"]] == [
+        line["row"] for line in found
+    ]
+
 
 def test_a_check_of_pairs_names_partners_by_their_sense(real_model):
     same = {"physician": "doctor", "automobile": "car", "infant": "baby", "ocean": "sea"}

@@ -93,6 +93,12 @@ class FittedDetector:
         """Return a copy that scores on ``device``."""
         return replace(self, detector=copy.copy(self.detector).set_params(device=device))
 
+    def with_encoder(self, encoder: str) -> FittedDetector:
+        """Return a copy that finds its encoder, if it has one, under another name."""
+        detector = copy.copy(self.detector)
+        encoders = dict.fromkeys(detector.encoders or (), encoder) or None
+        return replace(self, detector=detector.set_params(encoders=encoders))
+
 
 class ScoredRows(NamedTuple):
     """The scores that one detector gave some rows."""

@@ -169,12 +169,9 @@ def _path(text: str) -> Path:
 def _check_task(options: argparse.Namespace) -> None:
     """Refuse flags that contradict each other, or whose values are out of range."""
     is_pairs = options.left or options.right
-    if options.model and (
-        options.on or options.label or options.type or options.encoder or is_pairs
-    ):
+    if options.model and (options.on or options.label or options.type or is_pairs):
         raise ValueError(
-            "A model knows its task and types. Leave out --on, --label, --left, --right, --type "
-            "and --encoder."
+            "A model knows its task and types. Leave out --on, --label, --left, --right and --type."
         )
     if not options.model and bool(options.join) != bool(options.on):
         raise ValueError("--join and --on go together.")

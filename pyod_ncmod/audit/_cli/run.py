@@ -100,6 +100,8 @@ def _saying_what_is_kept() -> Iterator[None]:
 def _audit(options: Namespace) -> Audit:
     """Read the files, and run the check that the flags ask for."""
     checker = checks.load(options.model) if options.model else None
+    if checker and options.encoder:
+        checker = checker.with_encoder(options.encoder)
     table, *joined = _read(options, checker)
     settings = {
         "ignore": options.ignore,
