@@ -130,7 +130,7 @@ class Checked:
         """
         judged = [cell for cell in suspect.cells(self.parsed) if self.label in (None, cell.name)]
         cells = self._departing_cells(suspect.position) + judged
-        if not cells or self._lacks_support(cells):
+        if not cells or self._lacks_support(suspect, cells):
             return None
         finding = blame(suspect, cells, self.task, self.joined_columns)
         vouched = [
@@ -138,10 +138,13 @@ class Checked:
         ]
         return None if any(marks[suspect.position] for marks in vouched) else finding
 
-    def _lacks_support(self, cells: list[SuspectCell]) -> bool:
+    def _lacks_support(self, suspect: SuspectRow, cells: list[SuspectCell]) -> bool:
         """Whether a row is merely of a rare kind, since its cells are each about as expected."""
         scores = np.array([np.inf if cell.is_stray else cell.score for cell in cells])
         if self.task not in ("cells", "join") or np.isneginf(scores).any():  # some are not judged
+            return False
+        # In a mismatch the cells of one side vouch for each other, so only a mere text is doubted.
+        if suspect.is_mismatch and cells[0].column.type != "text":
             return False
         return bool(scores.clip(min=0).sum() < self.rulebook.least_support)
 

@@ -16,6 +16,7 @@ _LIKELY_NON_WORD = 0.8  # the word lists add to what the column shows
 _LIKELY = 0.9  # the least probability of a cell that is likely wrong
 # A group has real exceptions, and a code that many cells have is a convention.
 _NO_PROOF = "key", "group's value", "group is blank", "group is filled", "usual blank code"
+_ADDRESS = re.compile(r"://|\bwww\.|\S@\S")
 _BOUND = re.compile(r"\s*(?:[<>≤≥~]=? ?[\d.,]+|[\d.,]+\+)\s*")  # someone meant "<5" or "300+"
 
 
@@ -41,4 +42,6 @@ def _is_misspelt(
     )
     if is_fragment and not is_substitution and probability >= _CERTAIN:
         return True
+    if _ADDRESS.search(text):  # its letters need be no words
+        return False
     return probability >= _LIKELY_NON_WORD and language().shows_a_typo(text, repair)

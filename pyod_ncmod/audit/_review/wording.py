@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod.audit._checks.cells.check import Reason
 from pyod_ncmod.audit._checks.findings import Finding, SuspectCell
-from pyod_ncmod.audit._words import quoted, shortened, show
+from pyod_ncmod.audit._words import count, quoted, shortened, show
 
 # For the kinds that name several cells: what is said of them, and what stands between them.
 _OF_SEVERAL = {
@@ -22,7 +22,7 @@ _OF_SEVERAL = {
 _REASONS = {
     "near value": 'which seems to be "{0}"',
     "near word": 'in which "{0}" seems to be "{1}"',
-    "variant": 'which {n_rows:,} other rows write "{0}"',
+    "variant": 'which is written "{0}" in {rows}',
     "characters": "which has broken characters",
     "error": "which is a spreadsheet's error",
     "blank code": "which seems to stand for a blank",
@@ -131,6 +131,7 @@ def _evidence(cell: SuspectCell, reason: Reason) -> str:
         below="before" if is_date else "below",
         above="after" if is_date else "above",
         n_rows=reason.n_rows,
+        rows=count(reason.n_rows, "other row"),
         columns=" and ".join(reason.columns),
         group=" and ".join(f'{name} "{text}"' for name, text in group),
     )

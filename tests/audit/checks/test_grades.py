@@ -56,6 +56,13 @@ def test_dirt_is_likely_wrong_and_a_real_word_or_a_large_number_is_not(audit):
     assert set(mended) == {"van", "truck", "café & bar", "#REF!"}
 
 
+def test_no_repair_adds_a_space():
+    table = trips()[["country", "km"]].replace("Zambia", "Zambia ")
+    table.loc[0, "country"] = "Zambia"
+    cells = check_table(table).cells(fdr=0.3)
+    assert set(cells["expected"]) == {"Zambia"} and not cells["likely_wrong"].any()
+
+
 def test_every_output_lists_the_unusual_second(audit, tmp_path):
     assert audit.findings()["likely_wrong"].tolist() == [True] * 12 + [False] * 2
     wrong, unusual = str(audit).split("Likely wrong:\n")[1].split("Only unusual:\n")

@@ -84,6 +84,14 @@ def test_a_row_that_breaks_a_rounded_equation_is_found(formula):
     assert [row for row, _ in broken(table)] == [7]
 
 
+def test_a_term_that_is_nearly_always_zero_explains_its_rows():
+    table = invoices()[["goods", "freight", "rating"]]
+    table["fine"] = table.pop("rating").where(table.index < 12, 0)
+    table["total"] = table.sum(axis=1).round(2)
+    table.loc[50, "total"] += 3
+    assert [row for row, _ in broken(table)] == [50]
+
+
 def test_days_between_two_dates_are_a_difference():
     table = invoices()[["start", "end"]]
     table["days"] = (table["end"] - table["start"]).dt.days

@@ -46,15 +46,18 @@ def _decoded(text: str) -> str:
 
 
 def _variants(name: str, table: CellTable) -> Iterator[Evidence]:
-    """Yield the cells that differ in case or spaces from the commonest spelling of their value."""
+    """Yield the cells that differ in case or spaces from the usual spelling of their value."""
     spellings = table.as_written[name]
     values = np.full(len(spellings.texts) + 1, -1)  # of each spelling
     values[spellings.codes] = table.cells[name].codes
     _, group = np.unique(values[:-1], return_inverse=True)
     counts = spellings.counts
-    usual = argmax_by_group(counts, group)[group]
+    is_tidy = np.array([text == " ".join(text.split()) for text in spellings.texts], bool)
+    merits = counts + is_tidy * counts.sum()  # no repair adds stray spaces
+    usual = argmax_by_group(merits, group)[group]
+    is_shown = np.maximum(counts, counts[usual]) >= _MIN_USUAL
+    is_variant = (values[:-1] >= 0) & (merits < merits[usual]) & is_shown
     found = {}
-    is_variant = (values[:-1] >= 0) & (counts < counts[usual]) & (counts[usual] >= _MIN_USUAL)
     for own in np.flatnonzero(is_variant).tolist():
         n_usual = counts[usual[own]]
         probability = max(n_usual / (n_usual + counts[own]), _COMMON_VARIANT)

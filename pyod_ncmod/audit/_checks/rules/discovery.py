@@ -28,6 +28,9 @@ _PRECISE = 0.005  # relative; with coarser rounding, some factor would suit a me
 _MAX_MIXED_TERMS = 4  # in a sum with a minus sign; a longer one combines simpler sums
 _REWEIGHTINGS = 8
 _CLOSE = 0.05  # the relative error within which most rows of a candidate lie
+_LEFT_BY_A_TERM = 0.8  # the most of a sum's exceptions that one more term may leave
+_TINY = 1e-6  # a difference that is no more than an error of floating point
+_HOPELESS = 0.2  # the median relative error of a fit that is given up
 _MAX_CANDIDATES = 3  # products for one column
 _MAX_DECIMALS = 9
 _ENDS = {"min": "max", "low": "high", "lower": "upper", "start": "end", "begin": "end"}
@@ -187,8 +190,22 @@ def _sums(amounts: Amounts) -> Iterator[Equation]:
                 signs = np.subtract(*np.split(_weights(both, target), 2))
             terms = {n: int(sign) for n, sign in zip(names[is_term], signs, strict=True) if sign}
             if len(terms) > 1 and (signs.min() >= 0 or len(terms) <= _MAX_MIXED_TERMS):
-                found.append(Equation(name, terms, None, {}))
+                found.append(_completed(Equation(name, terms, None, {}), amounts))
     yield from sorted(found, key=lambda equation: sum(equation.terms.values()))
+
+
+def _completed(equation: Equation, amounts: Amounts) -> Equation:
+    """Return a sum with the further terms that explain its exceptions, though they are mostly 0."""
+    gaps = amounts[equation.result] - equation.expected(amounts)
+    gaps = np.where(np.abs(gaps) > _TINY, gaps, 0)
+    rounding = np.quantile(np.abs(gaps), 1 - _MAX_EXCEPTIONS)
+    n_off = np.sum(np.abs(gaps) > rounding)
+    for name in [name for name in amounts if name not in equation.columns]:
+        for sign in 1, -1:
+            left = gaps - sign * np.nan_to_num(amounts[name])
+            if np.sum(np.abs(left) > rounding + _TINY) < _LEFT_BY_A_TERM * n_off:
+                return _completed(replace(equation, terms=equation.terms | {name: sign}), amounts)
+    return equation
 
 
 def _weights(terms: Array, target: Array) -> Array:
@@ -200,12 +217,14 @@ def _weights(terms: Array, target: Array) -> Array:
     sizes = np.maximum(np.abs(target), np.median(np.abs(target)))
     scales = sizes
     none = np.zeros(terms.shape[1])
-    for _ in range(_REWEIGHTINGS):
+    for step in range(_REWEIGHTINGS):
         try:
             solution, _ = nnls(terms / scales[:, None], target / scales)
         except RuntimeError:  # it did not converge
             return none
         errors = np.abs(terms @ solution - target) / sizes
+        if step and np.median(errors) > _HOPELESS:
+            return none
         scales = sizes * np.sqrt(errors + np.median(errors) / 10 + 1e-12)
     weights = (np.round(solution) == 1).astype(float)
     left = np.abs(terms @ weights - target) / sizes
@@ -224,7 +243,7 @@ def _products(amounts: Amounts) -> Iterator[Equation]:
     names = list(amounts)
     table = np.abs(np.column_stack(list(amounts.values())))
     for index, name in enumerate(names):
-        rows = table[np.flatnonzero(table[:, index] > 0)[:_SEARCH_ROWS]]
+        rows = table[np.flatnonzero(table[:, index] > 0)[: _SEARCH_ROWS // 2]]
         changes = np.diff(np.log(np.where(rows > 0, rows, np.nan)), axis=0).astype(np.float32)
         sizes = np.nansum(np.abs(changes), axis=0) / np.maximum(np.isfinite(changes).sum(axis=0), 1)
         # On the diagonal stands each column by itself.

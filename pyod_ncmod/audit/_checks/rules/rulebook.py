@@ -23,6 +23,7 @@ from .extents import Extent
 from .relations import Equation, Order, unit_of
 
 _AMOUNTS = "number", "date", "duration"  # the types of column that can be added and compared
+_LARGEST = 1e30  # products of larger numbers could overflow, and a detector finds them anyway
 
 
 @stored("rulebook", "equations orders extents angles codes")
@@ -43,8 +44,9 @@ class Rulebook:
     @classmethod
     def fit(cls, table: Parsed, rows: Array) -> Rulebook:
         """Learn the rules from these rows."""
-        numbers = [name for name in _amounts(table) if table.columns[name].type == "number"]
-        fitted = {name: Extent.fit(table.values[name].to_numpy()[rows]) for name in numbers}
+        written = _amounts(table)
+        numbers = [name for name in written if table.columns[name].type == "number"]
+        fitted = {name: Extent.fit(written[name][rows]) for name in numbers}
         extents = {name: extent for name, extent in fitted.items() if extent}
         amounts = {n: values[rows] for n, values in cls(extents=extents)._known(table).items()}
         equations, orders = find_relations(amounts, table.columns)
@@ -68,10 +70,11 @@ class Rulebook:
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
         """Mark, in some columns, the cells that a rule explains, however unusual they are."""
+        written = _amounts(table)
         known = self._known(table)
         marks = relations.vouched(self.equations, known)
         for name, extent in self.extents.items():
-            values = table.values[name].to_numpy()
+            values = written[name]
             is_usual = extent.is_blank_code(values) & np.isin(values, extent.conventions)
             marks[name] = marks.get(name, False) | is_usual
         for name, code in self.codes.items():
@@ -101,10 +104,10 @@ class Rulebook:
 
 
 def _amounts(table: Parsed) -> dict[str, Array]:
-    """Return the numbers, dates and durations, with NaN for a blank or a stray cell."""
+    """Return the numbers, dates and durations, with NaN for a blank, stray or absurd cell."""
     amounts = {}
     for name, values in table.values.items():
         column = table.columns[name]
         if column.type in _AMOUNTS and not getattr(column, "offset", 0):
-            amounts[name] = np.where(np.isinf(values), np.nan, values / unit_of(column))
+            amounts[name] = np.where(values.abs() < _LARGEST, values / unit_of(column), np.nan)
     return amounts
