@@ -84,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     many("--blank", "MARK", "what stands for a blank")
     once("--encoder", "MODEL", "read texts through this sentence-transformers model or folder")
     once("--device", "DEVICE", "where the networks run: cpu, cuda or mps (default: cpu)")
-    once("--fdr", "SHARE", f"the share of false alarms (default: {_FDR})", float)
+    once("--fdr", "SHARE", f"raise it for more findings (default: {_FDR})", float)
     many("--output", "FILE", f"write {', '.join(OUTPUTS)}", _path)
     once("--corrected", "FILE", "write a copy with typos and reviewed cells mended", _path)
     many("--accept", "KIND", f"also mend all suspect cells of a kind: {', '.join(KINDS)}")
