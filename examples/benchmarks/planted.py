@@ -98,9 +98,13 @@ def planted(bench):
         suite: bench.measure(["NCMOD"], cases)["auc"].mean()
         for suite, cases in matrix_suites(bench).items()
     }
-    runs = pd.DataFrame(
-        {"fault": case.setting, **measure(case, clean)}
-        for case, clean in chain(table_cases(), match_cases(bench))
-    )
-    table = pd.concat([pd.DataFrame({"AUC": aucs}), runs.groupby("fault").mean().loc[list(STATED)]])
+    runs = []
+    for case, clean in chain(table_cases(), match_cases(bench)):
+        runs.append({"fault": case.setting, **measure(case, clean)})
+        if case.setting == "cells":
+            scores, _ = judge(case.views, {})
+            precision = average_precision_score(case.kind != "inlier", scores)
+            runs.append({"fault": "cells with no task", "AP": precision})
+    means = pd.DataFrame(runs).groupby("fault", sort=False).mean()
+    table = pd.concat([pd.DataFrame({"AUC": aucs}), means])
     bench.save("planted", table.rename_axis(None))
