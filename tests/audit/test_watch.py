@@ -50,6 +50,12 @@ def test_a_healthy_file_passes_and_a_fault_is_reported(log, capsys):
     )
 
 
+def test_a_sensor_without_any_reading_is_named(log, capsys):
+    log.assign(flow=None).to_csv("later.csv", index=False)
+    _, text, errors = run(capsys, "healthy.csv later.csv")
+    assert text.startswith("0 alarms") and "has no reading of" in errors and "flow" in errors
+
+
 def test_a_stream_announces_an_alarm_and_its_end_and_survives_bad_lines(log, capsys, monkeypatch):
     log.loc[500:549, "pressure"] += 3
     lines = log.to_csv(index=False, sep=";", decimal=",").splitlines(keepends=True)

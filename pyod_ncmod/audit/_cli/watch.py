@@ -38,6 +38,9 @@ def watch(options: Namespace) -> int:
     table = _parse_healthy(healthy, options)
     if later:
         rows = _parse(later, table)
+        silent = list(rows.values.columns[rows.values.isna().all()])
+        if silent:
+            complain(printable(f"{options.later} has no reading of {examples(silent)} to judge."))
         monitor = _fit(table, healthy, options)
         return _report(monitor.alarms(rows), len(rows), options)
     monitor = _fit(table, healthy, options)
