@@ -4,22 +4,17 @@
     python examples/benchmarks/performance.py fit latency     # some
 
 Every measurement runs in a fresh process, so that its peak memory is its own. Linux or macOS.
-The jobs "command" and "mixed_latency" take release 0.2 from the repository's history.
 """
 
 import argparse
-import os
 import resource
 import signal
-import subprocess
 import sys
 import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -32,14 +27,6 @@ from pyod_ncmod import NCMOD, RCPMOD, audit
 from pyod_ncmod.datasets import make_multiview, make_shop
 
 OURS = (NCMOD, RCPMOD)
-ROOT = Path(__file__).parents[2]
-RELEASE_0_2 = "2089ef5"
-ONE_ROW = """
-import sys, timeit, pandas, pyod_ncmod
-table = pandas.read_parquet(sys.argv[1])
-detector, row = pyod_ncmod.NCMOD(random_state=0).fit(table[1:]), table[:1]
-print(min(timeit.repeat(lambda: detector.decision_function(row), number=10, repeat=9)) / 10)
-"""
 
 
 def alone(function, *arguments):
@@ -58,11 +45,6 @@ def dense_views(n_rows, n_views=2, width=64):
 
 def one_matrix(n_rows):
     return np.hstack(dense_views(n_rows))
-
-
-def shop_table(n_rows, n_products=200):
-    orders, products = make_shop(n_rows, n_products, random_state=0)
-    return orders.merge(products)
 
 
 def sparse_views(n_rows, width=50_000, per_row=50):
@@ -130,24 +112,6 @@ def longest_wait(make, n_rows):
     NCMOD().fit(X)
     signal.setitimer(signal.ITIMER_REAL, 0)
     return np.diff(heard).max()
-
-
-@contextmanager
-def beside_release():
-    """Yield a folder, and a function that runs Python with each release in turn."""
-    with TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE_0_2, "pyod_ncmod"], cwd=ROOT)
-        (released := Path(folder, "released")).mkdir()
-        subprocess.run(["tar", "-x", "-C", released], input=archive, check=True)
-
-        def run(*arguments):
-            for path in released, ROOT:
-                variables, start = os.environ | {"PYTHONPATH": str(path)}, time.perf_counter()
-                command = [sys.executable, *arguments]
-                output = subprocess.check_output(command, cwd=folder, env=variables)
-                yield time.perf_counter() - start, output
-
-        yield Path(folder), run
 
 
 def fit():
@@ -221,29 +185,6 @@ def latency():
             print(f"{name}: {seconds * 100:.1f} ms = {seconds / times[0]:.1f} x IForest")
 
 
-def mixed_latency():
-    """One new row of a table with 17 columns of numbers and 16 of categories."""
-    table = pd.DataFrame(np.hstack(dense_views(3000, 3, 11))).add_prefix("x")
-    for number, name in enumerate(table.columns[1::2]):
-        table[name] = "level " + pd.qcut(table[name], 3 + number, labels=False).astype(str)
-    with beside_release() as (folder, run):
-        table.to_parquet(folder / "table.parquet")
-        before, now = (float(output) for _, output in run("-c", ONE_ROW, "table.parquet"))
-    print(f"NCMOD: {now * 1000:.1f} ms = {now / before:.2f} x release 0.2")
-
-
-def command():
-    """ncmod check on a shop's orders with their products, from start to exit."""
-    with beside_release() as (folder, run):
-        for n_rows, n_rounds in (2000, 5), (200_000, 1):
-            shop_table(n_rows).to_csv(folder / "shop.csv", index=False)
-            rounds = (run("-m", "pyod_ncmod.audit", "check", "shop.csv") for _ in range(n_rounds))
-            before, now = np.median([[seconds for seconds, _ in each] for each in rounds], axis=0)
-            print(f"{n_rows:,} rows: {now:.1f} s = {now / before:.2f} x release 0.2")
-        (before, _), (now, _) = run("-m", "pyod_ncmod.audit", "check", "--help")
-        print(f"--help: {now:.2f} s = {now / before:.2f} x release 0.2")
-
-
 def cluster():
     """A stored check over Parquet files of 100,000 rows each, on two workers of one thread."""
     import dask.dataframe as dd
@@ -282,7 +223,7 @@ def local_findings(model, files):
 
 if __name__ == "__main__":
     of_fits = fit, mixed, text, views, groups, interrupt
-    jobs = {job.__name__: job for job in (*of_fits, latency, mixed_latency, command, cluster)}
+    jobs = {job.__name__: job for job in (*of_fits, latency, cluster)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
