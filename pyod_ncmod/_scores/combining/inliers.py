@@ -86,4 +86,4 @@ def _fit_curve(totals: Array, ratios: Array, centres: Array, spreads: Array) -> 
     beyond = totals.max() + np.geomspace(0.01, 100, 32)
     further = (centres + spreads * beyond[:, None] + priors).min(axis=1)
     log_odds = np.maximum.accumulate(np.append(logit(is_faulty), further).clip(-_SURE, _SURE))
-    return InlierCurve(np.append(totals[order], beyond), log_odds, float(shares.max()))
+    return InlierCurve(np.append(totals[order], beyond), log_odds)

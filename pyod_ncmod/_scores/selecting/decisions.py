@@ -28,8 +28,6 @@ class Decider(Protocol):
 
     @property
     def tail(self) -> object: ...
-    @property
-    def keeps_the_rate(self) -> bool: ...
     def p_values(self, scores: Array) -> Array: ...
     def select(self, scores: Array, fdr: float) -> Array: ...
     def probabilities(self, scores: Array) -> Array: ...
@@ -37,7 +35,7 @@ class Decider(Protocol):
 
 @stored(
     "selection rule",
-    "tail_share most_outliers least_scale ratios sure_fdr local_fdr_ratio misfit_share",
+    "tail_share most_outliers least_scale ratios sure_fdr local_fdr_ratio",
 )
 @dataclass(frozen=True)
 class SelectionRule:
@@ -50,7 +48,6 @@ class SelectionRule:
     ratios: Array = field(default_factory=lambda: np.geomspace(1e-4, 30, 48))
     sure_fdr: float = 0.1  # rows that are selected at this rate are not taken for inliers
     local_fdr_ratio: float = 5.0  # the most by which the last selected rows may exceed the rate
-    misfit_share: float = 0.1  # where more rows look like decoys, the model's own errors do too
 
     def discoveries(self, p_values: Array, fdr: float) -> Array:
         """Benjamini and Hochberg's rule, which stops early where the next rows are mostly inliers.
@@ -64,14 +61,13 @@ class SelectionRule:
         return (false_discovery_control(p_values) <= fdr) & (p_values <= ordered[gains.argmax()])
 
 
-@stored("inlier curve", "totals log_odds share plausible")
+@stored("inlier curve", "totals log_odds plausible")
 @dataclass(frozen=True)
 class InlierCurve:
     """The probability that a row has none of the faults that decoys show, given its total."""
 
     totals: Array = field(default_factory=lambda: np.zeros(1))
     log_odds: Array = field(default_factory=lambda: np.full(1, -50.0))  # of a fault, rising
-    share: float = 0.0  # of the training rows look like decoys
     # A row below this total is too unlike the decoys for the tail to speak against it.
     plausible: float = -np.inf
 
@@ -176,11 +172,6 @@ class Decisions:
         is_clear = self.rule.discoveries(shares, self.rule.sure_fdr)
         doubts = np.where(is_clear, false_discovery_control(shares), 1)
         return 1 - np.minimum(self.curve(totals), doubts)
-
-    @property
-    def keeps_the_rate(self) -> bool:
-        """Whether the model fits well enough for ``select`` to keep its rate."""
-        return self.curve.share <= self.rule.misfit_share
 
     def _share_above(self, scores: Array) -> Array:
         """Return the share of inliers that score as high, by the decoys or by the tail."""

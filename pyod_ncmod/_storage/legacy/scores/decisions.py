@@ -185,11 +185,3 @@ class Decisions:
         """Return adjusted p-values, from the lower of the fitted and the observed tail."""
         tails = self.tail.share_above(self._straighten(scores))
         return false_discovery_control(np.minimum(tails, conformal(self._scores, scores)))
-
-    @property
-    def keeps_the_rate(self) -> bool:
-        """Whether ``select`` can vouch for its false discovery rate.
-
-        In a table, rows that are rare but right lie beyond any tail that the others suggest.
-        """
-        return self.tail.slowness == self._rule.light_tail

@@ -88,11 +88,6 @@ class Posterior:
         slack = 1e-9 * (1 + np.abs(scores))  # a batch can change the last digits of a score
         return (1 + above[np.searchsorted(self._scores, scores - slack)]) / (1 + above[0])
 
-    @property
-    def keeps_the_rate(self) -> bool:
-        """Whether ``select`` can vouch for its false discovery rate."""
-        return self.rule.is_exact and self.outlier_share <= self.rule.misfit_share
-
     def _calibrated(self, scores: Array) -> Array:
         """Return the calibrated log likelihood ratio of each score."""
         rule, ratios = self.rule, self._to_log_ratio(scores)
