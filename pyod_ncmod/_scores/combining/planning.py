@@ -21,8 +21,8 @@ from pyod_ncmod._views.reading.layout import Layout, find_label
 from pyod_ncmod._views.views import Views
 
 # Few neighbours win where the training rows are clean, and many where faults cluster among them.
-# The two count equally, so the parts that take many share one weight.
-_GLOBAL = ("global_distance", "global_whitened")
+# The two count equally, so the parts that take many share one weight: half for each metric.
+_GLOBAL = {"global_distance": 0.25, "k_distance": 0.25, "global_whitened": 0.5}
 _ODDNESS = ("local_distance", *_GLOBAL, "largest_residual")
 _DISAGREEMENT = ("correlation", "neighborhood", "matching", "similarity", "classification")
 _CELLS = ("cell", "constant")
@@ -50,7 +50,7 @@ def make_plan(
         _require_parts(plan, given)
         return replace(plan, weights=dict(given), reasons=dict.fromkeys(given, "it was asked for"))
     obstacles = {name: obstacle(name, plan) for name in _candidates(plan, network_part)}
-    weights = {name: 0.5 if name in _GLOBAL else 1.0 for name, why in obstacles.items() if not why}
+    weights = {name: _GLOBAL.get(name, 1.0) for name, why in obstacles.items() if not why}
     if "largest_residual" in weights:
         n_cells = sum(plan.n_cells)
         if "cell" in weights:
