@@ -37,13 +37,16 @@ def smallest(distances: Tensor, k: int, self_index: Tensor | Array) -> tuple[Ten
     return (values - nudge[indices]).clamp_(0, FAR), indices
 
 
-def least_distances(squared: Tensor, k: int) -> Tensor:
-    """Return the roots of each row's ``k`` least values in any order, with NaN for any ``FAR``."""
+def least_distances(squared: Tensor, k: int, noise: float = 0) -> Tensor:
+    """Return the roots of each row's ``k`` least values in any order, with NaN for any ``FAR``.
+
+    ``noise`` is taken off first, since a root would magnify the rounding between duplicates.
+    """
     if squared.device.type == "cpu":  # NumPy selects several times as fast as torch
         least = torch.from_numpy(np.partition(squared.numpy(), k - 1)[:, :k])
     else:
         least = squared.topk(k, largest=False, sorted=False).values
-    return torch.where(least < FAR, least.relu().sqrt(), torch.nan)
+    return torch.where(least < FAR, (least - noise).relu().sqrt(), torch.nan)
 
 
 class CodeDistances:

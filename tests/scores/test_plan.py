@@ -114,8 +114,8 @@ def test_a_stated_task_only_picks_the_fault(task, kinds):
     assert (plan.views, plan.n_cells) == (default.views, default.n_cells)
     assert kinds_of(plan) == kinds
     of_kinds = {part for part in default.weights if kind_of(part) in kinds}
-    # It also rises for a row that is merely odd.
-    assert set(plan.weights) == of_kinds - (set() if "oddness" in kinds else {"code_remoteness"})
+    also_odd = {"code_remoteness", "extremity"}  # they rise for a row that is merely odd too
+    assert set(plan.weights) == of_kinds - (set() if "oddness" in kinds else also_odd)
 
 
 def test_the_two_detectors_differ_only_in_the_part_of_their_networks():

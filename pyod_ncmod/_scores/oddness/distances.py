@@ -31,7 +31,9 @@ _RIDGE = 0.01  # of a column's mean variance: a relation closer than this is not
 _WIDE_RIDGE = 0.5  # this much more, where the columns are as many as the rows
 
 
-@stored("distances", "pool gains whitening_gains n_neighbors n_global_rows global_share floor")
+@stored(
+    "distances", "pool gains whitening_gains n_neighbors n_global_rows global_share floor noise"
+)
 @dataclass(frozen=True)
 class DistancesState:
     """The rows that others are compared with, and the metric."""
@@ -43,6 +45,7 @@ class DistancesState:
     n_global_rows: int = 256  # the first of the pool, which are a random sample
     global_share: float = 0.25  # of those are a row's neighbours, so no smaller cluster can hide
     floor: float = 0.02  # of a usual distance; it keeps the logarithm of a duplicate's finite
+    noise: float = 1e-12  # of rounding, in a squared distance
 
 
 class Distances(Family[DistancesState]):
@@ -113,16 +116,15 @@ class Distances(Family[DistancesState]):
         if {"local_distance", "global_distance", "k_distance"} & set(names):
             squared = leave_out(self._squared_distances(rows.views), self_index)
         if "local_distance" in names:
-            parts["local_distance"] = least_distances(
-                squared, min(state.n_neighbors, n_many)
-            ).nanmean(1)
+            nearest = least_distances(squared, min(state.n_neighbors, n_many), state.noise)
+            parts["local_distance"] = nearest.nanmean(1)
         if {"global_distance", "k_distance"} & set(names):
-            nearest = least_distances(squared[:, :n_sampled], n_many)
+            nearest = least_distances(squared[:, :n_sampled], n_many, state.noise)
             parts["global_distance"] = nearest.nanmean(1)
             parts["k_distance"] = nearest.nan_to_num().amax(1)
         if "global_whitened" in names:
             squared = self._whitened.squared_distances(rows.views.blocks, self_index, n_sampled)
-            parts["global_whitened"] = least_distances(squared, n_many).nanmean(1)
+            parts["global_whitened"] = least_distances(squared, n_many, state.noise).nanmean(1)
         return parts
 
     def _squared_distances(self, views: Views) -> Tensor:

@@ -140,7 +140,7 @@ def _requests(data: Any, names: list[Any], kinds: list[str | None]) -> dict[int,
         # A look at the first rows spares most columns of a large matrix a pass each.
         head = np.sort(np.asarray(dense(data[:HEAD_ROWS]), np.float64), axis=0)
         changes = (head[1:] > head[:-1]).mean(axis=0) if len(head) > 1 else np.zeros(len(names))
-        is_counter = ~(head % 1 > 0).any(axis=0) & (changes > _MOSTLY_DISTINCT)
+        is_counter = ~(head > np.floor(head)).any(axis=0) & (changes > _MOSTLY_DISTINCT)
         needs_look = is_counter | ((changes == 0) & ("constant" in ignorable))
     return {
         index: Request(column_of(data, index), name, kind, ignorable)
