@@ -209,7 +209,9 @@ def test_the_order_of_columns_matters_no_more_than_the_seed():
     scores = fit(X).decision_scores_
     reseeded = np.array([fit(X, random_state=seed).decision_scores_ for seed in (1, 2, 3)])
     shuffled = fit(X[:, np.random.default_rng(0).permutation(12)]).decision_scores_
-    assert np.abs(shuffled - scores).mean() <= np.abs(reseeded - scores).mean() + 1e-3
+    # Only the decoys are drawn anew, and they move the scale but not the order.
+    assert (np.argsort(shuffled) == np.argsort(scores)).mean() > 0.98
+    assert np.abs(shuffled - scores).mean() <= np.abs(reseeded - scores).mean(axis=1).max()
 
 
 @pytest.mark.parametrize(("width", "n_views", "deviations"), [(15, 2, 3), (1024, 1, 8)])
