@@ -107,29 +107,32 @@ def check_answers(name, number):
 
 
 @pytest.mark.parametrize("name", ["capped", "long", "frames", "sparse", "ensemble"])
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_released_formats_still_give_their_scores_and_explanations(name, number):
     check_answers(name, number)
 
 
 @pytest.mark.parametrize("name", ["mixed", "many", "groups"])
-@pytest.mark.parametrize("number", [2, 3])
+@pytest.mark.parametrize("number", [2, 3, 4])
 def test_so_do_the_models_that_format_2_added(name, number):
     check_answers(name, number)
 
 
 @pytest.mark.parametrize("name", ["tasks", "features", "embeddings"])
-def test_so_do_the_models_that_format_3_added(name):
-    check_answers(name, 3)
+@pytest.mark.parametrize("number", [3, 4])
+def test_so_do_the_models_that_format_3_added(name, number):
+    check_answers(name, number)
 
 
-def test_so_does_a_model_file():
-    detector, (_, saved) = pyod_ncmod.load(STORED / "mixed-3.model"), load("mixed", 3)
+@pytest.mark.parametrize("number", [3, 4])
+def test_so_does_a_model_file(number):
+    detector = pyod_ncmod.load(STORED / f"mixed-{number}.model")
+    _, saved = load("mixed", number)
     scores = detector.decision_function(as_given("mixed", saved["X"]))
     assert_allclose(scores, saved["0.decision_function"], 1e-5, 1e-6)
 
 
-@pytest.mark.parametrize("number", [2, 3])
+@pytest.mark.parametrize("number", [2, 3, 4])
 def test_a_stored_check_still_tells_a_new_category_from_a_known_one(number):
     checker = audit.load(STORED / f"check-{number}.model")
     table = as_given("mixed", load("mixed", 2)[1]["X"])[["kind", "date"]]

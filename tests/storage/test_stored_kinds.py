@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from stored import write_kinds, write_reviews
+from stored import write_kinds, write_layers, write_reviews
 from stored.read import STORED
 
 from pyod_ncmod import NCMOD, audit, load
 from pyod_ncmod.audit._command import main
 
 ROWS = {name: X for name, _, X in write_kinds.cases()}
+
+
+@pytest.fixture(params=[3, 4])
+def number(request):
+    return request.param
 
 
 def require_encoder():
@@ -24,15 +29,15 @@ def require_encoder():
 
 
 @pytest.mark.parametrize("name", ROWS)
-def test_a_model_gives_its_answers(name):
+def test_a_model_gives_its_answers(name, number):
     tolerance = 1e-5
     if name in write_kinds.NEEDS_ENCODER:
         require_encoder()
         tolerance = 1e-3  # the encoder computes in single precision
-    detector = load(STORED / "kinds-3" / f"{name.replace(' ', '-')}.model")
+    detector = load(STORED / f"kinds-{number}" / f"{name.replace(' ', '-')}.model")
     found = write_kinds.last_answers(detector, ROWS[name])
     found.pop("cells.column", None)  # rounding orders the cells that tie
-    with np.load(STORED / "kinds-3" / "answers.npz") as saved:
+    with np.load(STORED / f"kinds-{number}" / "answers.npz") as saved:
         for field, values in found.items():
             expected = saved[f"{name}.{field}"]
             if expected.dtype.kind == "f":
@@ -41,14 +46,22 @@ def test_a_model_gives_its_answers(name):
                 assert_array_equal(values, expected, err_msg=field)
 
 
-def test_an_unfitted_detector_keeps_its_parameters():
-    detector = load(STORED / "kinds-3" / "unfitted.model")
+@pytest.mark.parametrize("name", write_layers.CASES)
+def test_verdicts_and_streams_go_on_where_they_stood(name):
+    detector = load(STORED / "layers-4" / f"{name}.model")
+    with np.load(STORED / "layers-4" / "answers.npz") as saved:
+        for field, values in write_layers.go_on(detector).items():
+            assert_allclose(values, saved[f"{name}.{field}"], 1e-5, 1e-5, err_msg=field)
+
+
+def test_an_unfitted_detector_keeps_its_parameters(number):
+    detector = load(STORED / f"kinds-{number}" / "unfitted.model")
     assert detector.get_params() == NCMOD(task="join", n_neighbors=5).get_params()
 
 
 @pytest.fixture
-def reviews(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED / "reviews-3", tmp_path / "reviews"))
+def reviews(number, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / f"reviews-{number}", tmp_path / "reviews"))
 
 
 def sheet_of(name, flags=""):

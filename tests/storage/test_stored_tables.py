@@ -16,7 +16,7 @@ STORED = Path(__file__).parents[1] / "stored"
 TABLES = {name: table for name, table, _ in tables()}
 
 
-@pytest.fixture(autouse=True, params=[2, 3])
+@pytest.fixture(autouse=True, params=[2, 3, 4])
 def number(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED / f"checks-{request.param}", tmp_path / "checks"))
     return request.param
@@ -45,10 +45,9 @@ def sheet_of(name, week, flags):
 def test_a_check_gives_its_findings(name, week, number):
     then = pd.read_csv(f"{name}-{week}-sheet.csv")
     now = sheet_of(name, week, f"--model {name}.model")
-    newer = ["applied by --corrected", "grade of finding", "kind of finding"] + ["correction"] * (
-        number == 2
-    )
-    assert list(now.drop(columns=newer)) == list(then)
+    newer = set(now) - set(then)
+    assert [title for title in now if title not in newer] == list(then)
+    assert newer <= {"applied by --corrected", "grade of finding", "kind of finding", "correction"}
     pd.testing.assert_frame_equal(*(s[["row", "count"]] for s in (now, then)))
     # Where cells conflict, none is blamed any longer.
     is_blamed = now["column"].notna()
