@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._storage.saving import load, save
 
 __all__ = ["NCMOD", "RCPMOD", "Explanation", "Monitor", "MultiViewEnsemble", "load", "save"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _import_on_first_use(
     __name__,
