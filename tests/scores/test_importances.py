@@ -30,7 +30,7 @@ def test_the_column_that_breaks_a_relation_is_the_most_important(views):
     X[:15, 2] *= -1  # which leaves its own distribution as it was
     X[:, 4] = 1
     importances = NCMOD(views=views, **QUICK).fit(X).feature_importances_
-    assert importances[2] > 0.5
+    assert importances[2] > 2 * np.delete(importances, 2).max()
     assert importances[4] == 0
 
 
