@@ -92,7 +92,7 @@ class MultiViewDetector(BaseDetector, BaseEstimator):
             Arrays, data frames, sparse matrices or tensors with one row per sample.
         y : ignored
             As PyOD requires; it gives a warning. Give verdicts to ``learn`` instead. To find wrong
-            labels, give them as a view: see :ref:`wrong-labels`.
+            labels, :ref:`give them as a view <wrong-labels>`.
 
         Returns
         -------
