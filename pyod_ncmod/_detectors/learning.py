@@ -125,17 +125,22 @@ class LearningDetector(DecidingDetector):
         return positions[choose_varied(features, merits, n)]
 
     def _score_all(self, source: Source) -> Array:
-        scores = super()._score_all(source)
-        if self._feedback:
-            for rows, views in source.chunks():
-                scores[rows] = self._feedback.adjust(self._features(views), scores[rows])
-        return scores
+        return self._adjusted(super()._score_all(source), source)
+
+    def _adjusted(self, scores: Array, source: Source) -> Array:
+        """Return the scores that rows have after the verdicts, given their unsupervised ones."""
+        if not self._feedback:
+            return scores
+        adjusted = np.empty(len(scores))
+        for rows, views in source.chunks():
+            adjusted[rows] = self._feedback.adjust(self._features(views), scores[rows])
+        return adjusted
 
     def _with_verdicts(self, explanation: Explanation, source: Source) -> Explanation:
         """Add to an explanation of unsupervised scores how far the verdicts moved each."""
         if not self._feedback:
             return explanation
-        score = self._score_all(source)
+        score = self._adjusted(explanation.score, source)
         return replace(
             explanation,
             score=score,
