@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -12,14 +11,12 @@ import pandas as pd
 from pyod_ncmod._math.mixture import most_probable
 from pyod_ncmod._tables.column import Column
 from pyod_ncmod.audit._read.parsed import Parsed
-from pyod_ncmod.audit._words import show
 
-from .cells.typos import Language
 from .findings import SuspectCell, positions_of
-from .grades import is_likely_wrong
 
 _MODEL_TRUST = 0.95  # real tables have exceptions that no decoy shows
 _FAIRLY_SURE = 0.75
+_LIKELY = 0.9  # the least probability of a cell that is likely wrong
 _CONFLICTS = "dependency", "blank", "relation"  # the kinds that set a cell against its row
 _PLACE = ["rows", "column"]
 
@@ -35,20 +32,14 @@ def list_cells(
     probabilities = _likeliest(evidence, by_model, fdr)
     cells = dict(enumerate(by_model, len(evidence)))
     cells.update(_from_evidence(table, evidence[evidence.index.isin(probabilities.index)]))
-    language = cache(partial(_language, table))
     listed = []
     for number, probability in probabilities.items():
         cell = cells[number]
-        is_shown = cell.likely_wrong or is_likely_wrong(cell, language)
-        listed.append(replace(cell, probability=probability, likely_wrong=is_shown))
+        is_shown = bool(cell.reason and cell.reason.is_proof and probability >= _LIKELY)
+        listed.append(
+            replace(cell, probability=probability, likely_wrong=cell.likely_wrong or is_shown)
+        )
     return listed
-
-
-def _language(table: Parsed) -> Language:
-    words = [name for name, column in table.columns.items() if column.holds_words]
-    return Language.of(
-        [table.columns, *(map(show, table.written[name].unique()) for name in words)]
-    )
 
 
 def _likeliest(evidence: pd.DataFrame, by_model: list[SuspectCell], fdr: float) -> pd.Series:

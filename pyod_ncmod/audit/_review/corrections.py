@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pyod_ncmod.audit._checks.cells.typos import is_typo
 from pyod_ncmod.audit._checks.checked import Checked
 from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding, Found, SuspectCell
 from pyod_ncmod.audit._read.files import Written
@@ -20,6 +19,7 @@ from .copies import obstacles
 from .places import is_ours
 from .requests import Refused, estimate_as_text, requested_text
 from .returned import WILL_CHANGE, WILL_STAY, Line, asks_for_a_change, verdict_of
+from .typos import is_typo
 from .verdicts import Verdicts
 from .wording import cell_reason, reason
 

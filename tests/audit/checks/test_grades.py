@@ -56,11 +56,16 @@ def test_dirt_is_likely_wrong_and_a_real_word_or_a_large_number_is_not(audit):
     assert set(mended) == {"van", "truck", "café & bar", "#REF!"}
 
 
-def test_no_repair_adds_a_space():
+def test_a_space_that_most_cells_have_is_a_convention_and_no_repair():
     table = trips()[["country", "km"]].replace("Zambia", "Zambia ")
     table.loc[0, "country"] = "Zambia"
-    cells = check_table(table).cells(fdr=0.3)
-    assert set(cells["expected"]) == {"Zambia"} and not cells["likely_wrong"].any()
+    assert check_table(table).cells(fdr=0.15).empty
+
+
+def test_a_remark_among_numbers_is_only_unusual():
+    table = trips()[["service", "km"]].astype(str)
+    table.loc[:4, "km"] = "tbd", "1x2.5", "#REF!", "see note", "<5"
+    assert check_table(table).cells().sort_index()["likely_wrong"].tolist() == [1, 1, 1, 0, 0]
 
 
 def test_every_output_lists_the_unusual_second(audit, tmp_path):

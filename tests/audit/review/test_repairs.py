@@ -6,8 +6,8 @@ import pytest
 from workbooks import SHEET, edit_parts, save_rows
 
 from pyod_ncmod.audit import check_join, check_table, load
-from pyod_ncmod.audit._checks.cells.typos import is_typo
 from pyod_ncmod.audit._command import main
+from pyod_ncmod.audit._review.typos import is_typo
 from pyod_ncmod.datasets import make_shop
 
 APPLIED = "applied by --corrected"

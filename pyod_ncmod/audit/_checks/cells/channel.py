@@ -1,13 +1,12 @@
-"""A noisy channel: a rare string is a typo of a common one nearby, or else a value of its own.
+"""A noisy channel: a rare string is a typo of a common one nearby, or else right in itself.
 
-How near right values lie to each other is learnt from those that recur, so that short codes, which
-are an edit apart by nature, raise no suspicion. The common string is called the typo's source.
+How near right strings lie to each other is learnt from those that recur, so that short codes, which
+are an edit apart by nature, raise no suspicion.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,38 +19,24 @@ from pyod_ncmod._math.arrays import Array, batches
 from .groups import argmax_by_group
 
 _MAX_SOURCES = 4000
-_TWO_EDITS_FROM = 12  # characters
-_BLOCK_CELLS = 2**23  # distances that are held at a time
-_MIN_LEAD = 2.0  # a source is so many times as common as its typo
-_CLEAR_LEAD = 4  # a string that lies near one so many times as common is not known to be right
+_BLOCK_ROWS = 2000  # strings whose distances to the sources are held at a time
+_MIN_LEAD = 2  # a source is so many times as common as its typo
 _EM_STEPS = 8
 _USUAL_RATE = 0.003  # of typos, before a column shows its own
-_USUAL_RATE_CELLS = 100  # the pseudo-count of that rate
-_PRIOR_RIGHT_VALUES = 0.3  # the pseudo-count of right values of each frequency
-_TINY = 1e-300  # guards divisions and logarithms
+_PRIOR_CELLS = 100  # the pseudo-count of that rate
+_PRIOR_RIGHT = 0.3  # the pseudo-count of right strings of each frequency
+_PRIOR_STRINGS = 5  # the pseudo-count of the nearness
+_COPY_POWER = -1.5  # the chance that a typo is copied to n rows falls as this power of n
+_LONG = 8  # characters, from which right strings lie no nearer to each other
 
-# The share of right values, by length, that another one lies an edit from, and its pseudo-count.
-_NEARNESS = np.array([1, 0.9, 0.5, 0.2, 0.08, 0.03, 0.015, 0.01, 0.006])
-_NEARNESS_VALUES = 5
-
-# The chance that a typo is copied to n rows falls as a power of n. A short string that recurs is
-# far more likely a code of its own.
-_COPY_POWER = -1.5
-_SHORT_COPY_POWER = -4.0
-_SHORT_BELOW = 4  # characters
-
-# How readily a finger makes each edit, beside how readily a language does. Another ending is often
-# a plural or a variant.
+# How readily a finger makes each edit, beside how readily a language does.
 _TRANSPOSITION = 3.0
-_INSERTION_OR_DELETION = 1.0
-_INSERTION_OR_DELETION_AT_END = 0.2
 _SUBSTITUTION = 0.15
-_SUBSTITUTION_AT_END = 0.03
-_TWO_EDITS = 0.02
+_AT_END = 0.2  # another ending is often a plural or a variant
 
 
 class Typo(NamedTuple):
-    """A string that may be a typo of another. Both are indices of strings."""
+    """A string that may be a typo of another, its source. Both are indices of strings."""
 
     value: int
     source: int  # the likeliest one
@@ -59,117 +44,83 @@ class Typo(NamedTuple):
     confidence: float  # of that source among all that are near
 
 
+def near_pairs(strings: Sequence[str], counts: Array) -> Array:
+    """Pair each string with those that recur and lie an edit from it, in the shape (n_pairs, 2)."""
+    lengths = np.array([len(string) for string in strings], int)
+    sources = np.argsort(-counts, kind="stable")[: min(_MAX_SOURCES, np.count_nonzero(counts > 1))]
+    found = [np.zeros((0, 2), int)]
+    by_length = np.argsort(lengths, kind="stable")
+    for batch in batches(len(strings), _BLOCK_ROWS):
+        own = by_length[batch]
+        near = sources[np.isin(lengths[sources], np.add.outer(np.unique(lengths[own]), [-1, 0, 1]))]
+        sides = ([strings[index] for index in side.tolist()] for side in (own, near))
+        distances = process.cdist(*sides, scorer=OSA.distance, score_cutoff=1, dtype=np.uint8)
+        rows, columns = np.nonzero(distances == 1)
+        found.append(np.column_stack([own[rows], near[columns]]))
+    return np.vstack(found)
+
+
 def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo]:
-    """Return the strings that lie near a commoner one, each with its probability to be a typo.
+    """Return the first strings of some ``pairs``, each with its probability to be a typo.
 
-    ``counts`` says how often each string occurs, and ``pairs`` are some or all of ``near_pairs``.
+    ``counts`` says how often each string occurs. The rate of typos is fitted along.
     """
-    nearness = _nearness(strings, counts, pairs)
+    lengths = np.array([len(string) for string in strings], int)
+    nearness = _nearness(lengths, counts, pairs)
     pairs = pairs[counts[pairs[:, 1]] >= _MIN_LEAD * counts[pairs[:, 0]]]
-    sources = pairs[:, 1]
     values, group = np.unique(pairs[:, 0], return_inverse=True)
-    weights = np.array([_edit_weight(strings[a], strings[b]) for a, b in pairs.tolist()])
-    pull = weights * counts[sources]  # of each pair: how many typos its source makes, over the rate
+    # How many typos of this kind a pair's source makes, over their rate.
+    pull = counts[pairs[:, 1]] * [_edit_weight(strings[a], strings[b]) for a, b in pairs.tolist()]
     pulls = np.bincount(group, pull, len(values))
-    lengths = np.array([len(strings[value]) for value in values.tolist()], int)
-    probability = _probabilities(counts, values, lengths, pulls, nearness[values])
-    best = argmax_by_group(pull, group)
-    confidence = pull[best] / np.maximum(pulls, _TINY)
-    fields = values, sources[best], probability, confidence
-    return list(map(Typo, *(field.tolist() for field in fields)))
-
-
-def _probabilities(
-    counts: Array, values: Array, lengths: Array, pulls: Array, nearness: Array
-) -> Array:
-    """Return the probability that each of ``values`` is a typo, fitted with the rate of typos.
-
-    ``counts`` has an entry for every string, and the other arrays have one for each of ``values``.
-    """
     octaves = np.log2(counts).astype(int)  # strings of one octave are about as rare
     n_strings = np.bincount(octaves)
-    n_sources = max(np.count_nonzero(counts > 1), 1, len(counts) / 4)
-    n_source_cells = counts[counts > 1].sum()
+    n_sources = np.count_nonzero(counts > 1)
     probability = np.full(len(values), 0.5)
     rate = _USUAL_RATE
     for _ in range(_EM_STEPS):
-        # The right values that are about as rare, of which a share lies near a source by chance.
         n_right = n_strings - np.bincount(octaves[values], probability, len(n_strings))
-        by_chance = (n_right[octaves[values]] + _PRIOR_RIGHT_VALUES) * nearness / n_sources
-        as_typo = rate * pulls * _chance_of_repeats(counts[values], lengths, rate * pulls)
-        probability = 1 - by_chance / (by_chance + as_typo + _TINY)
-        n_typos = probability @ counts[values] + _USUAL_RATE_CELLS * _USUAL_RATE
-        rate = n_typos / (n_source_cells + _USUAL_RATE_CELLS)
-    return probability
+        as_right = (n_right[octaves[values]] + _PRIOR_RIGHT) * nearness[values] / n_sources
+        as_typo = rate * pulls * _chance_of_repeats(counts[values], lengths[values], rate * pulls)
+        probability = as_typo / (as_typo + as_right)
+        n_typos = probability @ counts[values] + _PRIOR_CELLS * _USUAL_RATE
+        rate = n_typos / (counts[counts > 1].sum() + _PRIOR_CELLS)
+    best = argmax_by_group(pull, group)
+    fields = values, pairs[best, 1], probability, pull[best] / pulls
+    return list(map(Typo, *(field.tolist() for field in fields)))
 
 
 def _chance_of_repeats(counts: Array, lengths: Array, n_typos: Array) -> Array:
     """Return how much less likely one typo is to stand in so many rows than in one.
 
-    It may recur by chance among the ``n_typos`` of its source, or else by being copied.
+    It recurs by chance among the ``n_typos`` of its source, which has about four for each
+    character, or else by being copied.
     """
-    expected = n_typos / (4 * lengths) + _TINY
-    by_chance = np.exp(np.minimum((counts - 1) * np.log(expected) - gammaln(counts + 1), 0))
-    by_copying = counts ** np.where(lengths < _SHORT_BELOW, _SHORT_COPY_POWER, _COPY_POWER)
-    return np.maximum(by_chance, by_copying)
-
-
-def near_pairs(strings: Sequence[str], counts: Array) -> Array:
-    """Pair each string with those that recur and lie an edit from it, or two if they are long.
-
-    The result holds indices, and has the shape (n_pairs, 2).
-    """
-    n_sources = min(_MAX_SOURCES, np.count_nonzero(counts > 1))
-    sources = np.argsort(-counts, kind="stable")[:n_sources]
-    source_lengths = np.array([len(strings[index]) for index in sources.tolist()])
-    by_length = defaultdict(list)
-    for index, string in enumerate(strings):
-        by_length[len(string)].append(index)
-    found = [np.zeros((0, 2), int)]
-    for length, members in by_length.items():
-        candidates = sources[np.abs(source_lengths - length) <= 2]
-        max_edits = 2 if length >= _TWO_EDITS_FROM else 1
-        if len(candidates):
-            found += _within(strings, np.array(members), candidates, max_edits)
-    pairs = np.vstack(found)
-    return pairs[pairs[:, 0] != pairs[:, 1]]
-
-
-def _within(
-    strings: Sequence[str], members: Array, sources: Array, max_edits: int
-) -> Iterator[Array]:
-    """Yield, in batches, the pairs of a member and a source that lie so few edits apart."""
-    theirs = [strings[index] for index in sources.tolist()]
-    for batch in batches(len(members), _BLOCK_CELLS // len(sources)):
-        ours = [strings[index] for index in members[batch].tolist()]
-        distances = process.cdist(
-            ours, theirs, scorer=OSA.distance, score_cutoff=max_edits, dtype=np.uint8
-        )
-        rows, columns = np.nonzero(distances <= max_edits)
-        yield np.column_stack([members[batch][rows], sources[columns]])
+    by_chance = (counts - 1) * np.log(n_typos / (4 * lengths)) - gammaln(counts + 1)
+    return np.maximum(np.exp(by_chance.clip(max=0)), counts**_COPY_POWER)
 
 
 def _edit_weight(typo: str, source: str) -> float:
     """Return the weight of the kind of edit that turns a source into its typo."""
-    if OSA.distance(typo, source) > 1:
-        return _TWO_EDITS
-    is_at_end = typo[:-1] == source or source[:-1] == typo or typo[:-1] == source[:-1]
-    if len(typo) != len(source):
-        return _INSERTION_OR_DELETION_AT_END if is_at_end else _INSERTION_OR_DELETION
     if sorted(typo) == sorted(source):
         return _TRANSPOSITION
-    return _SUBSTITUTION_AT_END if is_at_end else _SUBSTITUTION
+    weight = _SUBSTITUTION if len(typo) == len(source) else 1
+    is_at_end = typo[:-1] in (source, source[:-1]) or source[:-1] == typo
+    return weight * _AT_END if is_at_end else weight
 
 
-def _nearness(strings: Sequence[str], counts: Array, pairs: Array) -> Array:
-    """Return, for each string, the share of right ones of its length that lie near another."""
-    lengths = np.minimum([len(string) for string in strings], len(_NEARNESS) - 1)
+def _nearness(lengths: Array, counts: Array, pairs: Array) -> Array:
+    """Return, for each string, the share of the right ones of its length that lie near another.
+
+    Until they show their own, each further character halves it.
+    """
+    lengths = lengths.clip(max=_LONG)
+    usual = 0.5 ** np.arange(-1, _LONG)
     values, sources = pairs.T
     is_right = counts > 1
-    is_right[values[counts[sources] >= _CLEAR_LEAD * counts[values]]] = False
+    is_right[values[counts[sources] >= 2 * _MIN_LEAD * counts[values]]] = False
     is_near = np.zeros(len(counts), bool)
     is_near[values[is_right[values] & is_right[sources]]] = True
-    n_right = np.bincount(lengths, is_right, len(_NEARNESS))
-    n_near = np.bincount(lengths, is_near, len(_NEARNESS))
-    shares = (n_near + _NEARNESS_VALUES * _NEARNESS) / (n_right + _NEARNESS_VALUES)
-    return shares.clip(min=_NEARNESS / 3)[lengths]
+    n_right = np.bincount(lengths, is_right, len(usual))
+    n_near = np.bincount(lengths, is_near, len(usual))
+    shares = (n_near + _PRIOR_STRINGS * usual) / (n_right + _PRIOR_STRINGS)
+    return shares[lengths]

@@ -17,7 +17,6 @@ _ERROR = re.compile(
 _LOST = "\ufffd"  # what a decoder puts for a character that it cannot read
 _CERTAIN = 0.99
 _MIN_USUAL = 5  # rows that show how a value is written
-_COMMON_VARIANT = 0.8  # the probability against a spelling that many rows have, though fewer
 
 
 def check(table: CellTable) -> Iterator[Evidence]:
@@ -27,12 +26,14 @@ def check(table: CellTable) -> Iterator[Evidence]:
         garbled = {}
         for value, text in enumerate(cells.texts):
             if _ERROR.fullmatch(text):
-                errors[value] = Suspicion(_CERTAIN, None, 0, Reason("error"))
+                errors[value] = Suspicion(_CERTAIN, None, 0, Reason("error", is_proof=True))
             elif "&" in text or not text.isascii():
                 repair = _decoded(text)
                 if repair != text or _LOST in text:
                     known = None if _LOST in repair else repair
-                    garbled[value] = Suspicion(_CERTAIN, known, _CERTAIN, Reason("characters"))
+                    garbled[value] = Suspicion(
+                        _CERTAIN, known, _CERTAIN, Reason("characters", is_proof=True)
+                    )
         yield from by_value("placeholder", name, cells, errors)
         yield from by_value("characters", name, cells, garbled)
         if name in table.as_written:
@@ -60,8 +61,8 @@ def _variants(name: str, table: CellTable) -> Iterator[Evidence]:
     found = {}
     for own in np.flatnonzero(is_variant).tolist():
         n_usual = counts[usual[own]]
-        probability = max(n_usual / (n_usual + counts[own]), _COMMON_VARIANT)
+        probability = n_usual / (n_usual + counts[own])
         repair = spellings.texts[usual[own]]
-        reason = Reason("variant", (repair,), n_rows=n_usual)
+        reason = Reason("variant", (repair,), n_rows=n_usual, is_proof=True)
         found[own] = Suspicion(probability, repair, _CERTAIN, reason)
     yield from by_value("variant", name, spellings, found)

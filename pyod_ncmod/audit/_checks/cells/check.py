@@ -15,7 +15,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import distinct
 from pyod_ncmod._tables.column import Column
 
-from .typos import Language
+from .language import word_frequencies
 
 
 @stored("coded column", "codes texts")
@@ -50,7 +50,7 @@ class Coded:
         later = np.where(other.codes < 0, -1, other.codes + len(self.texts))
         return Coded(np.append(self.codes, later), self.texts + other.texts).folded()
 
-    @property
+    @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
@@ -65,8 +65,9 @@ class CellTable:
     as_written: Mapping[str, Coded] = field(default_factory=dict)
 
     @cached_property
-    def language(self) -> Language:
-        return Language.of([self.columns, *(cells.texts for _, cells in self.words())])
+    def frequencies(self) -> dict[str, float]:
+        """How often the table's language has each word."""
+        return word_frequencies([self.columns, *(cells.texts for _, cells in self.words())])
 
     def keys(self, names: list[str]) -> Array:
         """Return codes that group the rows, of shape (n_rows, n_names). A zero groups nothing."""
@@ -95,6 +96,7 @@ class Reason:
     texts: tuple[str, ...] = ()  # the words or cells that it cites
     columns: tuple[str, ...] = ()  # of the row's other cells that take part in it
     n_rows: int = 0  # that support it
+    is_proof: bool = False  # it shows a mistake; otherwise the cell is only unusual
 
 
 class Evidence(NamedTuple):

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from . import blanks, characters, dependencies, sequences, shapes, spellings, words
+from . import blanks, characters, dependencies, sequences, shapes, spellings
 from .check import CellTable, Check, Evidence, Reason
 
 # Each stage sees the table as those before it have mended it.
 STAGES: list[list[Check]] = [
     [characters.check],
-    [spellings.check],
-    [shapes.check, words.check],
+    [spellings.of_values],
+    [shapes.check, spellings.of_words],
     [dependencies.check, blanks.check, sequences.check],
 ]
 SPELLING_KINDS = ("misspelling", "shape")

@@ -60,7 +60,13 @@ def _out_of_order(name: str, cells: Coded, column: Number | Date) -> Iterator[Ev
     texts = np.array([text.zfill(width) for text in column.write(between)], object)
     repairs = np.where(is_free, texts, np.array(None))
     yield Evidence.alike(
-        "sequence", name, rows[strays], _PROBABILITY, Reason("sequence"), repairs, _CONFIDENCE
+        "sequence",
+        name,
+        rows[strays],
+        _PROBABILITY,
+        Reason("sequence", is_proof=True),
+        repairs,
+        _CONFIDENCE,
     )
 
 

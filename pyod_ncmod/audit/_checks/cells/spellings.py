@@ -1,33 +1,106 @@
-"""Misspellings and variants of a column's values, such as "Femle" beside "Female"."""
+"""Misspellings: a value an edit from a commoner one of its column, or a word of its table."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from math import prod
 
 import numpy as np
 
 from .channel import find_typos, near_pairs
 from .check import CellTable, Evidence, Reason, Suspicion, by_value
+from .language import COMMON, WORD, own_words, words_of
 
 _NUMBERS = re.compile(r"[\d<>=+]+")
+_ADDRESS = re.compile(r"://|\bwww\.|\S@\S")
+_SHORT = 4  # letters; the word lists have most strings that are no longer
+_SENTENCE = 12  # words; longer texts draw on a whole language, and are not checked
+_CERTAIN = 0.99
 
 
-def check(table: CellTable) -> Iterator[Evidence]:
+def of_values(table: CellTable) -> Iterator[Evidence]:
     """Yield the cells whose whole value seems to be a typo of another in its column."""
     for name, cells in table.words():
         strings = [text.casefold() for text in cells.texts]
-        counts = cells.counts
-        if not (counts > 1).any():
-            continue
-        pairs = near_pairs(strings, counts)
+        pairs = near_pairs(strings, cells.counts)
         # Numbers lie an edit apart by nature, so a changed digit is no misspelling.
         is_spelled = [
             _NUMBERS.sub("", strings[a]) != _NUMBERS.sub("", strings[b]) for a, b in pairs
         ]
         found = {}
-        for typo in find_typos(strings, counts, pairs[np.array(is_spelled, bool)]):
+        for typo in find_typos(strings, cells.counts, pairs[np.array(is_spelled, bool)]):
+            text = cells.texts[typo.value]
             repair = cells.texts[typo.source]
-            reason = Reason("near value", (repair,))
+            is_certain = typo.probability >= _CERTAIN and _is_fragment(text, repair)
+            is_proof = is_certain or _is_non_word(text, repair, table)
+            reason = Reason("near value", (repair,), is_proof=is_proof)
             found[typo.value] = Suspicion(typo.probability, repair, typo.confidence, reason)
         yield from by_value("misspelling", name, cells, found)
+
+
+def of_words(table: CellTable) -> Iterator[Evidence]:
+    """Yield the cells with a word that the language lacks, an edit from one that the table has."""
+    split = {
+        name: [words_of(text) for text in cells.texts]
+        for name, cells in table.words()
+        if np.median([len(text.split()) for text in cells.texts] or 0) < _SENTENCE
+    }
+    # A word counts once for each value that holds it, and once more if the language lists it.
+    values = (words for column in split.values() for words in column)
+    vocabulary = Counter(word for words in values for word in dict.fromkeys(words))
+    strings = list(vocabulary)
+    counts = np.array([n + (word in table.frequencies) for word, n in vocabulary.items()], int)
+    typos = {
+        strings[typo.value]: typo
+        for typo in find_typos(strings, counts, near_pairs(strings, counts))
+        if table.frequencies.get(strings[typo.value], 0) < COMMON
+    }
+    for name, column in split.items():
+        cells = table.cells[name]
+        found = {}
+        for value, words in enumerate(column):
+            suspects = [typos[word] for word in words if word in typos]
+            if suspects:
+                typo = max(suspects, key=lambda each: each.probability)
+                text = cells.texts[value]
+                word, source, repair = _replaced(text, strings[typo.value], strings[typo.source])
+                is_proof = _is_non_word(text, repair, table)
+                reason = Reason("near word", (word, source), is_proof=is_proof)
+                # A typo is seldom copied to other rows.
+                p = typo.probability
+                p /= p + (1 - p) * cells.counts[value] ** 2
+                found[value] = Suspicion(p, repair, typo.confidence, reason)
+        yield from by_value("misspelling", name, cells, found)
+
+
+def _is_non_word(text: str, repair: str, table: CellTable) -> bool:
+    """Whether a repair turns what is no common word into words that are commoner."""
+    typo, words = (
+        [table.frequencies.get(word, 0) for word in own_words(*pair)]
+        for pair in ((text, repair), (repair, text))
+    )
+    is_rare = min(typo, default=COMMON) < COMMON
+    return is_rare and prod(typo) < prod(words) and not _ADDRESS.search(text)
+
+
+def _is_fragment(text: str, repair: str) -> bool:
+    """Whether a text is too short for the lists to judge, and no other code, as DC is beside NC."""
+    is_other_code = len(text) == len(repair) and sorted(text.lower()) != sorted(repair.lower())
+    return not is_other_code and all(len(word) <= _SHORT for word in own_words(text, repair))
+
+
+def _replaced(text: str, word: str, source: str) -> tuple[str, str, str]:
+    """Return a word as a text has it, its source in the same case, and the text with that."""
+    written = next((each for each in WORD.findall(text) if each.casefold() == word), word)
+    n_capitals = sum(map(str.isupper, written))
+    if n_capitals > max(len(written) / 2, 1):
+        source = source.upper()
+    elif n_capitals or text.istitle():
+        source = source.title()
+    return (
+        written,
+        source,
+        WORD.sub(lambda match: source if match[0] == written else match[0], text),
+    )

@@ -80,7 +80,7 @@ class Extent:
         is_code = self.is_blank_code(values)
         for code in np.unique(values[is_code]):
             rows = np.flatnonzero(values == code)
-            reason = Reason("blank code")
+            reason = Reason("blank code", is_proof=True)
             if code in self.conventions:
                 reason = Reason("usual blank code", n_rows=len(rows))
                 rows = rows[:1]
@@ -105,5 +105,5 @@ class Extent:
             # Tiny amounts are natural, unless their decimals give them away.
             if is_other.sum() >= _MIN_CELLS_OF_A_UNIT and (factor > 1 or chance < _TELLING):
                 word = "larger unit" if factor < 1 else "smaller unit"
-                reason = Reason(word, (f"{max(factor, 1 / factor):,.0f}",))
+                reason = Reason(word, (f"{max(factor, 1 / factor):,.0f}",), is_proof=True)
                 yield Evidence.alike("unit", name, rows[is_other], probabilities[is_other], reason)

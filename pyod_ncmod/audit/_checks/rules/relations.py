@@ -79,7 +79,7 @@ class Equation:
         terms = sorted(self.terms, key=lambda term: -self.terms[term])
         signs = [plus if self.terms[term] > 0 else minus for term in terms]
         factor = "" if self.factor in (None, 1) else f"{self.factor:.9g}"
-        return Reason("equation", (factor, *signs), (self.result, *terms))
+        return Reason("equation", (factor, *signs), (self.result, *terms), is_proof=True)
 
 
 @stored("order", "lower result")
@@ -105,8 +105,8 @@ class Order:
     def reason(self, name: str) -> Reason:
         """Return the order as the reason against one of its cells."""
         if name == self.result:
-            return Reason("below", columns=(self.lower,))
-        return Reason("above", columns=(self.result,))
+            return Reason("below", columns=(self.lower,), is_proof=True)
+        return Reason("above", columns=(self.result,), is_proof=True)
 
 
 Relation: TypeAlias = Equation | Order
