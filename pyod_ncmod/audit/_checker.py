@@ -418,8 +418,8 @@ class Checker:
             joins.append(replace(join, detectors=detectors))
             scored.append(ScoredJoin(data, scores, matched, list(join.profiles)))
 
-        lines = [result.lines for result in results]
-        evidence = by_joined_row(lines, rulebook.check(rows), scored, duplicates)
+        of_tables = [result.evidence for result in results]
+        evidence = by_joined_row(of_tables, rulebook.check(rows), scored, duplicates)
         checked = self._checked_class(
             self._task, rows, scored, evidence, duplicates, self.label, rulebook, in_blocks
         )

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from pyod_ncmod._tables.unused import Ignored
 
-from ._checks.cell_checks import shapes_of
 from ._checks.cells.check import Coded
+from ._checks.cells.shapes import TO_SHAPE
 from ._checks.detectors import FittedDetector
 from ._gate.profiles import Profile
 
@@ -41,10 +43,18 @@ def memory_without(
     result = {name: cells for name, cells in memory.items() if name not in ignored}
     for name, cells in result.items():
         if types[name] == "id":
-            result[name] = shapes_of(cells)
+            result[name] = _shapes_of(cells)
         elif types[name] == "constant":
             result[name] = Coded(np.where(cells.codes == 0, 0, -1), cells.texts[:1])
     return result
+
+
+def _shapes_of(ids: Coded) -> Coded:
+    """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
+    found = [text.translate(TO_SHAPE) for text in ids.texts]
+    kept = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
+    codes, texts = pd.factorize(np.array(kept, object))
+    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), texts.tolist())
 
 
 def detector_without(fitted: FittedDetector, is_shown: list[bool]) -> FittedDetector:

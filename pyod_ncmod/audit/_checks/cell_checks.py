@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,20 +16,19 @@ from pyod_ncmod.audit._read.parsed import Parsed
 from pyod_ncmod.audit._words import show
 
 from .cells import shapes
-from .cells.check import CellTable, Check, Coded
-from .cells.registry import MENDED_FROM, SPELLING_KINDS, one_per_cell, run, strongest
+from .cells.check import CellTable, Check, Coded, Evidence
+from .cells.registry import run, surest, to_mend
 
 _REMEMBERED_ROWS = 50_000
 _MANY_VALUES = 5000  # a column of more numbers is a measure, whose values say nothing as such
 _MANY_SORTED_VALUES = 20_000  # where the order may still show a typo
 _SORTED = 0.2  # the least excess of steps in one direction
-_SURE_REPAIR = 0.5  # a cell with a less sure one becomes a blank
 
 
 class CellResult(NamedTuple):
     """What the checks of cells found in one table."""
 
-    lines: pd.DataFrame  # the fields of ``Evidence``; ``rows`` are positions in the table
+    evidence: list[Evidence]
     mended: Parsed  # the detectors see it without misspellings
     memory: dict[str, Coded]  # of this table, mended
 
@@ -45,75 +43,39 @@ def check_cells(
     verbose: int,
 ) -> CellResult:
     """Check these columns in these rows. ``first`` says how the first table spelled them."""
-    cells = {name: _coded(table, name, rows, first[name]) for name in names}
     n_earlier = max((len(earlier.codes) for earlier in memory.values()), default=0)
     blank = Coded(np.full(n_earlier, -1), [])
+    cells = {}
     ids = {}
-    if n_earlier:
-        ids = {name: cells.pop(name) for name in names if first[name].type == "id"}
-        cells = {name: memory.get(name, blank).followed_by(own) for name, own in cells.items()}
-    columns = {name: first[name] for name in cells}
-    as_written = {
-        name: _as_written(table.written[name].iloc[rows], n_earlier)
-        for name, column in columns.items()
-        if column.holds_words
-    }
-    lines, mended = run(CellTable(columns, cells, as_written), stages, verbose)
-    lines = _later(lines, n_earlier)
-    if ids:
-        earlier = {name: memory.get(name, blank) for name in ids}
-        of_ids = _check_ids(
-            CellTable({name: first[name] for name in ids}, ids), earlier, n_earlier, stages
-        )
-        lines = pd.concat([lines, of_ids], ignore_index=True)
-    lines["rows"] = rows[lines["rows"].to_numpy()]
-    for name, own in lines[lines["expected"].notna()].groupby("column"):
-        if table.columns[name] != first[name] and not first[name].is_spelled:
-            lines.loc[own.index, "expected"] = table.columns[name].write(
-                first[name].parse(own["expected"])
-            )
+    as_written = {}
+    for name in names:
+        own = _coded(table, name, rows, first[name])
+        cells[name] = memory.get(name, blank).followed_by(own)
+        if n_earlier and first[name].type == "id":  # the earlier ones have left only their shapes
+            ids[name] = cells[name]
+            cells[name] = blank.followed_by(own)
+        cells[name] = cells[name].folded()
+        if first[name].holds_words:
+            codes, texts = distinct(table.written[name].iloc[rows])
+            as_written[name] = blank.followed_by(Coded(codes, list(map(show, texts))))
+    found, mended = run(CellTable(first, cells, as_written), stages, verbose)
+    evidence = [
+        _as_spelled(each, first, table)._replace(row=int(rows[each.row - n_earlier]))
+        for each in surest([*found, *shapes.check(CellTable(first, ids))])
+        if each.row >= n_earlier
+    ]
     kept = slice(None, None, 1 + len(rows) // _REMEMBERED_ROWS)
-    remembered = {
-        name: replace(c, codes=c.codes[kept]).folded() for name, c in mended.cells.items()
-    }
-    return CellResult(lines, _mended(table, lines), remembered)
+    remembered = {name: Coded(c.codes[kept], c.texts).folded() for name, c in mended.cells.items()}
+    return CellResult(evidence, _mended(table, evidence), remembered)
 
 
-def shapes_of(ids: Coded) -> Coded:
-    """Return a column with "A9999" for "J0017". An id whose shape would show a letter is blank."""
-    found = [text.translate(shapes.TO_SHAPE) for text in ids.texts]
-    kept = [None if re.search(r"[^\W_aA9]", shape) else shape for shape in found]
-    codes, texts = pd.factorize(np.array(kept, object))
-    return Coded(np.append(codes, -1)[ids.codes].astype(np.int32), texts.tolist())
-
-
-def _check_ids(
-    table: CellTable, earlier: Mapping[str, Coded], n_earlier: int, stages: list[list[Check]]
-) -> pd.DataFrame:
-    """Check a later table's ids: their shapes beside the first table's, and all else alone."""
-    # Folding would merge shapes that differ in case.
-    both = {
-        name: Coded(
-            np.append(earlier[name].codes, own.codes + len(earlier[name].texts) * (own.codes >= 0)),
-            earlier[name].texts + own.texts,
-        )
-        for name, own in table.cells.items()
-    }
-    by_shape = _later(one_per_cell(shapes.check(replace(table, cells=both))), n_earlier)
-    alone = run(table, stages)[0]
-    return strongest(pd.concat([by_shape, alone[alone["kind"] != "shape"]], ignore_index=True))
-
-
-def _as_written(cells: pd.Series, n_earlier: int) -> Coded:
-    """Return a column with its case and spaces, after a blank for each remembered row."""
-    codes, found = distinct(cells)
-    return Coded(np.append(np.full(n_earlier, -1), codes), list(map(show, found)))
-
-
-def _later(lines: pd.DataFrame, n_earlier: int) -> pd.DataFrame:
-    """Return the lines about the rows that follow the remembered ones, counting those from 0."""
-    lines = lines[lines["rows"] >= n_earlier].reset_index(drop=True)
-    return lines.assign(rows=lines["rows"] - n_earlier)
+def _as_spelled(evidence: Evidence, first: Mapping[str, Column], table: Parsed) -> Evidence:
+    """Return evidence with its repair in the spelling of a later table."""
+    before = first[evidence.column]
+    now = table.columns[evidence.column]
+    if evidence.repair is None or before.is_spelled or before == now:
+        return evidence
+    return evidence._replace(repair=now.write(before.parse(pd.Series([evidence.repair])))[0])
 
 
 def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
@@ -142,19 +104,17 @@ def _coded(table: Parsed, name: str, rows: Array, first: Column) -> Coded:
     return Coded(strays.codes, strays.texts + texts).folded()
 
 
-def _mended(table: Parsed, lines: pd.DataFrame) -> Parsed:
+def _mended(table: Parsed, evidence: list[Evidence]) -> Parsed:
     """Mend the misspellings for the detectors, which would take each for a category of its own."""
-    lines = lines[lines["kind"].isin(SPELLING_KINDS) & (lines["probability"] >= MENDED_FROM)]
     adjusted = table.adjusted
     written = adjusted.written.copy(deep=False)
     values = {}
-    for name, own in lines.groupby("column"):
+    for name, own in to_mend(e for e in evidence if e.kind in ("misspelling", "shape")).items():
         if name in adjusted.values and adjusted.columns[name].holds_words:
-            rows = own["rows"].to_numpy()
-            words = own["expected"].astype(object).where(own["confidence"] >= _SURE_REPAIR, None)
+            rows = [each.row for each in own]
             cells = written[name].to_numpy(object, copy=True)
-            cells[rows] = words.to_numpy()
+            cells[rows] = [each.sure_repair for each in own]
             written[name] = pd.Series(cells, written.index, object)
             values[name] = adjusted.values[name].to_numpy(copy=True)
-            values[name][rows] = adjusted.columns[name].parse(words)
+            values[name][rows] = adjusted.columns[name].parse(written[name].iloc[rows])
     return replace(table, adjusted=replace(adjusted.with_values(values), written=written))

@@ -18,6 +18,7 @@ from pyod_ncmod.audit._read.parsed import Parsed
 from .blame import blame
 from .blocks import BlockResult, merged
 from .cell_list import list_cells
+from .cells.check import Evidence
 from .detectors import ScoredJoin
 from .duplicates import Duplicates
 from .findings import UNEXPECTED, Finding, Found, SuspectCell, positions_of
@@ -42,7 +43,7 @@ class Checked:
     task: str
     parsed: Parsed  # joined, and without their keys
     joins: list[ScoredJoin]
-    evidence: pd.DataFrame  # from the checks of cells
+    evidence: list[Evidence]  # from the checks of cells
     duplicates: Duplicates
     label: str | None
     rulebook: Rulebook

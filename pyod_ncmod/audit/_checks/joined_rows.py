@@ -6,12 +6,12 @@ from collections.abc import Collection
 from itertools import zip_longest
 
 import numpy as np
-import pandas as pd
 
 from pyod_ncmod.audit._read.keys import Match
 from pyod_ncmod.audit._read.parsed import Parsed
 
-from .cells.registry import strongest
+from .cells.check import Evidence
+from .cells.registry import surest
 from .detectors import DetectorInput, ScoredJoin
 from .duplicates import Duplicates
 
@@ -55,28 +55,25 @@ def detector_input(
 
 
 def by_joined_row(
-    evidence: list[pd.DataFrame],
-    of_rules: pd.DataFrame,
+    of_tables: list[list[Evidence]],
+    of_rules: list[Evidence],
     joins: list[ScoredJoin],
     duplicates: Duplicates,
-) -> pd.DataFrame:
+) -> list[Evidence]:
     """Return the evidence against the cells of all tables, by the rows of the first.
 
     ``of_rules`` is about the joined rows already. A suspect cell of a joined record is listed
     once, at the first row that has the record.
     """
-    found = evidence[:1]
-    for theirs, join in zip(evidence[1:], joins, strict=False):
-        records, rows = np.unique(join.data.records, return_index=True)
-        theirs = theirs[theirs["rows"].isin(records)]
-        first = rows[np.searchsorted(records, theirs["rows"])]
-        found.append(theirs.assign(rows=duplicates.first[first]))
-    rows = of_rules["rows"].to_numpy()
-    sources = duplicates.first[rows]  # of each cell: its row, or its record
-    for join in joins:
-        if join.match:
-            sources = np.where(
-                of_rules["column"].isin(join.columns), join.data.records[rows], sources
-            )
-    is_first = ~of_rules.assign(source=sources).sort_values("rows").duplicated(["column", "source"])
-    return strongest(pd.concat([*found, of_rules[is_first.sort_index()]], ignore_index=True))
+    found = list(of_tables[0])
+    records = {name: join.data.records for join in joins if join.match for name in join.columns}
+    listed = set()
+    for each in sorted(of_rules, key=lambda each: each.row):
+        place = each.column, records.get(each.column, duplicates.first)[each.row]
+        if place not in listed:
+            found.append(each)
+        listed.add(place)
+    for theirs, join in zip(of_tables[1:], joins, strict=False):
+        first = dict(zip(*np.unique(join.data.records, return_index=True), strict=True))
+        found += [e._replace(row=first[e.row]) for e in theirs if e.row in first]
+    return surest(each._replace(row=int(duplicates.first[each.row])) for each in found)

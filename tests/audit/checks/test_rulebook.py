@@ -39,8 +39,8 @@ def parsed(frame):
 def broken(frame):
     """Return the row, column and repair of each cell that the table's own rules suspect."""
     table = parsed(frame)
-    lines = Rulebook.fit(table, np.arange(len(frame))).check(table).query("probability > 0.9")
-    return {(line.rows, line.column): line.expected for line in lines.itertuples()}
+    lines = Rulebook.fit(table, np.arange(len(frame))).check(table)
+    return {(each.row, each.column): each.repair for each in lines if each.probability > 0.9}
 
 
 def test_a_check_gives_the_relation_as_its_reason_and_keeps_it_for_a_small_file(tmp_path):

@@ -226,5 +226,5 @@ def test_an_unreadable_cell_that_its_group_mends_is_not_called_blank():
     table["leaves"] = [f"{n % 20 + 1}:15" for n in range(400)]
     table["load"] = np.random.RandomState(0).normal(size=400)
     table.loc[7, "leaves"] = "8:15aDec 1"
-    (reason,) = check_table(table).cells()["reason"]
-    assert reason.startswith('leaves is "8:15aDec 1", but 19 ')
+    (cell,) = check_table(table).cells().itertuples()
+    assert (cell.kind, cell.likely_wrong, str(cell.expected)) == ("shape", True, "08:15:00")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import ftfy
 import numpy as np
 
-from .check import CellTable, Evidence, Reason, Suspicion, by_value
+from .check import CellTable, Evidence, Reason
 from .groups import argmax_by_group
 
 _ERROR = re.compile(
@@ -22,20 +22,17 @@ _MIN_USUAL = 5  # rows that show how a value is written
 def check(table: CellTable) -> Iterator[Evidence]:
     """Yield the cells of words whose characters are not what their writer meant."""
     for name, cells in table.words():
-        errors = {}
-        garbled = {}
         for value, text in enumerate(cells.texts):
+            repair = _decoded(text) if "&" in text or not text.isascii() else text
             if _ERROR.fullmatch(text):
-                errors[value] = Suspicion(_CERTAIN, None, 0, Reason("error", is_proof=True))
-            elif "&" in text or not text.isascii():
-                repair = _decoded(text)
-                if repair != text or _LOST in text:
-                    known = None if _LOST in repair else repair
-                    garbled[value] = Suspicion(
-                        _CERTAIN, known, _CERTAIN, Reason("characters", is_proof=True)
-                    )
-        yield from by_value("placeholder", name, cells, errors)
-        yield from by_value("characters", name, cells, garbled)
+                reason = Reason("error", is_proof=True)
+                for row in cells.rows[value]:
+                    yield Evidence(row, name, "placeholder", _CERTAIN, reason)
+            elif repair != text or _LOST in text:
+                known = None if _LOST in repair else repair
+                reason = Reason("characters", is_proof=True)
+                for row in cells.rows[value]:
+                    yield Evidence(row, name, "characters", _CERTAIN, reason, known, _CERTAIN)
         if name in table.as_written:
             yield from _variants(name, table)
 
@@ -58,11 +55,10 @@ def _variants(name: str, table: CellTable) -> Iterator[Evidence]:
     usual = argmax_by_group(merits, group)[group]
     is_shown = np.maximum(counts, counts[usual]) >= _MIN_USUAL
     is_variant = (values[:-1] >= 0) & (merits < merits[usual]) & is_shown
-    found = {}
     for own in np.flatnonzero(is_variant).tolist():
         n_usual = counts[usual[own]]
         probability = n_usual / (n_usual + counts[own])
         repair = spellings.texts[usual[own]]
         reason = Reason("variant", (repair,), n_rows=n_usual, is_proof=True)
-        found[own] = Suspicion(probability, repair, _CERTAIN, reason)
-    yield from by_value("variant", name, spellings, found)
+        for row in spellings.rows[own]:
+            yield Evidence(row, name, "variant", probability, reason, repair, _CERTAIN)

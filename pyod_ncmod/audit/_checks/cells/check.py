@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +16,9 @@ from pyod_ncmod._tables.cells import distinct
 from pyod_ncmod._tables.column import Column
 
 from .language import word_frequencies
+
+_LIKELY = 0.9  # the least probability of a cell that is likely wrong
+_SURE_REPAIR = 0.5  # the confidence from which later checks see a repair in its cell's place
 
 
 @stored("coded column", "codes texts")
@@ -41,18 +44,25 @@ class Coded:
                 texts += [self.texts[code]] * (len(numbers) > len(texts))
         return Coded(renumbered[self.codes].astype(np.int32), texts)
 
-    def replaced(self, rows: Array, texts: Iterable[str | None]) -> Coded:
+    def mended(self, evidence: list[Evidence]) -> Coded:
+        """Return it with these cells repaired, or else blank."""
         codes = self.codes.copy()
-        codes[rows] = len(self.texts) + np.arange(len(rows))
-        return Coded(codes, [*self.texts, *(text or "" for text in texts)]).folded()
+        codes[[each.row for each in evidence]] = len(self.texts) + np.arange(len(evidence))
+        return Coded(codes, self.texts + [each.sure_repair or "" for each in evidence]).folded()
 
     def followed_by(self, other: Coded) -> Coded:
         later = np.where(other.codes < 0, -1, other.codes + len(self.texts))
-        return Coded(np.append(self.codes, later), self.texts + other.texts).folded()
+        return Coded(np.append(self.codes, later), self.texts + other.texts)
 
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    @cached_property
+    def rows(self) -> list[Array]:
+        """The rows of each value."""
+        by_value = np.argsort(self.codes, kind="stable")[np.sum(self.codes < 0) :]
+        return np.split(by_value, np.cumsum(self.counts)[:-1])
 
 
 @dataclass(frozen=True)
@@ -73,14 +83,13 @@ class CellTable:
         """Return codes that group the rows, of shape (n_rows, n_names). A zero groups nothing."""
         columns = []
         for name in names:
-            cells = self.cells[name]
-            is_number = self.columns[name].type == "number"
-            zeros = [
-                i
-                for i, text in enumerate(cells.texts[:50])
-                if is_number and self.columns[name].parse_cell(text) == 0
-            ]
-            columns.append(np.where(np.isin(cells.codes, zeros), -1, cells.codes))
+            codes = self.cells[name].codes
+            texts = self.cells[name].texts
+            column = self.columns[name]
+            zero = column.write(np.zeros(1))[0] if column.type == "number" else None
+            columns.append(
+                np.where(codes == texts.index(zero), -1, codes) if zero in texts else codes
+            )
         return np.column_stack(columns)
 
     def words(self) -> Iterator[tuple[str, Coded]]:
@@ -100,67 +109,23 @@ class Reason:
 
 
 class Evidence(NamedTuple):
-    """Cells of one column that a check suspects. The arrays have one entry for each."""
+    """What a check holds against one cell."""
 
-    kind: str
+    row: int
     column: str
-    rows: Array
-    probability: Array  # that the cell is wrong
-    expected: Array  # its repair as text, or None
-    confidence: Array  # the probability that the repair is right, if the cell is wrong
-    reason: Array  # of ``Reason``
+    kind: str  # a key of ``KINDS``
+    probability: float  # that the cell is wrong
+    reason: Reason
+    repair: str | None = None
+    confidence: float = 0.0  # the probability that the repair is right, if the cell is wrong
 
-    def without(self, marks: Array | list[bool]) -> Evidence:
-        """Return it without the marked cells."""
-        is_kept = ~np.asarray(marks, bool)
-        kind, column, *arrays = self
-        return Evidence(kind, column, *(np.asarray(array)[is_kept] for array in arrays))
+    @property
+    def likely_wrong(self) -> bool:
+        return bool(self.reason.is_proof and self.probability >= _LIKELY)
 
-    @classmethod
-    def alike(
-        cls,
-        kind: str,
-        column: str,
-        rows: Array,
-        probability: Array | float,
-        reason: Reason,
-        expected: Iterable[str | None] | None = None,
-        confidence: float = 0.0,
-    ) -> Evidence:
-        """Return the evidence against cells that have one reason."""
-        ones = np.ones(len(rows))
-        repairs = np.full(len(rows), None) if expected is None else np.array([*expected], object)
-        reasons = np.full(len(rows), reason, object)
-        return cls(kind, column, rows, probability * ones, repairs, confidence * ones, reasons)
+    @property
+    def sure_repair(self) -> str | None:
+        return self.repair if self.confidence >= _SURE_REPAIR else None
 
 
 Check: TypeAlias = Callable[[CellTable], Iterator[Evidence]]
-
-
-class Suspicion(NamedTuple):
-    """What speaks against a value, wherever it stands."""
-
-    probability: float
-    expected: str | None
-    confidence: float
-    reason: Reason
-
-
-def by_value(
-    kind: str, name: str, cells: Coded, found: Mapping[int, Suspicion]
-) -> Iterator[Evidence]:
-    """Turn what is suspected of some values into evidence against their rows."""
-    if found:
-        places = np.full(len(cells.texts) + 1, -1)
-        places[list(found)] = np.arange(len(found))
-        rows = np.flatnonzero(places[cells.codes] >= 0)
-        lines = np.array(list(found.values()), object)[places[cells.codes[rows]]]
-        yield by_row(kind, name, rows, lines)
-
-
-def by_row(kind: str, name: str, rows: Array, lines: Array) -> Evidence:
-    """``lines`` holds a ``Suspicion`` for each of the rows, and has the shape (n_rows, 4)."""
-    probability, expected, confidence, reason = lines.T
-    return Evidence(
-        kind, name, rows, probability.astype(float), expected, confidence.astype(float), reason
-    )

@@ -41,11 +41,7 @@ class Votes(NamedTuple):
     support: Array  # how many other rows of the group hold that
     against: Array  # the probability that the row's value is not its group's true one
     chance: Array  # that a wrong value would be the majority's all the same
-
-    @property
-    def confidence(self) -> Array:
-        """The probability that the majority is right, given that the row is wrong."""
-        return self.support / (self.support + _RIVAL_SUPPORT)
+    confidence: Array  # the probability that the majority is right, if the row is wrong
 
 
 def agreements(keys: Array, targets: Array) -> Array:
@@ -101,11 +97,16 @@ def vote(key: Array, target: Array) -> Votes:
     against = np.where(is_unique, against / (against + _UNIQUE_DISCOUNT * (1 - against)), against)
     best = argmax_by_group(is_true, group)[group]
     support = sizes[best] - (best == np.arange(len(entries)))
-    votes = Votes(target.copy(), np.zeros(len(key), int), np.zeros(len(key)), np.ones(len(key)))
-    votes.majority[has_key] = values[best][entry_of_row] - 1
-    votes.support[has_key] = support[entry_of_row]
-    votes.against[has_key] = against[entry_of_row]
-    votes.chance[has_key] = shares[values[best]][entry_of_row]
+    of_entries = (
+        values[best] - 1,
+        support,
+        against,
+        shares[values[best]],
+        support / (support + _RIVAL_SUPPORT),
+    )
+    votes = Votes(target.copy(), np.zeros(len(key), int), *np.zeros((3, len(key))))
+    for of_rows, own in zip(votes, of_entries, strict=True):
+        of_rows[has_key] = own[entry_of_row]
     return votes
 
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
 from tqdm.auto import tqdm
 
 from . import blanks, characters, dependencies, sequences, shapes, spellings
-from .check import CellTable, Check, Evidence, Reason
+from .check import CellTable, Check, Evidence
 
 # Each stage sees the table as those before it have mended it.
 STAGES: list[list[Check]] = [
@@ -19,52 +17,45 @@ STAGES: list[list[Check]] = [
     [shapes.check, spellings.of_words],
     [dependencies.check, blanks.check, sequences.check],
 ]
-SPELLING_KINDS = ("misspelling", "shape")
-MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
+_MIN_PROBABILITY = 0.05  # of a cell that is passed on
+_MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
 
 
 def run(
     table: CellTable, stages: list[list[Check]], verbose: int = 0
-) -> tuple[pd.DataFrame, CellTable]:
-    """Return a line per suspect cell, with the fields of ``Evidence``, and the mended table."""
+) -> tuple[list[Evidence], CellTable]:
+    """Return the evidence against each suspect cell, and the mended table."""
     found = []
-    written = table.cells
     for checks in tqdm(stages, "Checking cells", unit="stage", leave=False, disable=not verbose):
-        lines = one_per_cell(evidence for check in checks for evidence in check(table))
-        found.append(lines)
-        cells = dict(table.cells)
-        for name, own in lines[lines["probability"] >= MENDED_FROM].groupby("column"):
-            repairs = own["expected"].where(own["confidence"] >= 0.5, None)
-            cells[name] = cells[name].replaced(own["rows"].to_numpy(), repairs)
-        table = replace(table, cells=cells)
-    lines = pd.concat(found, ignore_index=True)
-    # A cell that an earlier stage emptied is not blank in the file, but its group may mend it.
-    places = zip(lines["column"], lines["rows"], strict=True)
-    is_filled = np.array([written[name].codes[row] >= 0 for name, row in places], bool)
-    was_emptied = (lines["kind"] == "blank") & is_filled
-    lines["kind"] = lines["kind"].mask(was_emptied, "dependency")
-    return strongest(lines[~was_emptied | lines["expected"].notna()]), table
+        own = surest(evidence for check in checks for evidence in check(table))
+        found += own
+        mended = {name: table.cells[name].mended(each) for name, each in to_mend(own).items()}
+        table = replace(table, cells={**table.cells, **mended})
+    return surest(found), table
 
 
-def one_per_cell(evidence: Iterable[Evidence]) -> pd.DataFrame:
-    none = Evidence.alike("", "", np.zeros(0, int), 0, Reason(""))
-    frames = [
-        pd.DataFrame(
-            {
-                k: pd.Series(v, range(len(e.rows)), getattr(v, "dtype", object))
-                for k, v in e._asdict().items()
-            }
-        )
-        for e in (none, *evidence)
-    ]
-    return strongest(pd.concat(frames, ignore_index=True))
+def surest(evidence: Iterable[Evidence]) -> list[Evidence]:
+    """Return the best evidence against each cell, with another's repair if it has none.
+
+    A cell that an earlier stage emptied is not blank in the file, so that kind comes last.
+    """
+    likely = (each for each in evidence if each.probability > _MIN_PROBABILITY)
+    by_cell: dict[tuple[int, str], Evidence] = {}
+    for each in sorted(
+        likely, key=lambda e: (e.kind == "blank", not e.likely_wrong, -e.probability)
+    ):
+        best = by_cell.setdefault((each.row, each.column), each)
+        if best.repair is None and each.repair is not None:
+            by_cell[each.row, each.column] = best._replace(
+                repair=each.repair, confidence=each.confidence
+            )
+    return list(by_cell.values())
 
 
-def strongest(lines: pd.DataFrame) -> pd.DataFrame:
-    """Checks see the same typo in several ways, so the surest speaks for all of them."""
-    worth = lines["probability"] * (1 + 0.2 * lines["confidence"] * lines["expected"].notna())
-    best = lines.groupby(["rows", "column"])["probability"].transform("max")
-    ordered = lines.assign(probability=best).loc[
-        worth.sort_values(ascending=False, kind="stable").index
-    ]
-    return ordered.drop_duplicates(["rows", "column"]).reset_index(drop=True)
+def to_mend(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
+    """Return, by column, the evidence that is sure enough to act on."""
+    by_column: dict[str, list[Evidence]] = {}
+    for each in evidence:
+        if each.probability >= _MENDED_FROM:
+            by_column.setdefault(each.column, []).append(each)
+    return by_column

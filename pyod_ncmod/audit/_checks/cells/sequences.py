@@ -57,17 +57,10 @@ def _out_of_order(name: str, cells: Coded, column: Number | Date) -> Iterator[Ev
     between = np.interp(strays, np.flatnonzero(is_ordered), values[is_ordered])
     is_free = is_even & ~np.isin(between, values) & (column.round(between) == between)
     width = len(cells.texts[0]) if cells.texts[0].startswith("0") else 0  # of an id with zeros
-    texts = np.array([text.zfill(width) for text in column.write(between)], object)
-    repairs = np.where(is_free, texts, np.array(None))
-    yield Evidence.alike(
-        "sequence",
-        name,
-        rows[strays],
-        _PROBABILITY,
-        Reason("sequence", is_proof=True),
-        repairs,
-        _CONFIDENCE,
-    )
+    reason = Reason("sequence", is_proof=True)
+    for row, text, is_gap in zip(rows[strays], column.write(between), is_free, strict=True):
+        repair = text.zfill(width) if is_gap else None
+        yield Evidence(row, name, "sequence", _PROBABILITY, reason, repair, _CONFIDENCE)
 
 
 def _in_runs(values: Array, is_stray: Array) -> Array:

@@ -18,7 +18,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.column import STRAY, Column
 from pyod_ncmod._tables.numbers import Number, split_number
 
-from .check import CellTable, Coded, Evidence, Reason, Suspicion, by_value
+from .check import CellTable, Coded, Evidence, Reason
 from .language import COMMON, words_of
 
 TO_SHAPE = str.maketrans(
@@ -58,7 +58,8 @@ def _unreadable(table: CellTable, name: str) -> Iterator[Evidence]:
         edits = _repairs(text, shapes) if kind == "shape" else []
         repairs = [edit for edit in edits if np.isfinite(column.parse_cell(edit))]
         reason = Reason("unreadable", is_proof=not _is_meant(text, table))
-        yield from by_value(kind, name, cells, {value: Suspicion(1.0, *_first(repairs), reason)})
+        for row in cells.rows[value]:
+            yield Evidence(row, name, kind, 1.0, reason, *_first(repairs))
 
 
 def _kind_of_stray(text: str, column: Column) -> str:
@@ -91,14 +92,14 @@ def _slips(table: CellTable, name: str) -> Iterator[Evidence]:
     # The usual shapes, and those that no one edit explains, show how much right cells vary.
     variety = len(shapes) * (1 + cells.counts[is_odd].sum() - cells.counts[slips].sum())
     reason = Reason("shape", (cells.texts[is_odd.argmin()],), is_proof=True)
-    found = {}
     for value in slips:
         odds = _SLIP_ODDS * (len(slips) + 1) / variety / cells.counts[value] ** 2
-        found[value] = Suspicion(odds / (1 + odds), *_first(_repairs(odd[value], shapes)), reason)
+        repair = _first(_repairs(odd[value], shapes))
+        for row in cells.rows[value]:
+            yield Evidence(row, name, "shape", odds / (1 + odds), reason, *repair)
     for value, text in odd.items():
         if _PLACEHOLDER.fullmatch(text):
-            found[value] = Suspicion(_SURE, None, 0, reason)
-    yield from by_value("shape", name, cells, found)
+            yield from (Evidence(row, name, "shape", _SURE, reason) for row in cells.rows[value])
 
 
 def _odd_shapes(cells: Coded, *, is_date: bool) -> Array:

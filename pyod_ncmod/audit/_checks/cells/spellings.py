@@ -10,9 +10,10 @@ from math import prod
 import numpy as np
 
 from .channel import find_typos, near_pairs
-from .check import CellTable, Evidence, Reason, Suspicion, by_value
+from .check import CellTable, Evidence, Reason
 from .language import COMMON, WORD, own_words, words_of
 
+_KIND = "misspelling"
 _NUMBERS = re.compile(r"[\d<>=+]+")
 _ADDRESS = re.compile(r"://|\bwww\.|\S@\S")
 _SHORT = 4  # letters; the word lists have most strings that are no longer
@@ -29,15 +30,14 @@ def of_values(table: CellTable) -> Iterator[Evidence]:
         is_spelled = [
             _NUMBERS.sub("", strings[a]) != _NUMBERS.sub("", strings[b]) for a, b in pairs
         ]
-        found = {}
         for typo in find_typos(strings, cells.counts, pairs[np.array(is_spelled, bool)]):
             text = cells.texts[typo.value]
             repair = cells.texts[typo.source]
             is_certain = typo.probability >= _CERTAIN and _is_fragment(text, repair)
             is_proof = is_certain or _is_non_word(text, repair, table)
             reason = Reason("near value", (repair,), is_proof=is_proof)
-            found[typo.value] = Suspicion(typo.probability, repair, typo.confidence, reason)
-        yield from by_value("misspelling", name, cells, found)
+            for row in cells.rows[typo.value]:
+                yield Evidence(row, name, _KIND, typo.probability, reason, repair, typo.confidence)
 
 
 def of_words(table: CellTable) -> Iterator[Evidence]:
@@ -59,20 +59,17 @@ def of_words(table: CellTable) -> Iterator[Evidence]:
     }
     for name, column in split.items():
         cells = table.cells[name]
-        found = {}
         for value, words in enumerate(column):
-            suspects = [typos[word] for word in words if word in typos]
-            if suspects:
-                typo = max(suspects, key=lambda each: each.probability)
+            for typo in (typos[word] for word in words if word in typos):
                 text = cells.texts[value]
                 word, source, repair = _replaced(text, strings[typo.value], strings[typo.source])
                 is_proof = _is_non_word(text, repair, table)
                 reason = Reason("near word", (word, source), is_proof=is_proof)
                 # A typo is seldom copied to other rows.
-                p = typo.probability
-                p /= p + (1 - p) * cells.counts[value] ** 2
-                found[value] = Suspicion(p, repair, typo.confidence, reason)
-        yield from by_value("misspelling", name, cells, found)
+                doubt = (1 - typo.probability) * cells.counts[value] ** 2
+                probability = typo.probability / (typo.probability + doubt)
+                for row in cells.rows[value]:
+                    yield Evidence(row, name, _KIND, probability, reason, repair, typo.confidence)
 
 
 def _is_non_word(text: str, repair: str, table: CellTable) -> bool:

@@ -84,7 +84,9 @@ class Extent:
             if code in self.conventions:
                 reason = Reason("usual blank code", n_rows=len(rows))
                 rows = rows[:1]
-            yield Evidence.alike("placeholder", name, rows, _CODE_PROBABILITY, reason)
+            yield from (
+                Evidence(row, name, "placeholder", _CODE_PROBABILITY, reason) for row in rows
+            )
         if self.n_values >= _MIN_VALUES and self.spread > 0:
             rows = np.flatnonzero((np.abs(values) > 0) & ~is_code)
             yield from self._in_other_units(name, rows, np.abs(values[rows]))
@@ -106,4 +108,5 @@ class Extent:
             if is_other.sum() >= _MIN_CELLS_OF_A_UNIT and (factor > 1 or chance < _TELLING):
                 word = "larger unit" if factor < 1 else "smaller unit"
                 reason = Reason(word, (f"{max(factor, 1 / factor):,.0f}",), is_proof=True)
-                yield Evidence.alike("unit", name, rows[is_other], probabilities[is_other], reason)
+                for row, probability in zip(rows[is_other], probabilities[is_other], strict=True):
+                    yield Evidence(row, name, "unit", probability, reason)

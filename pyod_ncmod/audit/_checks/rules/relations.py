@@ -162,15 +162,9 @@ def check(
             name = names[index]
             values = repairs[index][is_own] if isinstance(relation, Equation) else np.nan
             texts = _written(relation, name, columns[name], values * np.ones(is_own.sum()))
-            yield Evidence.alike(
-                "relation",
-                name,
-                rows[is_own],
-                _PROBABILITY,
-                relation.reason(name),
-                texts,
-                _CONFIDENCE,
-            )
+            reason = relation.reason(name)
+            for row, text in zip(rows[is_own], texts, strict=True):
+                yield Evidence(row, name, "relation", _PROBABILITY, reason, text, _CONFIDENCE)
 
 
 def _repairs(relation: Relation, name: str, amounts: Amounts) -> Array:

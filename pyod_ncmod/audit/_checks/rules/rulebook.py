@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod.audit._checks.cells.check import Check
-from pyod_ncmod.audit._checks.cells.registry import STAGES, one_per_cell
+from pyod_ncmod.audit._checks.cells.check import Check, Evidence
+from pyod_ncmod.audit._checks.cells.registry import STAGES, surest
 from pyod_ncmod.audit._checks.findings import Finding
 from pyod_ncmod.audit._read.parsed import Parsed
 
@@ -56,8 +55,8 @@ class Rulebook:
         codes = {name: code for name in numbers if (code := Code.fit(amounts[name], words))}
         return cls(equations, orders, extents, angles, codes)
 
-    def check(self, table: Parsed) -> pd.DataFrame:
-        """Return a line per cell that breaks a rule, with the fields of ``Evidence``."""
+    def check(self, table: Parsed) -> list[Evidence]:
+        """Return the evidence against the cells that break a rule."""
         amounts = _amounts(table)
         known = self._known(table)
         is_vouched = relations.vouched(self.equations, known)
@@ -66,7 +65,7 @@ class Rulebook:
             found += extent.check(
                 name, np.where(is_vouched.get(name, False), np.nan, amounts[name])
             )
-        return one_per_cell(found)
+        return surest(found)
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
         """Mark, in some columns, the cells that a rule explains, however unusual they are."""
