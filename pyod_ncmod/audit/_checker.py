@@ -400,7 +400,7 @@ class Checker:
         rulebook = self.rulebook
         if is_training and self._task in ("cells", "join"):
             rulebook = Rulebook.fit(rows, np.unique(duplicates.first))
-        rows = rulebook.unwrapped(rows)
+        rows = rulebook.as_magnitudes(rows)
 
         joins = []
         scored = []

@@ -125,6 +125,15 @@ def test_a_code_for_a_blank_is_told_from_a_value_and_from_a_convention():
     assert set(broken(table)) == {(0, "rating")}
 
 
+def test_the_detector_takes_a_code_for_a_blank_and_finds_what_it_would_have_masked():
+    rng = np.random.default_rng(0)
+    km = rng.uniform(5, 90, N).round(1)
+    table = pd.DataFrame({"km": km, "fee": (2 * km * rng.normal(1, 0.03, N)).round(2)})
+    table.loc[:99, "fee"] = -9999
+    table.loc[200, "fee"] *= 3
+    assert sorted(check_table(table).findings().index) == [0, 200]
+
+
 def test_amounts_in_another_unit_are_told_from_a_long_tail():
     table = pd.DataFrame({"millions": np.random.default_rng(0).lognormal(1, 2.3, 2000).round(3)})
     assert not broken(table)

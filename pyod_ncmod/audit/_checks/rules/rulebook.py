@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
@@ -16,7 +17,7 @@ from pyod_ncmod.audit._read.parsed import Parsed
 
 from . import relations
 from .angles import find_angles, whole_turns
-from .codes import Code
+from .codes import is_lone, known_codes
 from .discovery import find_relations
 from .extents import Extent
 from .relations import Equation, Order, unit_of
@@ -34,7 +35,7 @@ class Rulebook:
     orders: list[Order] = field(default_factory=list)
     extents: dict[str, Extent] = field(default_factory=dict)
     angles: list[list[str]] = field(default_factory=list)  # groups of columns
-    codes: dict[str, Code] = field(default_factory=dict)
+    codes: dict[str, Array] = field(default_factory=dict)  # as ``known_codes`` returns them
 
     stages: ClassVar[list[list[Check]]] = STAGES
     # The log ratio with which a row's cells together must speak against it, for a detector's sake.
@@ -52,7 +53,7 @@ class Rulebook:
         angles = find_angles({name: amounts[name] for name in numbers})
         categories = [name for name in table.values if table.columns[name].type == "category"]
         words = table.adjusted.values[categories].iloc[rows]
-        codes = {name: code for name in numbers if (code := Code.fit(amounts[name], words))}
+        codes = {name: known for name in numbers if len(known := known_codes(amounts[name], words))}
         return cls(equations, orders, extents, angles, codes)
 
     def check(self, table: Parsed) -> list[Evidence]:
@@ -68,26 +69,23 @@ class Rulebook:
         return surest(found)
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
-        """Mark, in some columns, the cells that a rule explains, however unusual they are."""
-        written = _amounts(table)
-        known = self._known(table)
-        marks = relations.vouched(self.equations, known)
-        for name, extent in self.extents.items():
-            values = written[name]
-            is_usual = extent.is_blank_code(values) & np.isin(values, extent.conventions)
-            marks[name] = marks.get(name, False) | is_usual
-        for name, code in self.codes.items():
-            is_lone = code.is_lone(known[name])
-            for each in name, *code.determined:
-                marks[each] = marks.get(each, False) | is_lone
-        return marks
+        """Mark, in some columns, the cells that an equation confirms, however unusual they are."""
+        return relations.vouched(self.equations, self._known(table))
 
-    def unwrapped(self, table: Parsed) -> Parsed:
-        """Return the table with the angles of each row side by side, for the detectors."""
+    def as_magnitudes(self, table: Parsed) -> Parsed:
+        """Return the table for the detectors, which take each number for a magnitude.
+
+        Codes for a blank and lone codes are hidden, and the angles of each row lie side by side.
+        """
+        values = dict(table.adjusted.values.items())
+        for name, extent in self.extents.items():
+            values[name] = values[name].mask(extent.is_blank_code(values[name].to_numpy()))
+        for name, known in self.codes.items():
+            values[name] = values[name].mask(is_lone(values[name].to_numpy(), known))
         amounts = self._known(table) if self.angles else {}
         shifts = {n: s for names in self.angles for n, s in whole_turns(amounts, names).items()}
-        values = {name: table.adjusted.values[name] - shift for name, shift in shifts.items()}
-        adjusted = table.adjusted.with_values(values)
+        values |= {name: values[name] - shift for name, shift in shifts.items()}
+        adjusted = replace(table.adjusted, values=pd.DataFrame(values, table.values.index))
         return replace(table, adjusted=adjusted, shifts=table.shifts | shifts)
 
     def rank(self, finding: Finding) -> tuple[bool, float]:
