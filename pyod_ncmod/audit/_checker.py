@@ -419,7 +419,8 @@ class Checker:
             scored.append(ScoredJoin(data, scores, matched, list(join.profiles)))
 
         of_tables = [result.evidence for result in results]
-        evidence = by_joined_row(of_tables, rulebook.check(rows), scored, duplicates)
+        of_rules = [] if self.label else rulebook.check(rows)
+        evidence = by_joined_row(of_tables, of_rules, scored, duplicates)
         checked = self._checked_class(
             self._task, rows, scored, evidence, duplicates, self.label, rulebook, in_blocks
         )

@@ -18,11 +18,7 @@ def blame(row: SuspectRow, cells: list[SuspectCell], task: str, second: Collecti
     """
     stray = next((cell for cell in cells if cell.is_stray), None)
     if stray:
-        return Finding(
-            row.position,
-            "cell",
-            [replace(stray, probability=1.0, likely_wrong=stray.column.is_used)],
-        )
+        return Finding(row.position, "cell", [replace(stray, probability=1.0)])
     kind, named = _named_cells(row, cells, task, second)
     share = row.probability / max(len(named), 1)
     return Finding(row.position, kind, [replace(cell, probability=share) for cell in named])

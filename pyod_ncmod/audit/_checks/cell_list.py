@@ -51,7 +51,7 @@ def _as_cells(table: Parsed, evidence: list[Evidence]) -> list[SuspectCell]:
     @cache
     def as_value(name: str, repair: str | None) -> object:
         column = table.columns[name]
-        if repair is None or column.is_spelled:
+        if repair is None or (column.is_spelled and column.constant is None):
             return repair
         values = column.parse(pd.Series([repair]))
         return column.restore(values)[0] if np.isfinite(values[0]) else None

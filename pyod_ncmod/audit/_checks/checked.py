@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod._tables.column import STRAY
 from pyod_ncmod.audit._read.keys import Match
 from pyod_ncmod.audit._read.parsed import Parsed
 
@@ -21,7 +20,7 @@ from .cell_list import list_cells
 from .cells.check import Evidence
 from .detectors import ScoredJoin
 from .duplicates import Duplicates
-from .findings import UNEXPECTED, Finding, Found, SuspectCell, positions_of
+from .findings import Finding, Found, SuspectCell, positions_of
 from .identities import contents, identities, spelled
 from .rules.rulebook import Rulebook
 from .suspects import SuspectRow, likelier_partners, suspect_rows
@@ -112,8 +111,6 @@ class Checked:
         """Return, for each suspect row, the strongest case against it and whose join that is."""
         names = [self.label] if self.label else list(self.parsed.values)
         is_wrong = np.isinf(self.parsed.values[names].to_numpy()).any(axis=1)
-        for departs in self._departures.values():
-            is_wrong |= departs
         suspects: dict[int, SuspectRow] = {}
         joins = {}
         for number, join in enumerate(self.joins):
@@ -129,8 +126,7 @@ class Checked:
 
         There is none either if its cells say too little, or a rule explains one that it blames.
         """
-        judged = [cell for cell in suspect.cells(self.parsed) if self.label in (None, cell.name)]
-        cells = self._departing_cells(suspect.position) + judged
+        cells = [cell for cell in suspect.cells(self.parsed) if self.label in (None, cell.name)]
         if not cells or self._lacks_support(suspect, cells):
             return None
         finding = blame(suspect, cells, self.task, self.joined_columns)
@@ -149,18 +145,6 @@ class Checked:
             return False
         return bool(scores.clip(min=0).sum() < self.rulebook.least_support)
 
-    def _departing_cells(self, row: int) -> list[SuspectCell]:
-        """Return the cells of a row that depart from their column's one number."""
-        cells = []
-        for name, departs in self._departures.items():
-            if departs[row]:
-                column = self.parsed.columns[name]
-                written = self.rows[name].iat[row]
-                cells.append(
-                    SuspectCell(row, name, column, written, STRAY, column.constant, score=np.inf)
-                )
-        return cells
-
     def _finding(
         self,
         row: int,
@@ -170,7 +154,7 @@ class Checked:
         cells: list[SuspectCell],
     ) -> _RowFinding:
         """Join what the detectors of ``join`` say of a row with its suspect ``cells``."""
-        by_checks = [cell for cell in cells if cell.kind != UNEXPECTED]
+        by_checks = [cell for cell in cells if cell.reason]
         # A mismatch shares its line with its record's other rows, which would hide a misspelling.
         is_misspelt = any(cell.kind == "misspelling" for cell in by_checks)
         is_mismatch = bool(suspect and suspect.is_mismatch and not is_misspelt)
@@ -254,10 +238,6 @@ class Checked:
             for row in rows_of[cell.position]
             if row == cell.position or cell.name in self.parsed.values
         ]
-
-    @property
-    def _departures(self) -> dict[str, Array]:
-        return {} if self.label else self.parsed.departures
 
     @cached_property
     def _vouched(self) -> dict[str, Array]:

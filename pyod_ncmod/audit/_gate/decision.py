@@ -24,8 +24,10 @@ def count_wrong(checked: Checked, findings: list[Finding]) -> int:
 
 
 def _is_far_off(finding: Finding) -> bool:
-    """Whether it names a positive amount that is many times off its expected range."""
+    """Whether it names an unreadable cell, or an amount many times off its expected range."""
     cell = finding.cell
+    if cell and cell.is_stray:
+        return True
     if not cell or cell.column.type != "number":
         return False
     _, low, high = cell.estimates

@@ -33,6 +33,7 @@ _REASONS = {
     "above": "which is {above} its row's {columns}, unlike nearly all others",
     "unreadable": "which is not {noun}",
     "shape": 'which is not written like "{0}"',
+    "constant": "but it was {0} in every row of the first table",
     "sequence": "which another row has too, and which breaks the column's order",
     "key": "which does not go with its row's {columns}",
     "group's value": 'but {n_rows:,} of the other rows with {group} have "{repair}"',
@@ -71,8 +72,6 @@ def cell_reason(cell: SuspectCell) -> str:
     text = f"{cell.name} is {_shown(cell)}"
     if cell.reason:
         return f"{text}, {_evidence(cell, cell.reason)}"
-    if not cell.column.is_used:
-        return f"{text}; it was {show(cell.expected)} in every row of the first table"
     if cell.is_stray:
         text += f", which is not {cell.column.noun}"
     usual = _usual(cell)
@@ -152,9 +151,9 @@ def _shown(cell: SuspectCell) -> str:
     if cell.kind == "blank":
         return "blank"
     if cell.reason:
-        is_text = cell.column.is_spelled or cell.is_stray
+        is_text = (cell.column.is_spelled and cell.column.constant is None) or cell.is_stray
         return quoted(cell.written) if is_text else show(cell.written)
-    is_text = cell.column.holds_words or (cell.is_stray and cell.column.is_used)
+    is_text = cell.column.holds_words or cell.is_stray
     return quoted(cell.written) if is_text else show(cell.written).strip()
 
 

@@ -91,7 +91,7 @@ def test_a_new_category_and_a_changed_constant_are_alerts(tmp_path):
     later.loc[:39, "kind"], later.loc[99, "vat"] = "trial", 2000
     audit = checker.check(later)
     assert audit.findings()["reason"].to_dict() == {
-        99: "vat is 2000; it was 20 in every row of the first table"
+        99: "vat is 2000, but it was 20 in every row of the first table"
     }
     assert "kind has new categories in 40 rows" in audit.alerts[0]
     assert checker.check(later.assign(vat=19)).alerts[1].startswith("vat was always 20, but is 19")

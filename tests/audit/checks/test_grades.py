@@ -65,7 +65,10 @@ def test_a_space_that_most_cells_have_is_a_convention_and_no_repair():
 def test_a_remark_among_numbers_is_only_unusual():
     table = trips()[["service", "km"]].astype(str)
     table.loc[:4, "km"] = "tbd", "1x2.5", "#REF!", "see note", "<5"
-    assert check_table(table).cells().sort_index()["likely_wrong"].tolist() == [1, 1, 1, 0, 0]
+    audit = check_table(table)
+    for found in audit.cells(), audit.findings():
+        assert found.sort_index()["likely_wrong"].tolist() == [1, 1, 1, 0, 0]
+    assert audit.failures(fail_above=4.5 / N)  # programs cannot read any of them
 
 
 def test_every_output_lists_the_unusual_second(audit, tmp_path):

@@ -10,10 +10,11 @@ import pandas as pd
 
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
-from pyod_ncmod.audit._checks.cells.check import Check, Evidence
-from pyod_ncmod.audit._checks.cells.registry import STAGES, surest
-from pyod_ncmod.audit._checks.findings import Finding
+from pyod_ncmod.audit._checks.cells.check import Check, Evidence, Reason
+from pyod_ncmod.audit._checks.cells.registry import STAGES
+from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding
 from pyod_ncmod.audit._read.parsed import Parsed
+from pyod_ncmod.audit._words import show
 
 from . import relations
 from .angles import find_angles, whole_turns
@@ -66,7 +67,13 @@ class Rulebook:
             found += extent.check(
                 name, np.where(is_vouched.get(name, False), np.nan, amounts[name])
             )
-        return surest(found)
+        for name, departs in table.departures.items():
+            value = show(table.columns[name].constant)
+            reason = Reason("constant", (value,))
+            found += (
+                Evidence(r, name, UNEXPECTED, 1.0, reason, value) for r in np.flatnonzero(departs)
+            )
+        return found
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
         """Mark, in some columns, the cells that an equation confirms, however unusual they are."""
