@@ -39,9 +39,5 @@ def whole_turns(amounts: Amounts, names: list[str]) -> dict[str, Array]:
     """Return the degrees to take from each angle, so that it lies near the others of its row."""
     angles = np.column_stack([amounts[name] for name in names])
     mean = np.angle(np.nansum(np.exp(1j * np.radians(angles)), axis=1), deg=True)
-    gaps = np.nan_to_num(
-        np.abs((angles - mean[:, None] + _TURN / 2) % _TURN - _TURN / 2), nan=_TURN
-    )
-    central = angles[np.arange(len(angles)), gaps.argmin(axis=1)]
-    turns = np.nan_to_num(np.round((angles - central[:, None]) / _TURN))
+    turns = np.nan_to_num(np.round((angles - mean[:, None]) / _TURN))
     return dict(zip(names, _TURN * turns.T, strict=True))
