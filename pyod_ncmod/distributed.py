@@ -20,8 +20,8 @@ from ._detectors.base import MultiViewDetector
 from ._math.arrays import Array
 from ._views.reading.containers import shared_index
 from ._views.reading.partitions import Partitioned
-from .audit._checks.blocks import BlockResult, even_sample, merged
-from .audit._checks.findings import positions_of
+from .audit._checks.blocks import even_sample, merged
+from .audit._checks.findings import Found, positions_of
 from .audit._review.frames import cells_frame, findings_frame
 
 if TYPE_CHECKING:
@@ -224,7 +224,7 @@ class _Run:
 
     def find(
         self, sides: list[Any], rows: range, hidden: list[str] | None, fdr: float, device: Device
-    ) -> tuple[BlockResult, pd.Series]:
+    ) -> tuple[Found, pd.Series]:
         """Return what a block has, and the positions of the rows concerned under their labels."""
         from ._math.device import asked_for
 

@@ -6,25 +6,14 @@ The blocks depend only on the number of rows, so one process and a cluster find 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from .findings import Finding, Found, SuspectCell
+from .findings import Found, SuspectCell, one_per_record
 from .rules.rulebook import Rulebook
 
 BLOCK_ROWS = 250_000
-
-
-class BlockResult(NamedTuple):
-    """What was found in one block, by positions in the whole table."""
-
-    findings: list[Finding]
-    cells: list[SuspectCell]
-    records: list[int]  # for each cell: the joined record that it lies in, or -1
 
 
 def blocks(n_rows: int) -> list[range]:
@@ -38,34 +27,12 @@ def even_sample(n_rows: int) -> range:
     return range(0, n_rows, len(blocks(n_rows)))
 
 
-def merged(results: list[BlockResult], rulebook: Rulebook) -> Found:
+def merged(results: list[Found], rulebook: Rulebook) -> Found:
     """Join the blocks' results. What several say of one joined record is said once."""
     if len(results) == 1:
-        return Found(results[0].findings, results[0].cells)
-    findings = [finding for result in results for finding in result.findings]
-    cells = [pair for result in results for pair in zip(result.cells, result.records, strict=True)]
-    return Found(_merged_findings(sorted(findings, key=rulebook.rank)), _merged_cells(cells))
-
-
-def _merged_findings(findings: list[Finding]) -> list[Finding]:
-    counts: Counter[tuple[int, int | None]] = Counter()
-    for finding in findings:
-        counts[finding.join, finding.record] += finding.count
-    result = []
-    for finding in findings:
-        shared = finding.join, finding.record
-        if finding.record is None:
-            result.append(finding)
-        elif shared in counts:
-            result.append(replace(finding, count=counts.pop(shared)))
-    return result
-
-
-def _merged_cells(cells: list[tuple[SuspectCell, int]]) -> list[SuspectCell]:
-    result = []
-    seen = set()
-    for cell, record in sorted(cells, key=lambda pair: -pair[0].probability):
-        if record < 0 or (cell.name, record) not in seen:
-            result.append(cell)
-        seen.add((cell.name, record))
-    return result
+        return results[0]
+    findings = sorted((each for result in results for each in result.findings), key=rulebook.rank)
+    cells: dict[tuple[str, int | None], SuspectCell] = {}
+    for cell in sorted((c for each in results for c in each.cells), key=lambda c: -c.probability):
+        cells.setdefault((cell.name, cell.position if cell.record is None else cell.record), cell)
+    return Found(one_per_record(findings), list(cells.values()))

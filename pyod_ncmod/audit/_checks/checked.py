@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,24 +14,17 @@ from pyod_ncmod.audit._read.keys import Match
 from pyod_ncmod.audit._read.parsed import Parsed
 
 from .blame import blame
-from .blocks import BlockResult, merged
+from .blocks import merged
 from .cell_list import list_cells
 from .cells.check import Evidence
 from .detectors import ScoredJoin
 from .duplicates import Duplicates
-from .findings import Finding, Found, SuspectCell, positions_of
+from .findings import Finding, Found, SuspectCell, one_per_record, positions_of
 from .identities import contents, identities, spelled
 from .rules.rulebook import Rulebook
 from .suspects import SuspectRow, likelier_partners, suspect_rows
 
 _LEAST_DOUBT = 0.001  # keeps the score of a certain fault finite
-
-
-class _RowFinding(NamedTuple):
-    """A finding before those that share a record are merged."""
-
-    finding: Finding
-    blames_record: bool  # and so stands for all rows of the record, suspect or not
 
 
 @dataclass(frozen=True)
@@ -87,25 +79,19 @@ class Checked:
             self._finding(row, suspects.get(row), joins.get(row, 0), blamed.get(row), by_row[row])
             for row in dict.fromkeys([*blamed, *by_row])
         ]
-        findings = self._one_per_record(
-            sorted(of_rows, key=lambda each: self.rulebook.rank(each.finding))
-        )
+        findings = list(map(self._counted, one_per_record(sorted(of_rows, key=self.rulebook.rank))))
         if self.task == "pairs":
             findings = self._with_partners(findings)
         return Found(self._with_identities(findings), self._with_copies(cells))
 
-    def find_in_block(self, start: int, fdr: float) -> BlockResult:
+    def find_in_block(self, start: int, fdr: float) -> Found:
         """Do as ``find`` for a block whose first row is at ``start`` in the whole table."""
         findings, cells = self.find(fdr)
-        records = []
-        for cell in cells:
-            join = self._owners.get(cell.name)
-            records.append(-1 if join is None else self.joins[join].data.records[cell.position])
-        return BlockResult(
-            [replace(finding, position=finding.position + start) for finding in findings],
-            [replace(cell, position=cell.position + start) for cell in cells],
-            records,
-        )
+        for index, cell in enumerate(cells):
+            join = self._owners.get(cell.name) if self.matches else None
+            record = None if join is None else self.joins[join].data.records[cell.position]
+            cells[index] = replace(cell, position=cell.position + start, record=record)
+        return Found([replace(each, position=each.position + start) for each in findings], cells)
 
     def _suspect_rows(self, fdr: float) -> tuple[dict[int, SuspectRow], dict[int, int]]:
         """Return, for each suspect row, the strongest case against it and whose join that is."""
@@ -152,7 +138,7 @@ class Checked:
         join: int,
         blamed: Finding | None,
         cells: list[SuspectCell],
-    ) -> _RowFinding:
+    ) -> Finding:
         """Join what the detectors of ``join`` say of a row with its suspect ``cells``."""
         by_checks = [cell for cell in cells if cell.reason]
         # A mismatch shares its line with its record's other rows, which would hide a misspelling.
@@ -172,7 +158,7 @@ class Checked:
         if owner is not None:
             join = owner
         is_shared = bool(self.matches) and (blames_record or is_mismatch or is_in_record)
-        finding = replace(
+        return replace(
             leading,
             row_cells=cells,
             marked=list(dict.fromkeys(cell.name for cell in marked if cell)),
@@ -182,9 +168,9 @@ class Checked:
             similar=suspect.similar if suspect else [],
             join=join,
             record=self.joins[join].data.records[row] if is_shared else None,
+            blames_record=blames_record,
             is_of_record=is_in_record,
         )
-        return _RowFinding(finding, blames_record)
 
     def _score(self, suspect: SuspectRow | None, by_checks: list[SuspectCell]) -> float:
         """Return the higher of a detector's score and that of the checks of cells.
@@ -195,23 +181,13 @@ class Checked:
         score = float(np.log(len(self.rows) / min(doubts))) if doubts else 0.0
         return max(score, suspect.score) if suspect else score
 
-    def _one_per_record(self, of_rows: list[_RowFinding]) -> list[Finding]:
-        """Keep the first of the findings that share a record, and let it count the others."""
-        n_suspect: Counter[tuple[int, int | None]] = Counter()
-        for finding, _ in of_rows:
-            n_suspect[finding.join, finding.record] += finding.count
-        findings = []
-        for finding, blames_record in of_rows:
-            shared = finding.join, finding.record
-            if finding.record is None:
-                findings.append(finding)
-            elif shared in n_suspect:
-                count = n_suspect.pop(shared)
-                if blames_record:
-                    count = self._n_sharing[finding.join][finding.position]
-                is_of_record = bool(finding.is_of_record or count > 1)
-                findings.append(replace(finding, count=count, is_of_record=is_of_record))
-        return findings
+    def _counted(self, finding: Finding) -> Finding:
+        """Return a finding that stands for all rows of its record, if it blames that."""
+        if finding.record is None:
+            return finding
+        n_sharing = self._n_sharing[finding.join][finding.position]
+        count = n_sharing if finding.blames_record else finding.count
+        return replace(finding, count=count, is_of_record=bool(finding.is_of_record or count > 1))
 
     def _with_partners(self, findings: list[Finding]) -> list[Finding]:
         (pairs,) = self.joins

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -41,6 +41,7 @@ class SuspectCell:
     kind: str = UNEXPECTED  # a key of ``KINDS``
     probability: float = 0.0  # that it is wrong
     likely_wrong: bool = False  # something shows a mistake; otherwise it is only unusual
+    record: int | None = None  # the joined record that it lies in, once blocks are merged
 
     # What a detector says of it.
     low: Any = None
@@ -91,6 +92,7 @@ class Finding:
     similar: Sequence[list[str]] = ()  # training rows, as text
     join: int = 0  # the number of the join that it concerns
     record: int | None = None  # of that join, if the record's other rows share the finding
+    blames_record: bool = False  # and so stands for all its rows, suspect or not
     is_of_record: bool = False  # so that any of the record's rows may stand for it
     partner: Any = None  # for pairs: the label of the row whose right side fits better
     lean: float = 0.0  # from -1 to 1: how far it is like findings that were fine, or confirmed
@@ -131,6 +133,16 @@ class Found(NamedTuple):
 
     findings: list[Finding]  # worst first
     cells: list[SuspectCell]  # likeliest first
+
+
+def one_per_record(findings: list[Finding]) -> list[Finding]:
+    """Keep the first of the findings that share a record, and let it count the others."""
+    kept: dict[object, Finding] = {}
+    for each in findings:
+        shared = each.position if each.record is None else (each.join, each.record)
+        first = kept.get(shared)
+        kept[shared] = replace(first, count=first.count + each.count) if first else each
+    return list(kept.values())
 
 
 def positions_of(items: Sequence[Finding] | Sequence[SuspectCell]) -> Array:
