@@ -16,11 +16,10 @@ from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding
 from pyod_ncmod.audit._read.parsed import Parsed
 from pyod_ncmod.audit._words import show
 
-from . import relations
+from . import extents, relations
 from .angles import find_angles, whole_turns
 from .codes import is_lone, known_codes
 from .discovery import find_relations
-from .extents import Extent
 from .relations import Equation, Order, unit_of
 
 _AMOUNTS = "number", "date", "duration"  # the types of column that can be added and compared
@@ -34,7 +33,7 @@ class Rulebook:
 
     equations: list[Equation] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
-    extents: dict[str, Extent] = field(default_factory=dict)
+    extents: dict[str, Array] = field(default_factory=dict)
     angles: list[list[str]] = field(default_factory=list)  # groups of columns
     codes: dict[str, Array] = field(default_factory=dict)  # as ``known_codes`` returns them
 
@@ -47,15 +46,15 @@ class Rulebook:
         """Learn the rules from these rows."""
         written = _amounts(table)
         numbers = [name for name in written if table.columns[name].type == "number"]
-        fitted = {name: Extent.fit(written[name][rows]) for name in numbers}
-        extents = {name: extent for name, extent in fitted.items() if extent}
-        amounts = {n: values[rows] for n, values in cls(extents=extents)._known(table).items()}
+        found = {name: extents.extent_of(written[name][rows]) for name in numbers}
+        found = {name: extent for name, extent in found.items() if len(extent)}
+        amounts = {n: values[rows] for n, values in cls(extents=found)._known(table).items()}
         equations, orders = find_relations(amounts, table.columns)
         angles = find_angles({name: amounts[name] for name in numbers})
         categories = [name for name in table.values if table.columns[name].type == "category"]
         words = table.adjusted.values[categories].iloc[rows]
         codes = {name: known for name in numbers if len(known := known_codes(amounts[name], words))}
-        return cls(equations, orders, extents, angles, codes)
+        return cls(equations, orders, found, angles, codes)
 
     def check(self, table: Parsed) -> list[Evidence]:
         """Return the evidence against the cells that break a rule."""
@@ -64,15 +63,14 @@ class Rulebook:
         is_vouched = relations.vouched(self.equations, known)
         found = [*relations.check(self.equations, self.orders, known, table.columns)]
         for name, extent in self.extents.items():
-            found += extent.check(
-                name, np.where(is_vouched.get(name, False), np.nan, amounts[name])
-            )
+            values = np.where(is_vouched.get(name, False), np.nan, amounts[name])
+            found += extents.check(name, values, extent)
         for name, departs in table.departures.items():
             value = show(table.columns[name].constant)
-            reason = Reason("constant", (value,))
-            found += (
-                Evidence(r, name, UNEXPECTED, 1.0, reason, value) for r in np.flatnonzero(departs)
-            )
+            for row in np.flatnonzero(departs).tolist():
+                found.append(
+                    Evidence(row, name, UNEXPECTED, 1, Reason("constant", (value,)), value)
+                )
         return found
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
@@ -86,7 +84,7 @@ class Rulebook:
         """
         values = dict(table.adjusted.values.items())
         for name, extent in self.extents.items():
-            values[name] = values[name].mask(extent.is_blank_code(values[name].to_numpy()))
+            values[name] = values[name].mask(extents.is_blank_code(values[name].to_numpy(), extent))
         for name, known in self.codes.items():
             values[name] = values[name].mask(is_lone(values[name].to_numpy(), known))
         amounts = self._known(table) if self.angles else {}
@@ -103,7 +101,7 @@ class Rulebook:
         """Return the amounts without the codes for a blank."""
         amounts = _amounts(table)
         for name, extent in self.extents.items():
-            amounts[name][extent.is_blank_code(amounts[name])] = np.nan
+            amounts[name][extents.is_blank_code(amounts[name], extent)] = np.nan
         return amounts
 
 
