@@ -17,7 +17,7 @@ from pyod_ncmod.audit._words import show
 
 from .cells import shapes
 from .cells.check import CellTable, Check, Coded, Evidence
-from .cells.registry import run, surest, to_mend
+from .cells.registry import MENDED_FROM, by_column, run, surest
 
 _REMEMBERED_ROWS = 50_000
 _MANY_VALUES = 5000  # a column of more numbers is a measure, whose values say nothing as such
@@ -109,7 +109,8 @@ def _mended(table: Parsed, evidence: list[Evidence]) -> Parsed:
     adjusted = table.adjusted
     written = adjusted.written.copy(deep=False)
     values = {}
-    for name, own in to_mend(e for e in evidence if e.kind in ("misspelling", "shape")).items():
+    misspelt = (each for each in evidence if each.kind in ("misspelling", "shape"))
+    for name, own in by_column(misspelt, MENDED_FROM).items():
         if name in adjusted.values and adjusted.columns[name].holds_words:
             rows = [each.row for each in own]
             cells = written[name].to_numpy(object, copy=True)

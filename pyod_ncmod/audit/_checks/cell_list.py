@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from pyod_ncmod._math.mixture import most_probable
+from pyod_ncmod._tables.column import Column
 from pyod_ncmod.audit._read.parsed import Parsed
 
 from .cells.check import Evidence
+from .cells.registry import by_column
 from .findings import SuspectCell
 
 _MODEL_TRUST = 0.95  # real tables have exceptions that no decoy shows
@@ -40,35 +42,36 @@ def list_cells(
     return cells[: most_probable(np.array([cell.probability for cell in cells]), fdr).sum()]
 
 
-def _as_cells(table: Parsed, evidence: list[Evidence]) -> list[SuspectCell]:
-    """Return the cells as they were written, and with their repairs as values."""
-
-    @cache
-    def cells_of(name: str) -> tuple[list[object], list[float]]:
-        values = table.values.get(name, np.zeros(len(table.written)))
-        return table.written[name].astype(object).tolist(), values.tolist()
-
-    @cache
-    def as_value(name: str, repair: str | None) -> object:
+def _as_cells(table: Parsed, evidence: list[Evidence]) -> Iterator[SuspectCell]:
+    """Yield the cells as they were written, and with their repairs as values."""
+    for name, own in by_column(evidence).items():
         column = table.columns[name]
-        if repair is None or (column.is_spelled and column.constant is None):
-            return repair
-        values = column.parse(pd.Series([repair]))
-        return column.restore(values)[0] if np.isfinite(values[0]) else None
+        rows = [each.row for each in own]
+        written = table.written[name].iloc[rows].astype(object).tolist()
+        values = table.values[name].to_numpy()[rows] if name in table.values else np.zeros(len(own))
+        expected = _as_values(column, [each.repair for each in own])
+        for index, each in enumerate(own):
+            yield SuspectCell(
+                position=each.row,
+                name=name,
+                column=column,
+                written=written[index],
+                value=values[index],
+                expected=expected[index],
+                kind=each.kind,
+                probability=float(each.probability),
+                likely_wrong=each.likely_wrong,
+                reason=each.reason,
+                repair=each.repair,
+                confidence=float(each.confidence),
+            )
 
-    return [
-        SuspectCell(
-            each.row,
-            each.column,
-            table.columns[each.column],
-            *(own[each.row] for own in cells_of(each.column)),
-            as_value(each.column, each.repair),
-            each.kind,
-            float(each.probability),
-            each.likely_wrong,
-            reason=each.reason,
-            repair=each.repair,
-            confidence=float(each.confidence),
-        )
-        for each in evidence
-    ]
+
+def _as_values(column: Column, repairs: list[str | None]) -> Sequence[object]:
+    """Return repairs as values of their column's type, as a detector's estimates are."""
+    if column.is_spelled and column.constant is None:
+        return repairs
+    values = column.parse(pd.Series(repairs, dtype=object))
+    is_known = np.isfinite(values)
+    restored = column.restore(np.where(is_known, values, np.nan))
+    return [value if known else None for value, known in zip(restored, is_known, strict=True)]

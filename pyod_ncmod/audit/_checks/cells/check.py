@@ -81,16 +81,12 @@ class CellTable:
 
     def keys(self, names: list[str]) -> Array:
         """Return codes that group the rows, of shape (n_rows, n_names). A zero groups nothing."""
-        columns = []
-        for name in names:
-            codes = self.cells[name].codes
-            texts = self.cells[name].texts
-            column = self.columns[name]
-            zero = column.write(np.zeros(1))[0] if column.type == "number" else None
-            columns.append(
-                np.where(codes == texts.index(zero), -1, codes) if zero in texts else codes
-            )
-        return np.column_stack(columns)
+        keys = np.column_stack([self.cells[name].codes for name in names])
+        for name, codes in zip(names, keys.T, strict=True):
+            if self.columns[name].type == "number":
+                (zero,) = self.columns[name].write(np.zeros(1))
+                codes[codes == [*self.cells[name].texts, zero].index(zero)] = -1
+        return keys
 
     def words(self) -> Iterator[tuple[str, Coded]]:
         """The columns whose cells are words or codes, and not numbers or dates."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ STAGES: list[list[Check]] = [
     [dependencies.check, blanks.check, sequences.check],
 ]
 _MIN_PROBABILITY = 0.05  # of a cell that is passed on
-_MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
+MENDED_FROM = 0.5  # the probability from which later checks no longer see a cell as it is
 
 
 def run(
@@ -29,7 +30,7 @@ def run(
     for checks in tqdm(stages, "Checking cells", unit="stage", leave=False, disable=not verbose):
         own = surest(evidence for check in checks for evidence in check(table))
         found += own
-        mended = {name: table.cells[name].mended(each) for name, each in to_mend(own).items()}
+        mended = {n: table.cells[n].mended(each) for n, each in by_column(own, MENDED_FROM).items()}
         table = replace(table, cells={**table.cells, **mended})
     return surest(found), table
 
@@ -52,10 +53,10 @@ def surest(evidence: Iterable[Evidence]) -> list[Evidence]:
     return list(by_cell.values())
 
 
-def to_mend(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
-    """Return, by column, the evidence that is sure enough to act on."""
-    by_column: dict[str, list[Evidence]] = {}
+def by_column(evidence: Iterable[Evidence], least: float = 0) -> dict[str, list[Evidence]]:
+    """Return, by column, the evidence that has at least this probability."""
+    found = defaultdict(list)
     for each in evidence:
-        if each.probability >= _MENDED_FROM:
-            by_column.setdefault(each.column, []).append(each)
-    return by_column
+        if each.probability >= least:
+            found[each.column].append(each)
+    return found
