@@ -92,6 +92,18 @@ def test_a_term_that_is_nearly_always_zero_explains_its_rows():
     assert [row for row, _ in broken(table)] == [50]
 
 
+def test_the_cell_whose_repair_would_be_negative_is_not_blamed():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 9000, (N, 3)), columns=["men", "women", "young"])
+    table.loc[7] = 0
+    table["all"] = table["men"] + table["women"]
+    table["old"] = table["all"] - table["young"]
+    for name in "men", "women":
+        assert broken(table.assign(**{name: table[name].mask(table.index == 7, 66)})) == {
+            (7, name): "0"
+        }
+
+
 def test_days_between_two_dates_are_a_difference():
     table = invoices()[["start", "end"]]
     table["days"] = (table["end"] - table["start"]).dt.days
@@ -140,6 +152,20 @@ def test_amounts_in_another_unit_are_told_from_a_long_tail():
     table.loc[:19, "millions"] = (table["millions"][:20] * 1e6).round()
     rows = {row for row, _ in broken(table)}
     assert len(rows) >= 17 and max(rows) < 20
+
+
+def test_cents_are_told_from_large_amounts_by_their_decimals():
+    amounts = np.random.default_rng(0).lognormal(3, 0.4, N).round(2)
+    amounts[:12] *= 100
+    assert set(broken(pd.DataFrame({"paid": amounts.round(2)}))) == {(n, "paid") for n in range(12)}
+    assert not broken(pd.DataFrame({"pieces": amounts.round()}))
+
+
+@pytest.mark.parametrize("code", [-88, -7, 998, 7777])
+def test_a_survey_has_more_codes_than_nines(code):
+    table = invoices()[["rating"]]
+    table.loc[:3, "rating"] = code
+    assert set(broken(table)) == {(row, "rating") for row in range(4)}
 
 
 def test_angles_agree_across_north():

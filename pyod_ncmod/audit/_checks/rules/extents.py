@@ -15,14 +15,16 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._math.mixture import fault_share
 from pyod_ncmod.audit._checks.cells.check import Evidence, Reason
 
-_NINES = [float("9" * n + tail) for n in range(2, 11) for tail in ("", ".9", ".99")]
-_BLANK_CODES = np.array([-1, -9, *_NINES, *np.negative(_NINES)])
+_NINES = [float("9" * n + tail) for n in range(1, 10) for tail in ("7", "8", "9", "9.9", "9.99")]
+_CODES = [*_NINES, *(float(digit * n) for digit in "78" for n in range(2, 6))]
+_BLANK_CODES = np.array([-1, -7, -8, -9, *_CODES, *np.negative(_CODES)])
 _SAMPLE = 1000
 _MIN_CELLS = 30
 _MIN_VALUES = 10  # distinct ones; fewer are levels, among which -1 is one more
 _CODE_PROBABILITY = 0.97
 _CONVENTION = 0.05  # the share of the cells from which a code is how the file writes its blanks
-_FACTORS = 1e3, 1e6, 1e-3, 1e-6
+_FACTORS = 1e2, 1e3, 1e6, 1e-2, 1e-3, 1e-6
+_HUGE = 1e3  # other amounts are natural, unless their decimals give them away
 _TAIL = 4  # the degrees of freedom of the logarithms of a column's right amounts
 _TELLING = 0.2  # the chance of a right amount's decimals, below which they tell its unit
 _MIN_CELLS_OF_A_UNIT = 3  # one or two huge amounts may be right, and are left to the detectors
@@ -44,7 +46,7 @@ def is_blank_code(values: Array, extent: Array) -> Array:
     low = plain.min(initial=np.inf)
     high = plain.max(initial=-np.inf)
     is_far = (values < 2 * low - high) | (values > 2 * high - low) | ((values < 0) & (low >= 0))
-    is_level = (values == -1) & (len(np.unique(_plain(extent))) < _MIN_VALUES)
+    is_level = (np.abs(values) < _MIN_VALUES) & (len(np.unique(_plain(extent))) < _MIN_VALUES)
     return np.isin(values, _BLANK_CODES) & is_far & ~is_level
 
 
@@ -71,16 +73,14 @@ def _in_other_units(name: str, sizes: Array, usual: Array) -> Iterator[Evidence]
     is_whole = usual[usual >= np.median(usual)] % 1 == 0
     whole_share = (is_whole.sum() + 1) / (len(is_whole) + 2)
     for factor in _FACTORS if spread else ():
-        moved = logs - np.log10(factor)
         # What is whole in the smaller unit has decimals in the larger one.
         chance = whole_share if factor > 1 else 1 - whole_share
-        fits = ((sizes[rows] % 1 == 0) == (factor > 1)) & (np.abs(moved) < np.log10(_FACTORS[0]))
-        log_ratios = stats.norm.logpdf(moved / spread) - stats.t.logpdf(logs / spread, _TAIL)
-        log_ratios = np.where(fits, log_ratios - np.log(chance), -np.inf)
+        fits = (sizes[rows] % 1 == 0) == (factor > 1)
+        as_moved = stats.norm.logpdf(logs, np.log10(factor), spread) - np.log(chance)
+        log_ratios = np.where(fits, as_moved - stats.t.logpdf(logs, _TAIL, scale=spread), -np.inf)
         probabilities = expit(log_ratios + logit(fault_share(log_ratios)))
         others = np.flatnonzero(probabilities > 0.5)
-        # Tiny amounts are natural, unless their decimals give them away.
-        if len(others) >= _MIN_CELLS_OF_A_UNIT and (factor > 1 or chance < _TELLING):
+        if len(others) >= _MIN_CELLS_OF_A_UNIT and (factor >= _HUGE or chance < _TELLING):
             words = "larger unit" if factor < 1 else "smaller unit"
             reason = Reason(words, (f"{max(factor, 1 / factor):,.0f}",), is_proof=True)
             yield from (Evidence(rows[i], name, "unit", probabilities[i], reason) for i in others)

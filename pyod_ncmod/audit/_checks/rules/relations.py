@@ -181,7 +181,9 @@ def _gains(column: Array, written: Array, repairs: Array) -> Array:
     scaled, before, after = (np.arcsinh(each / knee) for each in (column, written, repairs))
     centre = np.nanmedian(scaled)
     deviation = np.nanmean(np.abs(scaled - centre)) or 1
-    return np.nan_to_num((np.abs(before - centre) - np.abs(after - centre)) / deviation)
+    gains = np.nan_to_num((np.abs(before - centre) - np.abs(after - centre)) / deviation)
+    # A column of counts takes no negative repair.
+    return np.where((repairs < 0) & (np.nanmin(column) >= 0), np.finfo(float).min, gains)
 
 
 def _written(relation: Relation, name: str, column: Column, amounts: Array) -> list[str | None]:

@@ -11,7 +11,7 @@ import pandas as pd
 from pyod_ncmod._base.records import stored
 from pyod_ncmod._math.arrays import Array
 from pyod_ncmod.audit._checks.cells.check import Check, Evidence, Reason
-from pyod_ncmod.audit._checks.cells.registry import STAGES
+from pyod_ncmod.audit._checks.cells.registry import STAGES, surest
 from pyod_ncmod.audit._checks.findings import UNEXPECTED, Finding
 from pyod_ncmod.audit._read.parsed import Parsed
 from pyod_ncmod.audit._words import show
@@ -71,7 +71,7 @@ class Rulebook:
                 found.append(
                     Evidence(row, name, UNEXPECTED, 1, Reason("constant", (value,)), value)
                 )
-        return found
+        return surest(found)
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
         """Mark, in some columns, the cells that an equation confirms, however unusual they are."""
