@@ -56,10 +56,41 @@ def test_dirt_is_likely_wrong_and_a_real_word_or_a_large_number_is_not(audit):
     assert set(mended) == {"van", "truck", "café & bar", "#REF!"}
 
 
-def test_a_space_that_most_cells_have_is_a_convention_and_no_repair():
+def test_a_spelling_that_many_cells_have_is_shown_once_and_not_mended():
+    table = trips()[["country", "km"]]
+    table.loc[table.index[table["country"] == "Zambia"][:60], "country"] = "ZAMBIA"
+    audit = check_table(table)
+    (cell,) = audit.cells().itertuples()
+    assert not cell.likely_wrong and "so in 60 rows" in cell.reason
+    assert audit.changes(accept="variant").empty
+
+
+def test_no_repair_adds_a_space():
     table = trips()[["country", "km"]].replace("Zambia", "Zambia ")
     table.loc[0, "country"] = "Zambia"
-    assert check_table(table).cells(fdr=0.15).empty
+    assert check_table(table).cells()["value"].tolist() == ["Zambia "]
+
+
+PHONES = [f"({200 + n}) 555-{13 * n:04}" for n in range(N)]
+POINTS = ["N", "NE", "E", "SE", "S", "SW", "W", "NW"] * 63
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "grades"),
+    [
+        (PHONES, "(617) 555-123", [True]),
+        (PHONES, "tbd", [True]),
+        (PHONES, "617.555.1234", [False]),
+        (PHONES, "not given", []),
+        ([f"T-{n}" for n in range(90, 90 + N)], "T-89", []),
+        ([f"v1.{n % 9}.{n % 7}" for n in range(N)], "v1.2.11", []),
+        (POINTS[:N], "NNE", [False]),
+        (["open", "closed"] * (N // 2), "#BEZUG!", [True]),
+    ],
+)
+def test_the_grade_of_a_cell_that_is_unlike_its_column(column, cell, grades):
+    table = trips()[["km", "fee"]].assign(own=[cell, *column[1:]])
+    assert check_table(table).cells()["likely_wrong"].tolist() == grades
 
 
 def test_a_remark_among_numbers_is_only_unusual():

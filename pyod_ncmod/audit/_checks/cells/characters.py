@@ -11,11 +11,10 @@ import numpy as np
 from .check import CellTable, Evidence, Reason
 from .groups import argmax_by_group
 
-_ERROR = re.compile(
-    r"#(?:DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!|#{3,})|Err:5\d\d"
-)
+_ERROR = re.compile(r"#[^\s#a-z]{3,}[!?]|#{4,}|Err:5\d\d")  # in any language: #REF!, #BEZUG!
 _LOST = "\ufffd"  # what a decoder puts for a character that it cannot read
 _CERTAIN = 0.99
+_LEAD = 9  # a spelling is a slip beside one that is so many times as common
 _MIN_USUAL = 5  # rows that show how a value is written
 
 
@@ -56,9 +55,11 @@ def _variants(name: str, table: CellTable) -> Iterator[Evidence]:
     is_shown = np.maximum(counts, counts[usual]) >= _MIN_USUAL
     is_variant = (values[:-1] >= 0) & (merits < merits[usual]) & is_shown
     for own in np.flatnonzero(is_variant).tolist():
-        n_usual = counts[usual[own]]
-        probability = n_usual / (n_usual + counts[own])
         repair = spellings.texts[usual[own]]
-        reason = Reason("variant", (repair,), n_rows=n_usual, is_proof=True)
-        for row in spellings.rows[own]:
-            yield Evidence(row, name, "variant", probability, reason, repair, _CERTAIN)
+        rows = spellings.rows[own]
+        if counts[usual[own]] >= _LEAD * len(rows):
+            reason = Reason("variant", (repair,), n_rows=counts[usual[own]], is_proof=True)
+            yield from (Evidence(r, name, "variant", _CERTAIN, reason, repair, 1) for r in rows)
+        else:  # a convention, for which one cell stands
+            reason = Reason("usual variant", (repair,), n_rows=len(rows))
+            yield Evidence(rows[0], name, "variant", _CERTAIN, reason)

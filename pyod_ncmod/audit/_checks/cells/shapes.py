@@ -7,7 +7,8 @@ for each run of them.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 
 import numpy as np
 import pandas as pd
@@ -29,10 +30,10 @@ _REPEATS = re.compile(r"(?<=9)9+|(?<=a)a+")
 _PLACEHOLDER = re.compile(r"(?i)x{2,}|\?+|t\.?b\.?[acd]\.?|unk(nown)?|missing|undefined|test|error")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[\d.,]+|[\d.,]+\+")
 _RARE = 0.04  # the share of the cells that may depart from a format
-_GROWTH = 1.25  # a count goes on up to so many times the highest one with fewer digits
+_GROWTH = 2  # a count goes on within this factor of its numbers of the usual width
 _MAX_LENGTH = 80  # characters that count for a shape
 _SAMPLE_VALUES = 2000  # which show what a column's cells look like
-_SLIP_ODDS = 8  # against a shape that lies one edit from a column's only one
+_ODDS = 10  # against the one cell that departs from a column's only format
 _SURE = 0.95
 
 
@@ -43,7 +44,7 @@ def check(table: CellTable) -> Iterator[Evidence]:
         if column.is_used and not column.is_spelled:
             yield from _unreadable(table, name)
         if (column.is_spelled or column.type == "date") and _mostly_has_digits(cells):
-            yield from _slips(table, name)
+            yield from _departures(table, name)
 
 
 def _unreadable(table: CellTable, name: str) -> Iterator[Evidence]:
@@ -78,28 +79,35 @@ def _is_meant(text: str, table: CellTable) -> bool:
     return bool(_BOUND.fullmatch(text))
 
 
-def _slips(table: CellTable, name: str) -> Iterator[Evidence]:
-    """Yield the placeholders, and the cells whose rare shape lies one edit from a usual one."""
+def _departures(table: CellTable, name: str) -> Iterator[Evidence]:
+    """Yield the cells with a rare shape. One that lies an edit from a usual one is a slip."""
     cells = table.cells[name]
     is_odd = _odd_shapes(cells, is_date=table.columns[name].type == "date")
     shapes = _shapes(cells, ~is_odd)
-    odd = {value: cells.texts[value] for value in np.flatnonzero(is_odd).tolist() if shapes}
-    slips = [
-        value
-        for value, text in odd.items()
-        if process.extractOne(_shape(text), shapes, scorer=OSA.distance, score_cutoff=1)
-    ]
-    # The usual shapes, and those that no one edit explains, show how much right cells vary.
-    variety = len(shapes) * (1 + cells.counts[is_odd].sum() - cells.counts[slips].sum())
-    reason = Reason("shape", (cells.texts[is_odd.argmin()],), is_proof=True)
-    for value in slips:
-        odds = _SLIP_ODDS * (len(slips) + 1) / variety / cells.counts[value] ** 2
-        repair = _first(_repairs(odd[value], shapes))
-        for row in cells.rows[value]:
-            yield Evidence(row, name, "shape", odds / (1 + odds), reason, *repair)
-    for value, text in odd.items():
-        if _PLACEHOLDER.fullmatch(text):
-            yield from (Evidence(row, name, "shape", _SURE, reason) for row in cells.rows[value])
+    odd = {value: _shape(cells.texts[value]) for value in np.flatnonzero(is_odd).tolist() if shapes}
+    n_cells = Counter[str]()
+    for value, shape in odd.items():
+        n_cells[shape] += cells.counts[value]
+    near = {
+        shape: process.extractOne(shape, list(shapes), scorer=OSA.distance, score_cutoff=1)
+        for shape in n_cells
+    }
+    n_slips = sum(map(bool, near.values()))
+    # The usual outlines, and the cells that no one edit explains, show how much right ones vary.
+    n_far = sum(n for shape, n in n_cells.items() if not near[shape])
+    variety = len(set(map(_outline, shapes))) * max(n_far, 1)
+    for value, shape in odd.items():
+        text = cells.texts[value]
+        source = near[shape]
+        # Slips scatter over many shapes, while a second format keeps to one.
+        odds = _ODDS * (1 + (n_slips if source else 0)) / variety / n_cells[shape]
+        is_placeholder = bool(_PLACEHOLDER.fullmatch(text))
+        probability = _SURE if is_placeholder else odds / (1 + odds)
+        example = shapes[source[0]] if source else cells.texts[is_odd.argmin()]
+        reason = Reason("shape", (example,), is_proof=is_placeholder or bool(source))
+        repair = _first(_repairs(text, shapes) if source else [])
+        for row in () if _is_meant(text, table) else cells.rows[value]:
+            yield Evidence(row, name, "shape", probability, reason, *repair)
 
 
 def _odd_shapes(cells: Coded, *, is_date: bool) -> Array:
@@ -107,8 +115,7 @@ def _odd_shapes(cells: Coded, *, is_date: bool) -> Array:
 
     Any outline that can be read as a date is right.
     """
-    outlines = [_REPEATS.sub("", _shape(text).lower()) for text in cells.texts]
-    codes, _ = pd.factorize(np.array(outlines, object))
+    codes, _ = pd.factorize(np.array(list(map(_outline, cells.texts)), object))
     is_common = np.bincount(codes, cells.counts) > _RARE * cells.counts.sum()
     is_odd = ~is_common[codes] & (not is_date)
     for code in np.flatnonzero(is_common):
@@ -121,7 +128,7 @@ def _odd_shapes(cells: Coded, *, is_date: bool) -> Array:
 def _odd_widths(runs: tuple[str, ...], counts: Array, *, is_date: bool) -> Array:
     """Mark the runs whose width departs from that of nearly all others in their place.
 
-    Numbers without padding may count on by a digit, and in a date only padding fixes a width.
+    Numbers without padding may count on to another width, and in a date only padding fixes a width.
     """
     widths = np.array([len(run) for run in runs])
     usual = np.bincount(widths, counts).argmax()
@@ -130,7 +137,9 @@ def _odd_widths(runs: tuple[str, ...], counts: Array, *, is_date: bool) -> Array
         return is_odd
     if runs[0].isdigit():
         numbers = np.array(runs, float)
-        is_odd &= (widths < usual) | (numbers > _GROWTH * numbers[~is_odd].max())
+        low, high = np.quantile(numbers[~is_odd], [0, 1])
+        is_near = is_odd & (low / _GROWTH <= numbers) & (numbers <= high * _GROWTH)
+        is_odd &= ~np.isin(widths, widths[is_near])
     return is_odd & (not is_date)
 
 
@@ -143,11 +152,17 @@ def _shape(text: str) -> str:
     return text[:_MAX_LENGTH].translate(TO_SHAPE)
 
 
-def _shapes(cells: Coded, marks: Array) -> set[str]:
-    return {_shape(cells.texts[value]) for value in np.flatnonzero(marks)[:_SAMPLE_VALUES]}
+def _outline(text: str) -> str:
+    return _REPEATS.sub("", _shape(text).lower())
 
 
-def _repairs(text: str, shapes: set[str]) -> list[str]:
+def _shapes(cells: Coded, marks: Array) -> dict[str, str]:
+    """Return the shapes of the marked values, each with the commonest that has it."""
+    texts = [cells.texts[value] for value in np.flatnonzero(marks)[:_SAMPLE_VALUES]]
+    return {_shape(text): text for text in reversed(texts)}
+
+
+def _repairs(text: str, shapes: Container[str]) -> list[str]:
     """Return what one deletion or swap makes of a text, where that has one of the shapes."""
     places = range(len(text) if len(text) <= _MAX_LENGTH else 0)
     edits = [text[:i] + text[i + 1 :] for i in places]

@@ -15,7 +15,7 @@ from .language import COMMON, WORD, own_words, words_of
 
 _KIND = "misspelling"
 _NUMBERS = re.compile(r"[\d<>=+]+")
-_ADDRESS = re.compile(r"://|\bwww\.|\S@\S")
+_NO_WORDS = re.compile(r"://|\bwww\.|\S@\S|^[A-Z]{1,4}$")  # an address or an abbreviation
 _SHORT = 4  # letters; the word lists have most strings that are no longer
 _SENTENCE = 12  # words; longer texts draw on a whole language, and are not checked
 _CERTAIN = 0.99
@@ -79,13 +79,16 @@ def _is_non_word(text: str, repair: str, table: CellTable) -> bool:
         for pair in ((text, repair), (repair, text))
     )
     is_rare = min(typo, default=COMMON) < COMMON
-    return is_rare and prod(typo) < prod(words) and not _ADDRESS.search(text)
+    return is_rare and prod(typo) < prod(words) and not _NO_WORDS.search(text)
 
 
 def _is_fragment(text: str, repair: str) -> bool:
-    """Whether a text is too short for the lists to judge, and no other code, as DC is beside NC."""
-    is_other_code = len(text) == len(repair) and sorted(text.lower()) != sorted(repair.lower())
-    return not is_other_code and all(len(word) <= _SHORT for word in own_words(text, repair))
+    """Whether a text is too short for the lists to judge, and has only letters of its repair.
+
+    With another letter it is a code or a name of its own, as DC is beside NC, and NNE beside NE.
+    """
+    is_short = all(len(word) <= _SHORT for word in own_words(text, repair))
+    return is_short and Counter(text.casefold()) <= Counter(repair.casefold())
 
 
 def _replaced(text: str, word: str, source: str) -> tuple[str, str, str]:
