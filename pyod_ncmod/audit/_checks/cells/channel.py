@@ -6,7 +6,7 @@ are an edit apart by nature, raise no suspicion.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +60,13 @@ def near_pairs(strings: Sequence[str], counts: Array) -> Array:
     return np.vstack(found)
 
 
-def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo]:
+def find_typos(
+    strings: Sequence[str], counts: Array, pairs: Array, is_real: Callable[[str], bool]
+) -> list[Typo]:
     """Return the first strings of some ``pairs``, each with its probability to be a typo.
 
-    ``counts`` says how often each string occurs. The rate of typos is fitted along.
+    ``counts`` says how often each string occurs. The rate of typos is fitted along. Most typos are
+    no real words, so those alone cannot raise it.
     """
     lengths = np.array([len(string) for string in strings], int)
     nearness = _nearness(lengths, counts, pairs)
@@ -75,6 +78,7 @@ def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo
     octaves = np.log2(counts).astype(int)  # strings of one octave are about as rare
     n_strings = np.bincount(octaves)
     n_sources = np.count_nonzero(counts > 1)
+    are_real = np.array([is_real(strings[value]) for value in values.tolist()], int)
     probability = np.full(len(values), 0.5)
     rate = _USUAL_RATE
     for _ in range(_EM_STEPS):
@@ -82,7 +86,8 @@ def find_typos(strings: Sequence[str], counts: Array, pairs: Array) -> list[Typo
         as_right = (n_right[octaves[values]] + _PRIOR_RIGHT) * nearness[values] / n_sources
         as_typo = rate * pulls * _chance_of_repeats(counts[values], lengths[values], rate * pulls)
         probability = as_typo / (as_typo + as_right)
-        n_typos = probability @ counts[values] + _PRIOR_CELLS * _USUAL_RATE
+        n_others, n_real = np.bincount(are_real, probability * counts[values], 2)
+        n_typos = n_others + min(n_real, n_others + 1) + _PRIOR_CELLS * _USUAL_RATE
         rate = n_typos / (counts[counts > 1].sum() + _PRIOR_CELLS)
     best = argmax_by_group(pull, group)
     fields = values, pairs[best, 1], probability, pull[best] / pulls

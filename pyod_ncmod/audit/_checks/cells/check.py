@@ -15,7 +15,7 @@ from pyod_ncmod._math.arrays import Array
 from pyod_ncmod._tables.cells import distinct
 from pyod_ncmod._tables.column import Column
 
-from .language import word_frequencies
+from .language import COMMON, word_frequencies, words_of
 
 _LIKELY = 0.9  # the least probability of a cell that is likely wrong
 _SURE_REPAIR = 0.5  # the confidence from which later checks see a repair in its cell's place
@@ -78,6 +78,10 @@ class CellTable:
     def frequencies(self) -> dict[str, float]:
         """How often the table's language has each word."""
         return word_frequencies([self.columns, *(cells.texts for _, cells in self.words())])
+
+    def is_real(self, text: str) -> bool:
+        """Whether a text has words, and the language commonly has them all."""
+        return min((self.frequencies.get(word, 0) for word in words_of(text)), default=0) >= COMMON
 
     def keys(self, names: list[str]) -> Array:
         """Return codes that group the rows, of shape (n_rows, n_names). A zero groups nothing."""

@@ -20,7 +20,6 @@ from pyod_ncmod._tables.column import STRAY, Column
 from pyod_ncmod._tables.numbers import Number, split_number
 
 from .check import CellTable, Coded, Evidence, Reason
-from .language import COMMON, words_of
 
 TO_SHAPE = str.maketrans(
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "9" * 10 + "a" * 26 + "A" * 26
@@ -74,8 +73,7 @@ def _kind_of_stray(text: str, column: Column) -> str:
 def _is_meant(text: str, table: CellTable) -> bool:
     """Whether someone meant what a column cannot hold: a bound such as "<5", or a remark."""
     if re.fullmatch(r"[^\d#]+", text) and not _PLACEHOLDER.fullmatch(text):
-        frequencies = [table.frequencies.get(word, 0) for word in words_of(text)]
-        return min(frequencies, default=0) >= COMMON
+        return table.is_real(text)
     return bool(_BOUND.fullmatch(text))
 
 

@@ -30,7 +30,9 @@ def of_values(table: CellTable) -> Iterator[Evidence]:
         is_spelled = [
             _NUMBERS.sub("", strings[a]) != _NUMBERS.sub("", strings[b]) for a, b in pairs
         ]
-        for typo in find_typos(strings, cells.counts, pairs[np.array(is_spelled, bool)]):
+        for typo in find_typos(
+            strings, cells.counts, pairs[np.array(is_spelled, bool)], table.is_real
+        ):
             text = cells.texts[typo.value]
             repair = cells.texts[typo.source]
             is_certain = typo.probability >= _CERTAIN and _is_fragment(text, repair)
@@ -54,8 +56,8 @@ def of_words(table: CellTable) -> Iterator[Evidence]:
     counts = np.array([n + (word in table.frequencies) for word, n in vocabulary.items()], int)
     typos = {
         strings[typo.value]: typo
-        for typo in find_typos(strings, counts, near_pairs(strings, counts))
-        if table.frequencies.get(strings[typo.value], 0) < COMMON
+        for typo in find_typos(strings, counts, near_pairs(strings, counts), table.is_real)
+        if not table.is_real(strings[typo.value])
     }
     for name, column in split.items():
         cells = table.cells[name]
