@@ -71,13 +71,17 @@ def _gross_in_column(inputs: Array, values: Array) -> Array:
         candidates.insert(0, np.log(values.clip(min=values[values > 0].min())))
     for targets in candidates:
         centred = targets - np.median(targets)
-        errors = _robust_errors(inputs, centred / np.median(np.abs(centred)))
+        scaled = centred / np.median(np.abs(centred))
+        errors = _robust_errors(inputs, scaled)
         usual = np.median(errors) + 1e-3
         if usual < _CLOSE:
             is_gross = errors > _GROSS * usual
             is_between = ~is_gross & (errors > _GROSS / 2 * usual)
             is_apart = is_gross.mean() > max(_MIN_SHARE, 2 * is_between.mean())
-            return is_gross if is_apart else nothing
+            # The robust fit gives up a whole category that lies far out, and a plain one does not.
+            if is_apart and np.median(_plain_errors(inputs, scaled)[is_gross]) > _GROSS * usual:
+                return is_gross
+            break
     return nothing
 
 
@@ -107,6 +111,15 @@ def _errors(reference: Reference) -> Iterator[tuple[int, Array]]:
         errors = np.abs(np.nan_to_num(own, posinf=0))
         if errors.any():
             yield index, errors
+
+
+def _plain_errors(inputs: Array, values: Array) -> Array:
+    """Return the absolute errors of least squares, each with its own row left out."""
+    design = np.column_stack([values, inputs])
+    blocks = [slice(0, 1), slice(1, design.shape[1])]
+    ridge = ColumnwiseRidge.fit(design, np.ones(len(design)), blocks, _ROBUST_RIDGE)
+    predicted, _ = ridge.predict(design, np.arange(len(design)))
+    return np.abs(values - predicted[:, 0])
 
 
 def _robust_errors(inputs: Array, values: Array) -> Array:
