@@ -168,6 +168,21 @@ def test_a_key_that_several_columns_contradict_takes_the_blame():
     assert listed(check_table(table)) == {(5, "zip"): ("dependency", right)}
 
 
+def test_a_key_that_only_explains_the_blanks_says_nothing_of_the_values():
+    rng = np.random.RandomState(0)
+    year = np.repeat(np.arange(60), 20)
+    is_joint = rng.rand(len(year)) < 0.4
+    table = pd.DataFrame(
+        {
+            "year": year,
+            "champion": np.where(year < 20, None, np.where(np.arange(1200) % 20, "no", "yes")),
+            "kind": np.where(is_joint, "joint", "single"),
+            "second income": np.where(is_joint, 1000 * rng.lognormal(4, 0.5, 1200).round(), np.nan),
+        }
+    )
+    assert "dependency" not in set(check_table(table).cells(fdr=0.3)["kind"])
+
+
 def test_duplicates_are_listed_apart_and_vouch_for_nothing():
     table = people()
     table.loc[10, "sex"], table.loc[20, "id"] = "Femle", table["id"][21]

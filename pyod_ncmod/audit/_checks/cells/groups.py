@@ -96,6 +96,9 @@ def vote(key: Array, target: Array) -> Votes:
     is_unique = (np.bincount(values)[values] == 1) & (values > 0)
     against = np.where(is_unique, against / (against + _UNIQUE_DISCOUNT * (1 - against)), against)
     best = argmax_by_group(is_true, group)[group]
+    against[2 * sizes[best] < np.bincount(group, sizes)[group]] = 0  # it has no majority
+    # A value that recurs as an exception, and is no group's own, is rare by nature.
+    against[~is_unique & ~np.isin(values, [0, *values[best]]) & (values[best] > 0)] = 0
     support = sizes[best] - (best == np.arange(len(entries)))
     of_entries = (
         values[best] - 1,
