@@ -154,6 +154,12 @@ def test_amounts_in_another_unit_are_told_from_a_long_tail():
     assert len(rows) >= 17 and max(rows) < 20
 
 
+def test_a_column_that_thins_out_has_no_second_unit():
+    rng = np.random.default_rng(0)
+    ages = rng.exponential(12, 4000)
+    assert not broken(pd.DataFrame({"age": np.where(ages < 1, ages.round(1), ages.round())}))
+
+
 def test_cents_are_told_from_large_amounts_by_their_decimals():
     amounts = np.random.default_rng(0).lognormal(3, 0.4, N).round(2)
     amounts[:12] *= 100

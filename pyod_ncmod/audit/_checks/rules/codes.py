@@ -14,7 +14,8 @@ _NOTABLE = 0.1  # the share of the steps at which a word changes, from which tha
 
 def known_codes(values: Array, words: pd.DataFrame) -> Array:
     """Return the values that recur, if equal ones share some word and adjacent ones do not."""
-    rows = np.flatnonzero(np.isfinite(values))[:_MAX_ROWS]
+    # In their own order, rows would share words for being neighbours.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(values)))[:_MAX_ROWS]
     rows = rows[np.argsort(values[rows], kind="stable")]
     is_repeat = np.diff(values[rows]) == 0
     known = np.unique(values[rows[1:][is_repeat]])

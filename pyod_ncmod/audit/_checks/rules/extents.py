@@ -80,7 +80,11 @@ def _in_other_units(name: str, sizes: Array, usual: Array) -> Iterator[Evidence]
         log_ratios = np.where(fits, as_moved - stats.t.logpdf(logs, _TAIL, scale=spread), -np.inf)
         probabilities = expit(log_ratios + logit(fault_share(log_ratios)))
         others = np.flatnonzero(probabilities > 0.5)
-        if len(others) >= _MIN_CELLS_OF_A_UNIT and (factor >= _HUGE or chance < _TELLING):
+        # A tail thins out all the way, while another unit makes a second hill.
+        steps = np.round((np.log10(factor) - logs) * np.sign(factor - 1) / (2 * spread))
+        is_hill = np.sum(steps == 0) > np.sum(steps == 1)
+        is_told = factor >= _HUGE or chance < _TELLING
+        if len(others) >= _MIN_CELLS_OF_A_UNIT and is_hill and is_told:
             words = "larger unit" if factor < 1 else "smaller unit"
             reason = Reason(words, (f"{max(factor, 1 / factor):,.0f}",), is_proof=True)
             yield from (Evidence(rows[i], name, "unit", probabilities[i], reason) for i in others)
