@@ -35,6 +35,7 @@ def audit():
     table.loc[:4, "service"] = dirt
     table.loc[5:6, "country"] = "Portgual", "Gambia"
     table.loc[7, "load"] = "old copper and timber pools"
+    table.loc[9, "load"] = "some canvases and coppers"
     table.loc[8, "fee"] *= 30
     table.loc[10:15, "service"] = "TRUCK"
     return check_table(table)
@@ -91,6 +92,26 @@ POINTS = ["N", "NE", "E", "SE", "S", "SW", "W", "NW"] * 63
 def test_the_grade_of_a_cell_that_is_unlike_its_column(column, cell, grades):
     table = trips()[["km", "fee"]].assign(own=[cell, *column[1:]])
     assert check_table(table).cells()["likely_wrong"].tolist() == grades
+
+
+def test_names_that_crowd_around_common_ones_are_no_typos():
+    import wordfreq
+
+    # As with the names of pets, many right ones lie an edit from another, and some are no words.
+    names = np.array([word for word in wordfreq.top_n_list("en", 90_000) if 3 < len(word) < 6])
+    rng = np.random.default_rng(0)
+    drawn = np.append(names[rng.zipf(1.3, 6000) % 300], rng.choice(names, 4000))
+    table = pd.DataFrame({"name": drawn, "kilos": rng.normal(9, 1, len(drawn))})
+    assert check_table(table).cells()["likely_wrong"].sum() <= 3
+
+
+def test_many_cells_of_another_shape_are_a_convention():
+    zips = [str(98100 + n % 90) for n in range(N)]
+    table = trips()[["km", "fee"]].assign(zip=zips, phone=PHONES)
+    table.loc[:11, "zip"] += [f"-{1000 + n}" for n in range(12)]
+    table.loc[20:31, "phone"] = "unknown"
+    cells = check_table(table, column_types={"zip": "number"}).cells()
+    assert set(cells["column"]) == {"zip"} and not cells["likely_wrong"].any()
 
 
 def test_a_remark_among_numbers_is_only_unusual():

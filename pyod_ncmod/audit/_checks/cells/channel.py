@@ -20,6 +20,7 @@ from .groups import argmax_by_group
 
 _MAX_SOURCES = 4000
 _BLOCK_ROWS = 2000  # strings whose distances to the sources are held at a time
+_SAMPLE = 1000  # strings that show how many right ones are real words
 _MIN_LEAD = 2  # a source is so many times as common as its typo
 _EM_STEPS = 8
 _USUAL_RATE = 0.003  # of typos, before a column shows its own
@@ -65,12 +66,15 @@ def find_typos(
 ) -> list[Typo]:
     """Return the first strings of some ``pairs``, each with its probability to be a typo.
 
-    ``counts`` says how often each string occurs. The rate of typos is fitted along. Most typos are
-    no real words, so those alone cannot raise it.
+    ``counts`` says how often each string occurs. The rate of typos is fitted along. Few typos are
+    real words, so the real words among the suspects are controls: as among names, they show how
+    many right strings crowd around the common ones, and only the excess of others counts.
     """
     lengths = np.array([len(string) for string in strings], int)
     nearness = _nearness(lengths, counts, pairs)
     pairs = pairs[counts[pairs[:, 1]] >= _MIN_LEAD * counts[pairs[:, 0]]]
+    if not len(pairs):
+        return []
     values, group = np.unique(pairs[:, 0], return_inverse=True)
     # How many typos of this kind a pair's source makes, over their rate.
     pull = counts[pairs[:, 1]] * [_edit_weight(strings[a], strings[b]) for a, b in pairs.tolist()]
@@ -79,15 +83,20 @@ def find_typos(
     n_strings = np.bincount(octaves)
     n_sources = np.count_nonzero(counts > 1)
     are_real = np.array([is_real(strings[value]) for value in values.tolist()], int)
+    right = np.setdiff1d(np.arange(len(strings)), values)[:: 1 + len(strings) // _SAMPLE]
+    n_right_real = sum(is_real(strings[index]) for index in right.tolist())
+    per_real = (len(right) - n_right_real) / (n_right_real + 1)
+    nearness = nearness[values] * np.where(are_real, 1, 1 - n_right_real / (len(right) + 1))
     probability = np.full(len(values), 0.5)
     rate = _USUAL_RATE
     for _ in range(_EM_STEPS):
         n_right = n_strings - np.bincount(octaves[values], probability, len(n_strings))
-        as_right = (n_right[octaves[values]] + _PRIOR_RIGHT) * nearness[values] / n_sources
+        as_right = (n_right[octaves[values]] + _PRIOR_RIGHT) * nearness / n_sources
         as_typo = rate * pulls * _chance_of_repeats(counts[values], lengths[values], rate * pulls)
         probability = as_typo / (as_typo + as_right)
         n_others, n_real = np.bincount(are_real, probability * counts[values], 2)
-        n_typos = n_others + min(n_real, n_others + 1) + _PRIOR_CELLS * _USUAL_RATE
+        n_excess = max(n_others - n_real * per_real, 0)
+        n_typos = n_excess + min(n_real, n_excess + 1) + _PRIOR_CELLS * _USUAL_RATE
         rate = n_typos / (counts[counts > 1].sum() + _PRIOR_CELLS)
     best = argmax_by_group(pull, group)
     fields = values, pairs[best, 1], probability, pull[best] / pulls

@@ -17,7 +17,7 @@ from pyod_ncmod._tables.column import Column
 
 from .language import COMMON, word_frequencies, words_of
 
-_LIKELY = 0.9  # the least probability of a cell that is likely wrong
+_LIKELY = 0.8  # the least probability of a cell that is likely wrong
 _SURE_REPAIR = 0.5  # the confidence from which later checks see a repair in its cell's place
 
 

@@ -29,6 +29,7 @@ _REPEATS = re.compile(r"(?<=9)9+|(?<=a)a+")
 _PLACEHOLDER = re.compile(r"(?i)x{2,}|\?+|t\.?b\.?[acd]\.?|unk(nown)?|missing|undefined|test|error")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[\d.,]+|[\d.,]+\+")
 _RARE = 0.04  # the share of the cells that may depart from a format
+_MANY = 10  # cells of one shape are a convention, as 02134-1000 is among zip codes
 _GROWTH = 2  # a count goes on within this factor of its numbers of the usual width
 _MAX_LENGTH = 80  # characters that count for a shape
 _SAMPLE_VALUES = 2000  # which show what a column's cells look like
@@ -52,12 +53,14 @@ def _unreadable(table: CellTable, name: str) -> Iterator[Evidence]:
     column = table.columns[name]
     values = column.parse(pd.Series(cells.texts, dtype="string[pyarrow]"))
     shapes = _shapes(cells, np.isfinite(values))
-    for value in np.flatnonzero(values == STRAY).tolist():
+    strays, n_cells = _tally(cells, values == STRAY)
+    for value, shape in strays.items():
         text = cells.texts[value]
         kind = _kind_of_stray(text, column)
         edits = _repairs(text, shapes) if kind == "shape" else []
         repairs = [edit for edit in edits if np.isfinite(column.parse_cell(edit))]
-        reason = Reason("unreadable", is_proof=not _is_meant(text, table))
+        is_convention = kind == "shape" and n_cells[shape] >= _MANY
+        reason = Reason("unreadable", is_proof=not (is_convention or _is_meant(text, table)))
         for row in cells.rows[value]:
             yield Evidence(row, name, kind, 1.0, reason, *_first(repairs))
 
@@ -82,10 +85,7 @@ def _departures(table: CellTable, name: str) -> Iterator[Evidence]:
     cells = table.cells[name]
     is_odd = _odd_shapes(cells, is_date=table.columns[name].type == "date")
     shapes = _shapes(cells, ~is_odd)
-    odd = {value: _shape(cells.texts[value]) for value in np.flatnonzero(is_odd).tolist() if shapes}
-    n_cells = Counter[str]()
-    for value, shape in odd.items():
-        n_cells[shape] += cells.counts[value]
+    odd, n_cells = _tally(cells, is_odd & bool(shapes))
     near = {
         shape: process.extractOne(shape, list(shapes), scorer=OSA.distance, score_cutoff=1)
         for shape in n_cells
@@ -99,7 +99,7 @@ def _departures(table: CellTable, name: str) -> Iterator[Evidence]:
         source = near[shape]
         # Slips scatter over many shapes, while a second format keeps to one.
         odds = _ODDS * (1 + (n_slips if source else 0)) / variety / n_cells[shape]
-        is_placeholder = bool(_PLACEHOLDER.fullmatch(text))
+        is_placeholder = n_cells[shape] < _MANY and bool(_PLACEHOLDER.fullmatch(text))
         probability = _SURE if is_placeholder else odds / (1 + odds)
         example = shapes[source[0]] if source else cells.texts[is_odd.argmin()]
         reason = Reason("shape", (example,), is_proof=is_placeholder or bool(source))
@@ -158,6 +158,15 @@ def _shapes(cells: Coded, marks: Array) -> dict[str, str]:
     """Return the shapes of the marked values, each with the commonest that has it."""
     texts = [cells.texts[value] for value in np.flatnonzero(marks)[:_SAMPLE_VALUES]]
     return {_shape(text): text for text in reversed(texts)}
+
+
+def _tally(cells: Coded, marks: Array) -> tuple[dict[int, str], Counter[str]]:
+    """Return the shape of each marked value, and how many of their cells have each shape."""
+    shapes = {value: _shape(cells.texts[value]) for value in np.flatnonzero(marks).tolist()}
+    n_cells = Counter[str]()
+    for value, shape in shapes.items():
+        n_cells[shape] += cells.counts[value]
+    return shapes, n_cells
 
 
 def _repairs(text: str, shapes: Container[str]) -> list[str]:

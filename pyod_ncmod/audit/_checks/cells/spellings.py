@@ -57,7 +57,7 @@ def of_words(table: CellTable) -> Iterator[Evidence]:
     typos = {
         strings[typo.value]: typo
         for typo in find_typos(strings, counts, near_pairs(strings, counts), table.is_real)
-        if not table.is_real(strings[typo.value])
+        if _is_non_word(strings[typo.value], strings[typo.source], table)
     }
     for name, column in split.items():
         cells = table.cells[name]
@@ -65,7 +65,7 @@ def of_words(table: CellTable) -> Iterator[Evidence]:
             for typo in (typos[word] for word in words if word in typos):
                 text = cells.texts[value]
                 word, source, repair = _replaced(text, strings[typo.value], strings[typo.source])
-                is_proof = _is_non_word(text, repair, table)
+                is_proof = not (_NO_WORDS.search(text) or _NO_WORDS.search(word))
                 reason = Reason("near word", (word, source), is_proof=is_proof)
                 # A typo is seldom copied to other rows.
                 doubt = (1 - typo.probability) * cells.counts[value] ** 2
@@ -75,13 +75,14 @@ def of_words(table: CellTable) -> Iterator[Evidence]:
 
 
 def _is_non_word(text: str, repair: str, table: CellTable) -> bool:
-    """Whether a repair turns what is no common word into words that are commoner."""
-    typo, words = (
-        [table.frequencies.get(word, 0) for word in own_words(*pair)]
-        for pair in ((text, repair), (repair, text))
+    """Whether a repair turns a rare word, which is no listed inflection, into commoner ones."""
+    typos = {word: table.frequencies.get(word, 0) for word in own_words(text, repair)}
+    words = {word: table.frequencies.get(word, 0) for word in own_words(repair, text)}
+    is_rare = any(
+        frequency < COMMON and not (frequency and typo.startswith(tuple(words)))
+        for typo, frequency in typos.items()
     )
-    is_rare = min(typo, default=COMMON) < COMMON
-    return is_rare and prod(typo) < prod(words) and not _NO_WORDS.search(text)
+    return is_rare and prod(typos.values()) < prod(words.values()) and not _NO_WORDS.search(text)
 
 
 def _is_fragment(text: str, repair: str) -> bool:
