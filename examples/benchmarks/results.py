@@ -16,9 +16,11 @@ from anomalies import anomalies
 from bench import Bench
 from planted import planted
 from verdicts import verdicts
+from wrong_cells import wrong_cells
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (anomalies, verdicts, planted, *published.JOBS)}
+    own = anomalies, verdicts, planted, wrong_cells
+    jobs = {job.__name__: job for job in (*own, *published.JOBS)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
