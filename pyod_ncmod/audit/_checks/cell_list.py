@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,13 @@ def list_cells(
         elif cell.position not in misled:
             by_place[place] = replace(cell, probability=1 - doubt)
     cells = sorted(by_place.values(), key=lambda cell: -cell.probability)
-    return cells[: most_probable(np.array([cell.probability for cell in cells]), fdr).sum()]
+    probabilities = np.array([cell.probability for cell in cells])
+    is_shown = np.array([cell.likely_wrong for cell in cells], bool)
+    # Each grade keeps the rate by itself, or sure typos would pay for a flood of guesses.
+    is_listed = np.zeros(len(cells), bool)
+    for grade in is_shown, ~is_shown:
+        is_listed[grade] = most_probable(probabilities[grade], fdr)
+    return list(compress(cells, is_listed))
 
 
 def _as_cells(table: Parsed, evidence: list[Evidence]) -> Iterator[SuspectCell]:
