@@ -116,7 +116,7 @@ def test_many_cells_of_another_shape_are_a_convention():
 
 def test_a_remark_among_numbers_is_only_unusual():
     table = trips()[["service", "km"]].astype(str)
-    table.loc[:4, "km"] = "tbd", "1x2.5", "#REF!", "see note", "<5"
+    table.loc[:4, "km"] = "tbd", "1x2.5", "#REF!", "40 by road or 60", "<5"
     audit = check_table(table)
     for found in audit.cells(), audit.findings():
         assert found.sort_index()["likely_wrong"].tolist() == [1, 1, 1, 0, 0]

@@ -20,6 +20,7 @@ from pyod_ncmod._tables.column import STRAY, Column
 from pyod_ncmod._tables.numbers import Number, split_number
 
 from .check import CellTable, Coded, Evidence, Reason
+from .language import words_of
 
 TO_SHAPE = str.maketrans(
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "9" * 10 + "a" * 26 + "A" * 26
@@ -75,9 +76,10 @@ def _kind_of_stray(text: str, column: Column) -> str:
 
 def _is_meant(text: str, table: CellTable) -> bool:
     """Whether someone meant what a column cannot hold: a bound such as "<5", or a remark."""
-    if re.fullmatch(r"[^\d#]+", text) and not _PLACEHOLDER.fullmatch(text):
-        return table.is_real(text)
-    return bool(_BOUND.fullmatch(text))
+    # One word beside a number is its unit.
+    is_prose = len(words_of(text)) > any(map(str.isdigit, text)) and not text.startswith("#")
+    is_remark = is_prose and not _PLACEHOLDER.fullmatch(text) and table.is_real(text)
+    return is_remark or bool(_BOUND.fullmatch(text))
 
 
 def _departures(table: CellTable, name: str) -> Iterator[Evidence]:
