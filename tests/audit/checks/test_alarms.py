@@ -40,6 +40,21 @@ def test_independent_columns_add_almost_no_findings():
     assert n_findings <= 3
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_rare_claims_that_add_up_are_no_findings(seed):
+    rng = np.random.default_rng(seed)
+    has_claim = rng.random(2000) < 0.06
+    parts, labour = np.where(has_claim & (rng.random((2, 2000)) < 0.4), 1, 0) * (
+        rng.lognormal(7.5, 2, (2, 2000)).round()
+    )
+    table = pd.DataFrame(
+        {"claim": np.where(has_claim, "yes", "no"), "age": rng.integers(18, 90, 2000)}
+    )
+    assert (
+        check_table(table.assign(parts=parts, labour=labour, total=parts + labour)).findings().empty
+    )
+
+
 def test_the_shop_without_faults_has_no_findings():
     text = str(check_table(make_shop(2000, random_state=0)[0]))
     assert "Checked 2,000 rows in 6 columns for wrong cells. No findings." in text
