@@ -29,9 +29,9 @@ def plain_cases(bench):
     """Yield standardised tables of numbers, with their own outliers."""
     for path in bench.files("plain/*.npz"):
         (X,), y = load_views(path.stem, path.parent)
-        table = pd.DataFrame(scale(X.astype(float)))
+        views = [scale(X.astype(float))]
         for seed in SEEDS:
-            yield Case(path.stem, "plain", seed, table, np.where(y, "attribute", "inlier"))
+            yield Case(path.stem, "plain", seed, views, np.where(y, "attribute", "inlier"))
 
 
 def matrix_suites(bench):
@@ -106,5 +106,5 @@ def planted(bench):
             precision = average_precision_score(case.kind != "inlier", scores)
             runs.append({"fault": "cells with no task", "AP": precision})
     means = pd.DataFrame(runs).groupby("fault", sort=False).mean()
-    table = pd.concat([pd.DataFrame({"AUC": aucs}), means])
-    bench.save("planted", table.rename_axis(None))
+    bench.save("planted-matrices", pd.DataFrame({"AUC": aucs}))
+    bench.save("planted-tables", means.rename_axis(None))
