@@ -23,7 +23,12 @@ _CONFLICTS = "dependency", "blank", "relation"  # the kinds that set a cell agai
 
 
 def list_cells(
-    table: Parsed, evidence: list[Evidence], by_model: list[SuspectCell], fdr: float
+    table: Parsed,
+    evidence: list[Evidence],
+    by_model: list[SuspectCell],
+    fdr: float,
+    *,
+    by_grade: bool,
 ) -> list[SuspectCell]:
     """Return the cells that are likely enough to be wrong, likeliest first."""
     by_place = {(cell.position, cell.name): cell for cell in _as_cells(table, evidence)}
@@ -41,7 +46,7 @@ def list_cells(
             by_place[place] = replace(cell, probability=1 - doubt)
     cells = sorted(by_place.values(), key=lambda cell: -cell.probability)
     probabilities = np.array([cell.probability for cell in cells])
-    is_shown = np.array([cell.likely_wrong for cell in cells], bool)
+    is_shown = np.array([by_grade and cell.likely_wrong for cell in cells], bool)
     # Each grade keeps the rate by itself, or sure typos would pay for a flood of guesses.
     is_listed = np.zeros(len(cells), bool)
     for grade in is_shown, ~is_shown:

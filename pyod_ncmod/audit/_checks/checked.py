@@ -71,7 +71,8 @@ class Checked:
         suspects, joins = self._suspect_rows(fdr)
         blamed = {row: found for row, each in suspects.items() if (found := self._blame(each))}
         culprits = [cell for finding in blamed.values() for cell in finding.culprits]
-        cells = list_cells(self.parsed, self.evidence, culprits, fdr)
+        by_grade = self.rulebook.keeps_grades_apart
+        cells = list_cells(self.parsed, self.evidence, culprits, fdr, by_grade=by_grade)
         by_row = defaultdict(list)
         for cell in cells:
             by_row[cell.position].append(cell)

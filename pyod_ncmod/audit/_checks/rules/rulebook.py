@@ -38,6 +38,7 @@ class Rulebook:
     codes: dict[str, Array] = field(default_factory=dict)  # as ``known_codes`` returns them
 
     stages: ClassVar[list[list[Check]]] = STAGES
+    keeps_grades_apart: ClassVar[bool] = True  # in selecting and in sorting
     # The log ratio with which a row's cells together must speak against it, for a detector's sake.
     least_support: ClassVar[float] = 2.0
 
@@ -95,7 +96,7 @@ class Rulebook:
 
     def rank(self, finding: Finding) -> tuple[bool, float]:
         """Return what findings are sorted by: the likely wrong ones first, and then by score."""
-        return not finding.likely_wrong, -finding.score
+        return not (self.keeps_grades_apart and finding.likely_wrong), -finding.score
 
     def _known(self, table: Parsed) -> dict[str, Array]:
         """Return the amounts without the codes for a blank."""
