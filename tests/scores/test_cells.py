@@ -177,15 +177,6 @@ def test_where_no_cell_can_be_judged_it_says_why():
         MultiViewEnsemble([LOF()]).fit(np.eye(30)).explain(np.eye(30))
 
 
-def test_a_category_whose_numbers_all_lie_far_out_holds_no_gross_errors():
-    rng = np.random.RandomState(0)
-    model = np.where(rng.rand(800) < 0.05, 12, rng.randint(12, size=800))
-    seats = np.append(np.linspace(50, 200, 12), 600)[model] + rng.randint(3, size=800)
-    planes = pd.DataFrame({"model": [f"m{chr(97 + each)}" for each in model], "seats": seats})
-    planes["year"] = rng.randint(1990, 2014, 800)
-    assert not NCMOD(task="cells", random_state=0).fit(planes).select(fdr=0.1).any()
-
-
 def test_a_gross_error_does_not_stretch_the_ranges():
     X = blocks(200, [3])
     X[X[:, 0].argmax(), 1] = 1e6

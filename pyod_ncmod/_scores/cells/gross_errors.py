@@ -22,7 +22,6 @@ _MAX_REFITS = 3
 _CLOSE = 0.2  # the median error of a close relation, over that of a guess
 _MIN_SHARE = 0.01  # fewer gross errors do not hide each other
 _GROSS = 12.0  # times the median error
-_SLIP = 2.0  # a slipped decimal point moves a logarithm further, even if a whole record shares it
 _HALF_WEIGHT_AT = 4  # times the 95th percentile of a column's errors
 _KNOWN_ERROR = 100.0  # on that scale, of a row that is already known to hold a gross error
 _MIN_WEIGHT = 1e-3
@@ -72,17 +71,12 @@ def _gross_in_column(inputs: Array, values: Array) -> Array:
         candidates.insert(0, np.log(values.clip(min=values[values > 0].min())))
     for targets in candidates:
         centred = targets - np.median(targets)
-        unit = np.median(np.abs(centred))
-        errors = _robust_errors(inputs, centred / unit)
+        errors = _robust_errors(inputs, centred / np.median(np.abs(centred)))
         usual = np.median(errors) + 1e-3
         if usual < _CLOSE:
             is_gross = errors > _GROSS * usual
             is_between = ~is_gross & (errors > _GROSS / 2 * usual)
             is_apart = is_gross.mean() > max(_MIN_SHARE, 2 * is_between.mean())
-            if is_apart and targets is not values and unit * np.median(errors[is_gross]) < _SLIP:
-                # The robust fit gives up a category that lies far out, and a plain one does not.
-                plain = _plain_errors(inputs, centred / unit)
-                is_apart = np.median(plain[is_gross]) > _GROSS * usual
             return is_gross if is_apart else nothing
     return nothing
 
@@ -113,15 +107,6 @@ def _errors(reference: Reference) -> Iterator[tuple[int, Array]]:
         errors = np.abs(np.nan_to_num(own, posinf=0))
         if errors.any():
             yield index, errors
-
-
-def _plain_errors(inputs: Array, values: Array) -> Array:
-    """Return the absolute errors of least squares, each with its own row left out."""
-    design = np.column_stack([values, inputs])
-    blocks = [slice(0, 1), slice(1, design.shape[1])]
-    ridge = ColumnwiseRidge.fit(design, np.ones(len(design)), blocks, _ROBUST_RIDGE)
-    predicted, _ = ridge.predict(design, np.arange(len(design)))
-    return np.abs(values - predicted[:, 0])
 
 
 def _robust_errors(inputs: Array, values: Array) -> Array:
