@@ -52,8 +52,7 @@ class Rulebook:
         amounts = {n: values[rows] for n, values in cls(extents=found)._known(table).items()}
         equations, orders = find_relations(amounts, table.columns)
         angles = find_angles({name: amounts[name] for name in numbers})
-        categories = [name for name in table.values if table.columns[name].type == "category"]
-        words = table.adjusted.values[categories].iloc[rows]
+        words = table.adjusted.values[_categories(table)].iloc[rows]
         codes = {name: known for name in numbers if len(known := known_codes(amounts[name], words))}
         return cls(equations, orders, found, angles, codes)
 
@@ -75,19 +74,25 @@ class Rulebook:
         return surest(found)
 
     def vouched(self, table: Parsed) -> dict[str, Array]:
-        """Mark, in some columns, the cells that an equation confirms, however unusual they are."""
-        return relations.vouched(self.equations, self._known(table))
+        """Mark, in some columns, the cells that are not to be blamed, however unusual they are.
+
+        An equation confirms them, or they are a lone code and the words that would follow from it.
+        """
+        known = self._known(table)
+        marks = relations.vouched(self.equations, known)
+        for code, values in self.codes.items():
+            lone = is_lone(known[code], values)
+            marks |= {name: marks.get(name, False) | lone for name in (code, *_categories(table))}
+        return marks
 
     def as_magnitudes(self, table: Parsed) -> Parsed:
         """Return the table for the detectors, which take each number for a magnitude.
 
-        Codes for a blank and lone codes are hidden, and the angles of each row lie side by side.
+        Codes for a blank are hidden, and the angles of each row lie side by side.
         """
         values = dict(table.adjusted.values.items())
         for name, extent in self.extents.items():
             values[name] = values[name].mask(extents.is_blank_code(values[name].to_numpy(), extent))
-        for name, known in self.codes.items():
-            values[name] = values[name].mask(is_lone(values[name].to_numpy(), known))
         amounts = self._known(table) if self.angles else {}
         shifts = {n: s for names in self.angles for n, s in whole_turns(amounts, names).items()}
         values |= {name: values[name] - shift for name, shift in shifts.items()}
@@ -104,6 +109,10 @@ class Rulebook:
         for name, extent in self.extents.items():
             amounts[name][extents.is_blank_code(amounts[name], extent)] = np.nan
         return amounts
+
+
+def _categories(table: Parsed) -> list[str]:
+    return [name for name in table.values if table.columns[name].type == "category"]
 
 
 def _amounts(table: Parsed) -> dict[str, Array]:
