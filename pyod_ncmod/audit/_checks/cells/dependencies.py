@@ -53,8 +53,9 @@ def check(table: CellTable) -> Iterator[Evidence]:
     for column in np.flatnonzero(probabilities.any(axis=0)).tolist():
         # A key's repair is the one that goes with its targets in other rows.
         targets = sorted({d.target for d in found if column in d.keys})
-        _, groups = np.unique(codes[:, targets], axis=0, return_inverse=True)
-        of_targets = vote(groups.ravel(), codes[:, column])
+        if targets:
+            _, groups = np.unique(codes[:, targets], axis=0, return_inverse=True)
+            of_targets = vote(groups.ravel(), codes[:, column])
         for index in np.flatnonzero(probabilities[:, column]).tolist():
             row = rows[index]
             broken = [d for d in found if d.votes.against[row] > _CONFLICT]

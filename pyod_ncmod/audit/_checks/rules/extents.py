@@ -42,12 +42,15 @@ def is_blank_code(values: Array, extent: Array) -> Array:
 
     So does a negative one, in a column that has no other.
     """
+    is_code = np.isin(values, _BLANK_CODES)
+    if not is_code.any():
+        return is_code
     plain = _plain(np.append(values, extent))
     low = plain.min(initial=np.inf)
     high = plain.max(initial=-np.inf)
     is_far = (values < 2 * low - high) | (values > 2 * high - low) | ((values < 0) & (low >= 0))
     is_level = (np.abs(values) < _MIN_VALUES) & (len(np.unique(_plain(extent))) < _MIN_VALUES)
-    return np.isin(values, _BLANK_CODES) & is_far & ~is_level
+    return is_code & is_far & ~is_level
 
 
 def check(name: str, values: Array, extent: Array) -> Iterator[Evidence]:
@@ -75,16 +78,18 @@ def _in_other_units(name: str, sizes: Array, usual: Array) -> Iterator[Evidence]
     for factor in _FACTORS if spread else ():
         # What is whole in the smaller unit has decimals in the larger one.
         chance = whole_share if factor > 1 else 1 - whole_share
+        # A tail thins out all the way, while another unit makes a second hill.
+        steps = np.round((np.log10(factor) - logs) * np.sign(factor - 1) / (2 * spread))
+        is_hill = np.sum(steps == 0) > np.sum(steps == 1)
+        is_told = factor >= _HUGE or chance < _TELLING
+        if not (is_hill and is_told):
+            continue
         fits = (sizes[rows] % 1 == 0) == (factor > 1)
         as_moved = stats.norm.logpdf(logs, np.log10(factor), spread) - np.log(chance)
         log_ratios = np.where(fits, as_moved - stats.t.logpdf(logs, _TAIL, scale=spread), -np.inf)
         probabilities = expit(log_ratios + logit(fault_share(log_ratios)))
         others = np.flatnonzero(probabilities > 0.5)
-        # A tail thins out all the way, while another unit makes a second hill.
-        steps = np.round((np.log10(factor) - logs) * np.sign(factor - 1) / (2 * spread))
-        is_hill = np.sum(steps == 0) > np.sum(steps == 1)
-        is_told = factor >= _HUGE or chance < _TELLING
-        if len(others) >= _MIN_CELLS_OF_A_UNIT and is_hill and is_told:
+        if len(others) >= _MIN_CELLS_OF_A_UNIT:
             words = "larger unit" if factor < 1 else "smaller unit"
             reason = Reason(words, (f"{max(factor, 1 / factor):,.0f}",), is_proof=True)
             yield from (Evidence(rows[i], name, "unit", probabilities[i], reason) for i in others)
